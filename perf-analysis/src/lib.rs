@@ -1,0 +1,1 @@
+//! Histograms and call trees of perf.data samples.

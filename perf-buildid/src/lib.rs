@@ -1,0 +1,1 @@
+//! Build ids of binaries and kernels, and perf's build-id cache.

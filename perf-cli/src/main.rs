@@ -1,0 +1,3 @@
+//! ferf: Linux perf's data toolchain, rebuilt in Rust.
+
+fn main() {}

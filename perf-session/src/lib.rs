@@ -1,0 +1,1 @@
+//! Threads, address spaces and resolved samples of a perf.data recording.

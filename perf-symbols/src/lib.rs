@@ -1,0 +1,1 @@
+//! Names for the addresses in binaries, kernels and JIT code.

@@ -1,0 +1,3 @@
+//! Fixtures, snapshots and benchmarks for ferf.
+
+fn main() {}
