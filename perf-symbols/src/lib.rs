@@ -1,1 +1,5 @@
 //! Names for the addresses in binaries, kernels and JIT code.
+
+mod demangle;
+
+pub use demangle::{Demangle, demangle};
