@@ -1,0 +1,43 @@
+//! Finding the id among ELF notes.
+
+use object::elf::{ELF_NOTE_GNU, FileHeader32, FileHeader64, NT_GNU_BUILD_ID};
+use object::read::elf::{FileHeader, NoteIterator, ProgramHeader, SectionHeader};
+use object::{Endianness, NativeEndian};
+
+use crate::BuildId;
+
+/// The build id in an ELF image of either class and byte order.
+///
+/// Returns `None` if the image has none, is damaged, or is not ELF.
+pub fn from_elf(image: &[u8]) -> Option<BuildId> {
+    of_class::<FileHeader64<Endianness>>(image)
+        .or_else(|| of_class::<FileHeader32<Endianness>>(image))
+}
+
+fn of_class<Elf: FileHeader>(image: &[u8]) -> Option<BuildId> {
+    let header = Elf::parse(image).ok()?;
+    let endian = header.endian().ok()?;
+    // Sections come first: the segments of a separate debug file describe the original binary.
+    let sections = header.section_headers(endian, image).unwrap_or_default();
+    let segments = header.program_headers(endian, image).unwrap_or_default();
+    let in_sections = sections.iter().map(|section| section.notes(endian, image));
+    let in_segments = segments.iter().map(|segment| segment.notes(endian, image));
+    in_sections
+        .chain(in_segments)
+        .find_map(|notes| among(notes.ok()??, endian))
+}
+
+/// The build id in a bare list of this machine's notes, as sysfs presents them.
+pub(crate) fn from_native_notes(notes: &[u8]) -> Option<BuildId> {
+    const KERNEL_NOTE_ALIGN: u32 = 4;
+    let notes =
+        NoteIterator::<FileHeader32<NativeEndian>>::new(NativeEndian, KERNEL_NOTE_ALIGN, notes);
+    among(notes.ok()?, NativeEndian)
+}
+
+fn among<Elf: FileHeader>(notes: NoteIterator<'_, Elf>, endian: Elf::Endian) -> Option<BuildId> {
+    notes
+        .map_while(Result::ok)
+        .find(|note| note.name() == ELF_NOTE_GNU && note.n_type(endian) == NT_GNU_BUILD_ID)
+        .and_then(|note| BuildId::new(note.desc()))
+}
