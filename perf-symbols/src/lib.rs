@@ -1,5 +1,39 @@
 //! Names for the addresses in binaries, kernels and JIT code.
+//!
+//! A [`Loader`] finds the file with the symbols of a binary, checks its build id, and reads it
+//! into a [`SymbolTable`] that names each address as Linux perf does. Names stay in the mapped
+//! file, and are demangled only when asked for.
+//!
+//! ```
+//! use std::os::unix::ffi::OsStrExt;
+//! use perf_symbols::{Demangle, Loader, LoaderOptions};
+//!
+//! let program = std::env::current_exe()?;
+//! let loader = Loader::new(LoaderOptions::default());
+//! let binary = loader.binary(program.as_os_str().as_bytes(), None)?;
+//!
+//! let symbols = binary.symbols();
+//! let main = symbols.iter().find(|symbol| symbol.raw_name() == b"main").unwrap();
+//! // Binaries are addressed by file offset: address - mapping start + mapping offset.
+//! let found = symbols.lookup(main.start + 1).unwrap();
+//! assert_eq!(&*found.name(Demangle::Full), b"main");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod binary;
+mod contents;
 mod demangle;
+mod jit;
+mod kernel;
+mod loader;
+mod miss;
+mod table;
+mod text;
 
+pub use binary::Binary;
 pub use demangle::{Demangle, demangle};
+pub use kernel::{Kernel, KernelQuery};
+pub use loader::{Dialect, Loader, LoaderOptions};
+pub use miss::Miss;
+pub use perf_buildid::BuildId;
+pub use table::{Binding, Symbol, SymbolKind, SymbolTable};

@@ -1,0 +1,87 @@
+//! The symbols of a program, library, module or JIT map, and where they came from.
+
+use std::path::{Path, PathBuf};
+
+use crate::{BuildId, SymbolTable};
+
+/// The kind of place that supplied symbols. Each value is perf's letter for it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub(crate) enum Origin {
+    Kallsyms = b'k',
+    Vmlinux = b'v',
+    JitMap = b'j',
+    DebugLink = b'l',
+    Cache = b'B',
+    CachedDebugFile = b'D',
+    DebugTreeWithSuffix = b'f',
+    DebugTree = b'u',
+    DebugTreeWithoutUsr = b'x',
+    DebugTreeById = b'b',
+    DebugSubdirectory = b'o',
+    MiniDebugInfo = b'n',
+    Itself = b'd',
+    Module = b'K',
+    PackedModule = b'm',
+}
+
+/// A range of an ELF file that is loaded into memory.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Segment {
+    pub address: u64,
+    pub offset: u64,
+    pub file_size: u64,
+    pub memory_size: u64,
+}
+
+/// A program, library, module or JIT map whose symbols were found.
+#[derive(Debug)]
+pub struct Binary {
+    pub(crate) symbols: SymbolTable,
+    pub(crate) build_id: Option<BuildId>,
+    pub(crate) origin: Origin,
+    pub(crate) source: PathBuf,
+    pub(crate) segments: Vec<Segment>,
+}
+
+impl Binary {
+    /// One whose symbols do not come with an ELF layout.
+    pub(crate) fn listed(symbols: SymbolTable, origin: Origin, source: &Path) -> Self {
+        Self {
+            symbols,
+            build_id: None,
+            origin,
+            source: source.into(),
+            segments: Vec::new(),
+        }
+    }
+
+    /// The symbols: by file offset for a program or library, by offset from the start of its
+    /// mapping for a module, and by address for a JIT map.
+    pub fn symbols(&self) -> &SymbolTable {
+        &self.symbols
+    }
+
+    /// The build id that the file has.
+    pub fn build_id(&self) -> Option<&BuildId> {
+        self.build_id.as_ref()
+    }
+
+    /// The letter by which `perf report -v` says where the symbols came from.
+    pub fn origin(&self) -> char {
+        char::from(self.origin as u8)
+    }
+
+    /// The file that supplied the symbols.
+    pub fn source_path(&self) -> &Path {
+        &self.source
+    }
+
+    /// The address that the linker gave to this byte of the file, as `objdump` shows it.
+    pub fn virtual_address(&self, file_offset: u64) -> Option<u64> {
+        self.segments.iter().find_map(|segment| {
+            let within = file_offset.checked_sub(segment.offset)?;
+            (within < segment.file_size).then(|| segment.address.wrapping_add(within))
+        })
+    }
+}

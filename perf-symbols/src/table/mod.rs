@@ -1,0 +1,179 @@
+//! Symbols in address order, and the search among them.
+
+mod alias;
+mod builder;
+mod entry;
+mod latest;
+mod names;
+mod red_black;
+mod replay;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::OnceLock;
+
+use alias::Referee;
+pub(crate) use builder::{Builder, Full, end_of_last};
+pub use entry::{Binding, SymbolKind};
+pub(crate) use entry::{Entry, Flag};
+use latest::Pieces;
+pub(crate) use names::{Names, STUB_SUFFIX, until_zero};
+use replay::{History, Replay};
+
+use crate::{Demangle, Dialect};
+
+/// The symbols of one binary, kernel or JIT map, in address order.
+pub struct SymbolTable {
+    entries: Vec<Entry>,
+    /// The symbols that lost their address to another, in the same order.
+    aliases: Vec<Entry>,
+    names: Names,
+    dialect: Dialect,
+    overlaps: Overlaps,
+}
+
+/// Who names an address that several symbols may cover. Worked out on first need.
+enum Overlaps {
+    AsPerf(History, OnceLock<Replay>),
+    Latest(OnceLock<Pieces>),
+}
+
+impl SymbolTable {
+    /// A table of functions from `(start, size, name)`, in any order.
+    ///
+    /// Zero sizes and aliases are treated as in an ELF file. Where symbols overlap, the one given
+    /// last wins. Symbols past the limit of 16,777,216 or 4 GiB of names are left out.
+    ///
+    /// ```
+    /// let table = perf_symbols::SymbolTable::from_symbols([(0x40, 8, "b"), (0x10, 0, "a")]);
+    /// assert_eq!(table.lookup(0x3f).unwrap().raw_name(), b"a");
+    /// assert!(table.lookup(0x48).is_none());
+    /// ```
+    pub fn from_symbols(symbols: impl IntoIterator<Item = (u64, u64, impl AsRef<[u8]>)>) -> Self {
+        let mut builder = Builder::new(Dialect::default(), true);
+        let _ = symbols.into_iter().try_for_each(|(start, size, name)| {
+            builder.push_named(Entry::function(start, size, 0), name.as_ref())
+        });
+        builder.settle();
+        builder.finish_latest_wins()
+    }
+
+    /// The symbol that names `address`.
+    pub fn lookup(&self, address: u64) -> Option<Symbol<'_>> {
+        let entries = &self.entries;
+        let after = entries.partition_point(|entry| entry.start <= address);
+        let nearest = after.checked_sub(1)?;
+        let entry = &entries[nearest];
+        let index = match (entry.has(Flag::Overlapped), &self.overlaps) {
+            (true, Overlaps::AsPerf(history, replay)) if entry.order() < history.len() => replay
+                .get_or_init(|| Replay::new(self, history))
+                .find(entries, address)?,
+            (true, Overlaps::Latest(pieces)) => pieces
+                .get_or_init(|| Pieces::new(entries))
+                .find(entries, address)?,
+            _ => entry.covers(address).then_some(nearest)?,
+        };
+        self.get(index as u32)
+    }
+
+    /// The symbol with this [`index`](Symbol::index).
+    pub fn get(&self, index: u32) -> Option<Symbol<'_>> {
+        ((index as usize) < self.len()).then(|| self.at(index))
+    }
+
+    /// Every symbol, by start.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Symbol<'_>> + DoubleEndedIterator {
+        (0..self.len() as u32).map(|index| self.at(index))
+    }
+
+    /// The number of symbols, not counting aliases.
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Whether there are no symbols.
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    fn at(&self, index: u32) -> Symbol<'_> {
+        let entry = &self.entries[index as usize];
+        Symbol {
+            index,
+            start: entry.start,
+            end: entry.end,
+            binding: entry.binding(),
+            kind: entry.kind(),
+            table: self,
+        }
+    }
+
+    fn referee(&self, style: Demangle) -> Referee<'_> {
+        Referee {
+            names: &self.names,
+            dialect: self.dialect,
+            style,
+        }
+    }
+
+    /// The entry whose name stands for symbol `index` when names are printed in `style`.
+    fn spokesman(&self, index: u32, style: Demangle) -> Entry {
+        match self.entries[index as usize] {
+            entry if entry.has(Flag::Tied) => self.referee(style).break_tie(&entry, &self.aliases),
+            entry => entry,
+        }
+    }
+}
+
+impl Default for SymbolTable {
+    fn default() -> Self {
+        Builder::default().finish()
+    }
+}
+
+impl fmt::Debug for SymbolTable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "SymbolTable({} symbols)", self.len())
+    }
+}
+
+/// A named range of addresses in a [`SymbolTable`].
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Symbol<'a> {
+    /// Its place in the table: a dense key for caches.
+    pub index: u32,
+    /// The first address.
+    pub start: u64,
+    /// The address after the last.
+    pub end: u64,
+    /// Who can refer to it.
+    pub binding: Binding,
+    /// What it names.
+    pub kind: SymbolKind,
+    table: &'a SymbolTable,
+}
+
+impl<'a> Symbol<'a> {
+    /// The name as the file has it, which is also [`name`](Self::name) with [`Demangle::Off`].
+    pub fn raw_name(&self) -> &'a [u8] {
+        let entry = self.table.spokesman(self.index, Demangle::Off);
+        self.table.names.get(entry.name)
+    }
+
+    /// The name as perf prints it. Each call demangles afresh, so keep the result.
+    ///
+    /// perf prefers the alias with the longest printed name, so the style can change which alias
+    /// is chosen. Names in JIT maps are never demangled, and a kernel's only on request.
+    pub fn name(&self, style: Demangle) -> Cow<'a, [u8]> {
+        let entry = self.table.spokesman(self.index, style);
+        self.table.names.spell(&entry, style)
+    }
+}
+
+impl fmt::Debug for Symbol<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.raw_name().escape_ascii();
+        write!(f, "{:#x}..{:#x} {name}", self.start, self.end)
+    }
+}
