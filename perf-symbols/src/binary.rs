@@ -32,6 +32,7 @@ pub(crate) struct Segment {
     pub offset: u64,
     pub file_size: u64,
     pub memory_size: u64,
+    pub align: u64,
 }
 
 /// A program, library, module or JIT map whose symbols were found.

@@ -80,3 +80,9 @@ impl Deref for Contents {
         }
     }
 }
+
+pub(crate) fn crc32(bytes: &[u8]) -> u32 {
+    let mut crc = flate2::Crc::new();
+    crc.update(bytes);
+    crc.sum()
+}

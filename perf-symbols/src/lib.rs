@@ -23,10 +23,12 @@
 mod binary;
 mod contents;
 mod demangle;
+mod elf;
 mod jit;
 mod kernel;
 mod loader;
 mod miss;
+mod search;
 mod table;
 mod text;
 

@@ -5,7 +5,14 @@ use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use perf_buildid::Cache;
+use rustix::fs::Access;
+use rustix::io::Errno;
+
 use crate::binary::Origin;
+use crate::kernel::{self, ModuleQuery};
+use crate::search::Search;
+use crate::table::Builder;
 use crate::{Binary, BuildId, Demangle, Kernel, KernelQuery, Miss, jit};
 
 /// The release of perf whose rules for naming addresses are followed.
@@ -71,41 +78,106 @@ impl Loader {
         Self { options }
     }
 
-    /// The symbols of the program or library that was mapped from `path`.
-    pub fn binary(&self, path: &[u8], _id: Option<&BuildId>) -> Result<Binary, Miss> {
-        Err(Miss::NotFound {
-            path: as_path(path).into(),
-        })
+    /// Checks that the `kallsyms` and `vmlinux` of the options can be read, without reading them.
+    ///
+    /// [`kernel`](Self::kernel) checks this too. Call it first to fail before any other work.
+    pub fn check_explicit_files(&self) -> Result<(), Miss> {
+        let vmlinux = self.explicit_vmlinux();
+        for path in self.options.kallsyms.iter().chain(&vmlinux) {
+            let access = match path.is_dir() {
+                true => Err(Errno::ISDIR),
+                false => rustix::fs::access(path, Access::READ_OK),
+            };
+            access.map_err(|error| Miss::ExplicitFile {
+                path: path.clone(),
+                cause: std::io::Error::from(error).to_string(),
+            })?;
+        }
+        Ok(())
     }
 
-    /// The symbols in a JIT map such as `/tmp/perf-PID.map`. Of overlapping entries, the last wins.
+    /// The symbols of the program or library that was mapped from `path`, by file offset.
+    ///
+    /// No file is used whose build id differs from `id`. Without an `id`, the file now at `path`
+    /// is trusted. The paths `[vdso]`, `[vdso32]` and `[vdsox32]` mean the kernel's vdso.
+    pub fn binary(&self, path: &[u8], id: Option<&BuildId>) -> Result<Binary, Miss> {
+        Search::new(self, path, id).run()
+    }
+
+    /// The symbols in a JIT map such as `/tmp/perf-PID.map`, by address.
+    ///
+    /// Of overlapping entries, the last wins. As in perf, `symfs` does not apply.
     pub fn jit_map(&self, path: &[u8]) -> Result<Binary, Miss> {
         let path = as_path(path);
         Ok(Binary::listed(jit::read(path)?, Origin::JitMap, path))
     }
 
-    /// The symbols of the kernel proper.
-    pub fn kernel(&self, _query: &KernelQuery) -> Result<Kernel, Miss> {
-        Err(Miss::NotFound {
-            path: "[kernel.kallsyms]".into(),
-        })
+    /// The symbols of the kernel outside its modules, at the addresses of the recording.
+    pub fn kernel(&self, query: &KernelQuery) -> Result<Kernel, Miss> {
+        self.check_explicit_files()?;
+        kernel::find(self, query)
     }
 
-    /// The symbols of a module.
+    /// The symbols of a module, by offset from the start of `mapped`.
+    ///
+    /// They come from its file at `path` or in the cache, or else from the kallsyms of `kernel`,
+    /// where they are tagged with `short_name`, such as `[ext4]`.
     pub fn module(
         &self,
         path: &[u8],
-        _short_name: &[u8],
-        _id: Option<&BuildId>,
-        _mapped: Range<u64>,
-        _kernel: Option<&Kernel>,
+        short_name: &[u8],
+        id: Option<&BuildId>,
+        mapped: Range<u64>,
+        kernel: Option<&Kernel>,
     ) -> Result<Binary, Miss> {
-        Err(Miss::NotFound {
-            path: as_path(path).into(),
-        })
+        let query = ModuleQuery {
+            path: as_path(path),
+            short_name,
+            id,
+            mapped,
+        };
+        query.find(self, kernel)
+    }
+
+    /// The directory that stands for `/`, unless that is `/` itself.
+    pub(crate) fn symfs(&self) -> Option<&Path> {
+        let symfs = self.options.symfs.as_deref();
+        symfs.filter(|dir| *dir != Path::new("") && *dir != Path::new("/"))
+    }
+
+    /// Where to look for the file that the recorded machine had at `path`.
+    pub(crate) fn on_disk(&self, path: &Path) -> PathBuf {
+        match (self.symfs(), path.file_name()) {
+            (Some(root), Some(name)) if self.options.symfs_flat => root.join(name),
+            (Some(root), _) => under(root, path),
+            (None, _) => path.into(),
+        }
+    }
+
+    pub(crate) fn cache(&self) -> Option<Cache> {
+        let in_symfs = self.symfs().map(|root| root.join(".debug"));
+        let root = in_symfs.or_else(|| self.options.buildid_dir.clone());
+        root.map(Cache::new)
+    }
+
+    /// perf looks for a relative `--vmlinux` under `--symfs`.
+    pub(crate) fn explicit_vmlinux(&self) -> Option<PathBuf> {
+        let path = self.options.vmlinux.as_ref()?;
+        let moved = Some(self.on_disk(path)).filter(|moved| path.is_relative() && moved.exists());
+        Some(moved.unwrap_or_else(|| path.clone()))
+    }
+
+    /// An empty table for a kernel or a module.
+    pub(crate) fn kernel_builder(&self) -> Builder {
+        Builder::new(self.options.dialect, self.options.demangle_kernel)
     }
 }
 
 pub(crate) fn as_path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
+}
+
+/// `path` inside `dir`, even if it is absolute.
+pub(crate) fn under(dir: &Path, path: &Path) -> PathBuf {
+    dir.join(path.strip_prefix("/").unwrap_or(path))
 }

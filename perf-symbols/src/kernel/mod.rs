@@ -1,10 +1,19 @@
 //! The kernel's symbols.
 
+mod kallsyms;
+mod module;
+mod saved;
+mod search;
+
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use module::ModuleNames;
+pub(crate) use module::ModuleQuery;
+pub(crate) use search::find;
+
 use crate::binary::Origin;
-use crate::{BuildId, SymbolTable};
+use crate::{BuildId, Miss, SymbolTable};
 
 /// What a recording says about its kernel.
 #[derive(Debug, Clone, Default)]
@@ -23,12 +32,12 @@ pub struct KernelQuery {
 }
 
 /// A kernel whose symbols were found.
-#[derive(Debug)]
 pub struct Kernel {
     symbols: SymbolTable,
     extent: Option<Range<u64>>,
     origin: Origin,
     source: PathBuf,
+    modules: ModuleNames,
 }
 
 impl Kernel {
@@ -51,4 +60,40 @@ impl Kernel {
     pub fn origin(&self) -> char {
         char::from(self.origin as u8)
     }
+}
+
+impl std::fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Kernel({:?} from {:?})", self.symbols, self.source)
+    }
+}
+
+/// A symbol with the address that it had while recording. A kernel moves as a whole at each
+/// boot, so this one address places all the others.
+#[derive(Clone, Copy)]
+pub(crate) struct Anchor<'a> {
+    pub name: &'a [u8],
+    address: u64,
+}
+
+impl<'a> Anchor<'a> {
+    fn of(query: &'a KernelQuery) -> Option<Self> {
+        let &(ref name, address) = query.anchor.as_ref()?;
+        (address != 0 && !name.is_empty()).then_some(Self { name, address })
+    }
+
+    /// What to add to the addresses in `path`, where the anchor was `found`.
+    pub fn shift(&self, found: Option<u64>, path: &Path) -> Result<u64, Miss> {
+        let found = found.ok_or_else(|| Miss::NoAnchor {
+            path: path.into(),
+            anchor: self.name.escape_ascii().to_string(),
+        })?;
+        Ok(self.address.wrapping_sub(found))
+    }
+}
+
+/// Whether a kernel symbol is an assembler's marker or a live patch's placeholder.
+pub(crate) fn is_noise(name: &[u8]) -> bool {
+    matches!(name, [b'$', ..] | [b'.', b'L', ..] | [b'L', b'0', ..])
+        || name.starts_with(b".klp.sym.")
 }

@@ -1,0 +1,138 @@
+//! The search for a module's symbols.
+
+use std::fs::{self, File};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use super::kallsyms::{self, LIVE, Modules};
+use crate::binary::Origin;
+use crate::elf::{Elf, module_table};
+use crate::{Binary, BuildId, Kernel, Loader, Miss};
+
+/// What the source of a kernel's symbols says about modules.
+pub(super) enum ModuleNames {
+    /// A vmlinux says nothing.
+    None,
+    Listed(Modules),
+    /// Modules come and go, so they are never saved, and are read on first need.
+    Live(OnceLock<Result<Modules, Miss>>),
+}
+
+pub(crate) struct ModuleQuery<'a> {
+    pub path: &'a Path,
+    pub short_name: &'a [u8],
+    pub id: Option<&'a BuildId>,
+    pub mapped: Range<u64>,
+}
+
+impl ModuleQuery<'_> {
+    pub fn find(&self, loader: &Loader, kernel: Option<&Kernel>) -> Result<Binary, Miss> {
+        let on_disk = loader.on_disk(self.path);
+        let is_plain = self.path.extension().is_some_and(|end| end == "ko");
+        let own_origin = if is_plain {
+            Origin::Module
+        } else {
+            Origin::PackedModule
+        };
+        let cached = loader.cache().zip(self.id);
+        let cached = cached.iter().flat_map(|(cache, id)| {
+            [
+                (Origin::Cache, cache.elf(id)),
+                (Origin::CachedDebugFile, cache.debug(id)),
+            ]
+        });
+        let itself = self.path.is_absolute().then(|| on_disk.clone());
+        let mut miss = Miss::NotFound { path: on_disk };
+        for (origin, path) in cached.chain([(own_origin, itself)]) {
+            match path.map(|path| self.read_file(loader, &path, origin)) {
+                Some(Ok(binary)) => return Ok(binary),
+                Some(Err(later)) => miss.note(later),
+                None => {}
+            }
+        }
+        match kernel.map(|kernel| self.read_kallsyms(loader, kernel)) {
+            Some(Ok(binary)) => return Ok(binary),
+            Some(Err(later)) => miss.note(later),
+            None => {}
+        }
+        Err(miss)
+    }
+
+    fn read_file(&self, loader: &Loader, path: &Path, origin: Origin) -> Result<Binary, Miss> {
+        let file = Elf::open(path)?.verified(self.id)?;
+        let mut binary =
+            Binary::listed(module_table(&file, loader.kernel_builder())?, origin, path);
+        binary.build_id = file.build_id;
+        Ok(binary)
+    }
+
+    fn read_kallsyms(&self, loader: &Loader, kernel: &Kernel) -> Result<Binary, Miss> {
+        let not_found = || Miss::NotFound {
+            path: self.path.into(),
+        };
+        let (modules, mapped) = match &kernel.modules {
+            ModuleNames::None => return Err(not_found()),
+            ModuleNames::Listed(modules) => (modules, self.mapped.clone()),
+            ModuleNames::Live(modules) => {
+                let mapped = self.live_mapping()?;
+                (
+                    modules
+                        .get_or_init(read_live)
+                        .as_ref()
+                        .map_err(Miss::clone)?,
+                    mapped,
+                )
+            }
+        };
+        // A list from another boot has the module elsewhere, and does not say where it starts.
+        let first = modules.first_function(self.short_name);
+        if !first.is_some_and(|first| mapped.contains(&first)) {
+            return Err(not_found());
+        }
+        let table = modules.table(self.short_name, mapped.start, loader.kernel_builder());
+        let table = table.map_err(|full| full.miss(&kernel.source))?;
+        Ok(Binary::listed(table, Origin::Kallsyms, &kernel.source))
+    }
+
+    /// Where the module is now. Only its build id shows that one found elsewhere is the same.
+    fn live_mapping(&self) -> Result<Range<u64>, Miss> {
+        let Some(expected) = self.id else {
+            return Ok(self.mapped.clone());
+        };
+        let found = perf_buildid::of_loaded_module(self.short_name);
+        if !found.as_ref().is_some_and(|found| found.matches(expected)) {
+            return Err(Miss::DifferentBuildId {
+                path: self.path.into(),
+                expected: expected.clone(),
+                found,
+            });
+        }
+        let list = fs::read_to_string("/proc/modules").unwrap_or_default();
+        let start = load_address(&list, self.short_name).unwrap_or(self.mapped.start);
+        Ok(start..start.saturating_add(self.mapped.end.saturating_sub(self.mapped.start)))
+    }
+}
+
+fn read_live() -> Result<Modules, Miss> {
+    let path = Path::new(LIVE);
+    let file = File::open(path).map_err(|error| Miss::io(path, &error))?;
+    Ok(kallsyms::read(file, path)?.1)
+}
+
+/// Reads the lines of `/proc/modules`: name, size, users, dependants, state, address.
+fn load_address(list: &str, short_name: &[u8]) -> Option<u64> {
+    let name = short_name.strip_prefix(b"[")?.strip_suffix(b"]")?;
+    list.lines().find_map(|line| {
+        let mut fields = line.split(' ');
+        fields.next().filter(|field| field.as_bytes() == name)?;
+        u64::from_str_radix(fields.find_map(|field| field.strip_prefix("0x"))?, 16).ok()
+    })
+}
+
+#[test]
+fn finds_a_load_address() {
+    let list = "ext 1 0 - Live 0x1000\next4 9 1 a,b, Live 0xffffffffc0a00000 (OE)\n";
+    assert_eq!(load_address(list, b"[ext4]"), Some(0xffff_ffff_c0a0_0000));
+    assert_eq!(load_address(list, b"[xfs]"), None);
+}
