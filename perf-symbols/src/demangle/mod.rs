@@ -1,6 +1,15 @@
 //! Readable names from the names that compilers give to symbols.
 
+mod itanium;
+mod java;
+mod ocaml;
+mod rust;
+#[cfg(test)]
+mod tests;
+
 use std::borrow::Cow;
+
+use itanium::Extent;
 
 /// How much of a mangled name to spell out.
 #[non_exhaustive]
@@ -8,32 +17,37 @@ use std::borrow::Cow;
 pub enum Demangle {
     /// Leave names as they are.
     Off,
-    /// Print C++ functions with their parameters.
+    /// Print C++ functions with their parameters, as perf 6.12 and 7.3 do.
     #[default]
     Full,
-    /// Print C++ functions without parameters or return type.
+    /// Leave out a C++ function's parameters and return type, and marks such as `.cold`, as
+    /// perf 6.1 does without `-v`.
     NoParameters,
 }
 
-/// The readable form of a symbol's name, or the name itself if it is not mangled.
+/// The readable form of a Rust, C++, OCaml or Java symbol's name, as perf prints it.
+///
+/// Any other name comes back unchanged. So does a C++ name that is longer than 1,024 bytes (as in
+/// perf), nests more than 256 deep or would spell out to more than 1 MiB.
+///
+/// ```
+/// use perf_symbols::{Demangle, demangle};
+///
+/// let name = b"_ZNK3geo5Point4normEv";
+/// assert_eq!(*demangle(name, Demangle::Full), *b"geo::Point::norm() const");
+/// assert_eq!(*demangle(name, Demangle::NoParameters), *b"geo::Point::norm");
+/// assert_eq!(*demangle(b"main", Demangle::Full), *b"main");
+/// ```
 pub fn demangle(name: &[u8], style: Demangle) -> Cow<'_, [u8]> {
-    let text = match style {
-        Demangle::Off => None,
-        _ => rust(name).or_else(|| cxx(name, style)),
+    let extent = match style {
+        Demangle::Off => return Cow::Borrowed(name),
+        Demangle::Full => Extent::Signature,
+        Demangle::NoParameters => Extent::NameOnly,
     };
-    text.map_or(Cow::Borrowed(name), |text| Cow::Owned(text.into_bytes()))
-}
-
-fn rust(name: &[u8]) -> Option<String> {
-    let name = rustc_demangle::try_demangle(str::from_utf8(name).ok()?).ok()?;
-    Some(format!("{name:#}"))
-}
-
-fn cxx(name: &[u8], style: Demangle) -> Option<String> {
-    let mut options = cpp_demangle::DemangleOptions::new();
-    if style == Demangle::NoParameters {
-        options = options.no_params().no_return_type();
-    }
-    let symbol = cpp_demangle::Symbol::new(name.starts_with(b"_Z").then_some(name)?).ok()?;
-    symbol.demangle_with_options(&options).ok()
+    // Rust goes first because its legacy names are valid C++ names too.
+    rust::demangle(name, style)
+        .or_else(|| itanium::demangle(name, extent))
+        .or_else(|| ocaml::demangle(name))
+        .or_else(|| java::demangle(name))
+        .map_or(Cow::Borrowed(name), Cow::Owned)
 }
