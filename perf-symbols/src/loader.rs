@@ -29,6 +29,7 @@ pub enum Dialect {
 }
 
 impl Dialect {
+    #[inline]
     pub(crate) fn prefers_typed_symbols(self) -> bool {
         self >= Self::V7_3
     }
@@ -36,8 +37,8 @@ impl Dialect {
     /// How this release prints names unless told otherwise.
     pub(crate) fn usual_style(self) -> Demangle {
         match self {
-            Self::V7_3 => Demangle::Full,
-            _ => Demangle::NoParameters,
+            Self::V6_1 => Demangle::NoParameters,
+            _ => Demangle::Full,
         }
     }
 }

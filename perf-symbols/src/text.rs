@@ -66,6 +66,7 @@ const HEX_VALUES: [u8; 256] = {
 };
 
 /// A hexadecimal number, with or without `0x`, and what follows the spaces after it.
+#[inline]
 pub(crate) fn hex_field(text: &[u8]) -> Option<(u64, &[u8])> {
     let digits = match text {
         [b'0', b'x' | b'X', digits @ ..] => digits,

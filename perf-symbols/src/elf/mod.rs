@@ -51,6 +51,7 @@ struct Section {
 }
 
 impl Section {
+    #[inline]
     fn is_loaded(&self) -> bool {
         self.flags.0 & elf::SHF_ALLOC.0 != 0
     }
@@ -189,6 +190,7 @@ impl Elf {
         self.range(section).map(|range| &self.contents[range])
     }
 
+    #[inline]
     fn file_offset(&self, address: u64) -> Option<u64> {
         // Real files have a handful; the bound keeps a damaged one from costing each symbol more.
         const MAX_SEGMENTS: usize = 1024;

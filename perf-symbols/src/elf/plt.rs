@@ -66,7 +66,12 @@ impl<'a> Stubs<'a> {
             }
             None => (plt, shape),
         };
+        let is_unusual = shape.header > self.usual_shape(plt).header;
         for (relocation, start) in relocations.iter().zip(slots(section, shape)) {
+            // mold names its own stubs, `memcpy$plt`, and perf shows those names.
+            if is_unusual && self.is_named(start) {
+                continue;
+            }
             let name = match target_name(&symbols, relocation) {
                 [] => self.indirect_target(relocation),
                 name => Some(name.to_vec()),
@@ -153,6 +158,11 @@ impl<'a> Stubs<'a> {
         let entry = self.builder.settled_before(offset)?;
         let is_resolver = entry.start == offset && entry.has(Flag::Indirect);
         is_resolver.then(|| self.builder.names.get(entry.name).to_vec())
+    }
+
+    fn is_named(&self, start: u64) -> bool {
+        let entry = self.builder.settled_before(start);
+        entry.is_some_and(|entry| entry.start == start)
     }
 
     fn is_x86(&self) -> bool {

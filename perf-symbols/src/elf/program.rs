@@ -42,6 +42,7 @@ pub(crate) fn program_table(
     Ok(builder.finish())
 }
 
+#[inline]
 fn file_offset(found: &Found<'_>, layout: &Elf) -> u64 {
     // The files that `perf inject --jit` writes have sections but no segments.
     layout.file_offset(found.raw.value).unwrap_or_else(|| {

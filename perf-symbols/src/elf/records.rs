@@ -67,11 +67,13 @@ impl<'a> RawTable<'a> {
     }
 
     /// Whether the symbol has a name, which is known without reading it.
+    #[inline]
     pub fn is_named(&self, symbol: &RawSymbol) -> bool {
         (1..self.strings.len()).contains(&(symbol.name as usize))
     }
 
     /// The strings from the symbol's name on: enough to test a prefix without finding its end.
+    #[inline]
     pub fn name_onward(&self, symbol: &RawSymbol) -> &'a [u8] {
         self.strings.get(symbol.name as usize..).unwrap_or_default()
     }

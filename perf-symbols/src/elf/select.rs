@@ -79,6 +79,7 @@ impl<'a> Source<'a> {
         Ok(any)
     }
 
+    #[inline]
     fn kind(&self, raw: &RawSymbol) -> Option<SymbolKind> {
         let is_hidden = matches!(raw.visibility, elf::STV_HIDDEN | elf::STV_INTERNAL);
         let kind = match raw.kind {
@@ -91,6 +92,7 @@ impl<'a> Source<'a> {
     }
 
     /// Arm and RISC-V mark each switch between code and data with a symbol such as `$x`.
+    #[inline]
     fn is_mapping_symbol(&self, raw: &RawSymbol) -> bool {
         let name = self.table.name_onward(raw);
         match self.file.machine {
@@ -102,6 +104,7 @@ impl<'a> Source<'a> {
         }
     }
 
+    #[inline]
     fn locate(&self, mut raw: RawSymbol, descriptors: Option<usize>) -> Option<Found<'a>> {
         let mut section_index = raw.section?;
         if Some(section_index) == descriptors {
@@ -136,6 +139,7 @@ impl<'a> Source<'a> {
         Some((target, layout.sections.iter().position(holds_target)?))
     }
 
+    #[inline]
     fn entry(&self, raw: &RawSymbol, start: u64, kind: SymbolKind) -> Entry {
         let binding = match raw.binding {
             elf::STB_LOCAL => Binding::Local,

@@ -33,6 +33,7 @@ impl Row {
         bytes
     }
 
+    #[inline]
     fn from_bytes(bytes: &[u8; Self::SIZE]) -> Self {
         let [address @ .., a, b, c, d, letter] = *bytes;
         Self(
@@ -42,6 +43,7 @@ impl Row {
         )
     }
 
+    #[inline]
     fn entry(self, start: u64, size: u64) -> Entry {
         let (binding, kind) = match self.2 {
             b'T' => (Binding::Global, SymbolKind::Function),

@@ -16,13 +16,17 @@ pub(super) struct Referee<'a> {
 
 impl Referee<'_> {
     /// Every preference that needs no name, the weightiest first. Greater is better.
-    pub fn rank(&self, entry: &Entry) -> [bool; 4] {
-        [
+    #[inline]
+    pub fn rank(&self, entry: &Entry) -> u8 {
+        let merits = [
             !entry.is_empty(),
             self.dialect.prefers_typed_symbols() && entry.kind() != SymbolKind::Label,
             entry.binding() != Binding::Weak,
             entry.binding() == Binding::Global,
-        ]
+        ];
+        merits
+            .iter()
+            .fold(0, |rank, &has| rank << 1 | u8::from(has))
     }
 
     /// Whether `later` takes the address from `holder`, which arrived before it.

@@ -1,11 +1,12 @@
 //! From symbols as a file lists them to a table.
 
+use std::cmp::Ordering;
 use std::sync::OnceLock;
 
 use super::alias::Referee;
 use super::entry::MAX_SYMBOLS;
 use super::replay::{History, Step};
-use super::{Entry, Flag, Names, Overlaps, SymbolTable};
+use super::{Entry, Flag, Names, Overlaps, SymbolTable, order};
 use crate::Dialect;
 
 /// perf's bound on the size of a symbol that has no size and no successor.
@@ -86,11 +87,7 @@ impl Builder {
 
     /// The settled symbol that starts last at or before `address`, with its alias chosen.
     pub fn settled_before(&self, address: u64) -> Option<Entry> {
-        let entry = &self.entries[self.settled_index(address)?];
-        let name = self.referee().break_tie(entry, &self.aliases).name;
-        let mut entry = *entry;
-        entry.name = name;
-        Some(entry)
+        Some(self.with_best_name(&self.entries[self.settled_index(address)?]))
     }
 
     /// Ends at `address` the settled symbol that runs across it.
@@ -115,12 +112,12 @@ impl Builder {
     pub fn finish(mut self) -> SymbolTable {
         self.end_history();
         let history = std::mem::take(&mut self.history);
-        self.finish_with(Overlaps::AsPerf(history, OnceLock::new()))
+        self.finish_with(Overlaps::AsPerf(history))
     }
 
     /// Where symbols overlap, the table answers with the one that arrived last.
     pub fn finish_latest_wins(self) -> SymbolTable {
-        self.finish_with(Overlaps::Latest(OnceLock::new()))
+        self.finish_with(Overlaps::Latest)
     }
 
     fn finish_with(mut self, overlaps: Overlaps) -> SymbolTable {
@@ -138,7 +135,16 @@ impl Builder {
             names: self.names,
             dialect: self.dialect,
             overlaps,
+            pieces: OnceLock::new(),
         }
+    }
+
+    fn with_best_name(&self, entry: &Entry) -> Entry {
+        let mut named = *entry;
+        if entry.has(Flag::Tied) {
+            named.name = self.referee().break_tie(entry, &self.aliases).name;
+        }
+        named
     }
 
     fn settled_index(&self, address: u64) -> Option<usize> {
@@ -156,8 +162,7 @@ impl Builder {
     }
 
     fn sort(&mut self) {
-        self.entries[self.sorted..].sort_unstable_by_key(Entry::sort_key);
-        merge_runs(&mut self.entries, self.sorted);
+        order::sort_tail(&mut self.entries, self.sorted);
         self.sorted = self.entries.len();
     }
 
@@ -172,7 +177,8 @@ impl Builder {
     }
 
     fn drop_aliases(&mut self) {
-        let mut losers = Vec::new();
+        // Room that is never touched costs nothing, and growing would copy.
+        let mut losers = Vec::with_capacity(self.entries.len() + self.aliases.len());
         let (mut kept, mut next) = (0, 0);
         while let Some(&first) = self.entries.get(next) {
             let rest = &self.entries[next..];
@@ -192,30 +198,27 @@ impl Builder {
         }
         self.entries.truncate(kept);
         self.sorted = kept;
-        let earlier = self.aliases.len();
-        self.aliases.append(&mut losers);
-        merge_runs(&mut self.aliases, earlier);
+        order::merge(&mut losers, &self.aliases);
+        self.aliases = losers;
     }
 
     /// Picks among two or more symbols at one address. Names are left unread if that can wait:
     /// reading them would page in the whole string table and demangle thousands.
     fn survivor(&self, group: &[Entry]) -> Entry {
         let referee = self.referee();
-        let top = group.iter().map(|entry| referee.rank(entry)).max();
-        let best = group.iter().filter(|e| Some(referee.rank(e)) == top);
-        let first = *best.clone().next().unwrap_or(&group[0]);
-        let shape = |entry: &Entry| (entry.end, entry.kind(), entry.binding());
-        let chosen = if best.clone().all(|entry| shape(entry) == shape(&first)) {
-            first.with(Flag::Tied, first.has(Flag::Tied) || best.count() > 1)
+        let (mut first, mut tied, mut uniform) = (group[0], false, true);
+        for entry in &group[1..] {
+            match referee.rank(entry).cmp(&referee.rank(&first)) {
+                Ordering::Greater => (first, tied, uniform) = (*entry, false, true),
+                Ordering::Equal => (tied, uniform) = (true, uniform && entry.is_like(&first)),
+                Ordering::Less => {}
+            }
+        }
+        let chosen = if uniform {
+            first.with(Flag::Tied, tied || first.has(Flag::Tied))
         } else {
-            let resolved = best.map(|&entry| {
-                let mut named = entry;
-                if entry.has(Flag::Tied) {
-                    named.name = referee.break_tie(&entry, &self.aliases).name;
-                }
-                named
-            });
-            referee.winner(resolved).unwrap_or(first)
+            let named = group.iter().map(|entry| self.with_best_name(entry));
+            referee.winner(named).unwrap_or(first)
         };
         chosen.with(Flag::Indirect, group.iter().any(|e| e.has(Flag::Indirect)))
     }
@@ -225,20 +228,4 @@ impl Builder {
 pub(crate) fn end_of_last(start: u64) -> u64 {
     let page_end = start.checked_next_multiple_of(PAGE);
     page_end.map_or(u64::MAX, |end| end.saturating_add(PAGE))
-}
-
-/// Merges the sorted runs on either side of `middle`, with room for the second only.
-fn merge_runs(entries: &mut [Entry], middle: usize) {
-    if middle == 0 {
-        return;
-    }
-    let second = entries[middle..].to_vec();
-    let mut left = middle;
-    for (index, entry) in second.iter().enumerate().rev() {
-        while left > 0 && entries[left - 1].sort_key() > entry.sort_key() {
-            entries[left + index] = entries[left - 1];
-            left -= 1;
-        }
-        entries[left + index] = *entry;
-    }
 }

@@ -58,6 +58,7 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    #[inline]
     pub fn new(start: u64, size: u64, name: u32, binding: Binding, kind: SymbolKind) -> Self {
         Self {
             start,
@@ -71,11 +72,13 @@ impl Entry {
         Self::new(start, size, name, Binding::Global, SymbolKind::Function)
     }
 
+    #[inline]
     pub fn binding(&self) -> Binding {
         use Binding::*;
         [Local, Global, Weak, Other][(self.bits & BINDING_MASK) as usize]
     }
 
+    #[inline]
     pub fn kind(&self) -> SymbolKind {
         match self.bits >> KIND_SHIFT & KIND_MASK {
             0 => SymbolKind::Label,
@@ -84,39 +87,53 @@ impl Entry {
         }
     }
 
+    #[inline]
     pub fn has(&self, flag: Flag) -> bool {
         self.bits & flag as u32 != 0
     }
 
+    #[inline]
     pub fn with(mut self, flag: Flag, on: bool) -> Self {
         self.bits = self.bits & !(flag as u32) | if on { flag as u32 } else { 0 };
         self
     }
 
+    #[inline]
     pub(super) fn numbered(mut self, order: u32) -> Self {
         self.bits = self.bits & ((1 << ORDER_SHIFT) - 1) | order << ORDER_SHIFT;
         self
     }
 
     /// How many entries arrived before this one.
+    #[inline]
     pub(super) fn order(&self) -> u32 {
         self.bits >> ORDER_SHIFT
     }
 
     /// Sorts by start, then by arrival.
+    #[inline]
     pub(super) fn sort_key(&self) -> u128 {
         u128::from(self.start) << u64::BITS | u128::from(self.bits)
     }
 
+    /// Whether a [`Symbol`](super::Symbol) made from either would differ only in name.
+    #[inline]
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        (self.end, self.kind(), self.binding()) == (other.end, other.kind(), other.binding())
+    }
+
+    #[inline]
     pub(super) fn is_empty(&self) -> bool {
         self.start == self.end
     }
 
     /// The end of the addresses that it names. An empty symbol still names its start.
+    #[inline]
     pub(super) fn reach(&self) -> u64 {
         self.end.max(self.start.saturating_add(1))
     }
 
+    #[inline]
     pub(super) fn covers(&self, address: u64) -> bool {
         (self.start..self.reach()).contains(&address)
     }

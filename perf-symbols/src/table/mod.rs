@@ -5,6 +5,8 @@ mod builder;
 mod entry;
 mod latest;
 mod names;
+mod order;
+mod pieces;
 mod red_black;
 mod replay;
 
@@ -16,9 +18,9 @@ use alias::Referee;
 pub(crate) use builder::{Builder, Full, end_of_last};
 pub use entry::{Binding, SymbolKind};
 pub(crate) use entry::{Entry, Flag};
-use latest::Pieces;
 pub(crate) use names::{Names, STUB_SUFFIX, until_zero};
-use replay::{History, Replay};
+use pieces::Pieces;
+use replay::History;
 
 use crate::{Demangle, Dialect};
 
@@ -30,12 +32,14 @@ pub struct SymbolTable {
     names: Names,
     dialect: Dialect,
     overlaps: Overlaps,
+    /// The outcome of `overlaps`, worked out when an address in one is first looked up.
+    pieces: OnceLock<Pieces>,
 }
 
-/// Who names an address that several symbols may cover. Worked out on first need.
+/// Who names an address that several symbols may cover.
 enum Overlaps {
-    AsPerf(History, OnceLock<Replay>),
-    Latest(OnceLock<Pieces>),
+    AsPerf(History),
+    Latest,
 }
 
 impl SymbolTable {
@@ -64,16 +68,16 @@ impl SymbolTable {
         let after = entries.partition_point(|entry| entry.start <= address);
         let nearest = after.checked_sub(1)?;
         let entry = &entries[nearest];
-        let index = match (entry.has(Flag::Overlapped), &self.overlaps) {
-            (true, Overlaps::AsPerf(history, replay)) if entry.order() < history.len() => replay
-                .get_or_init(|| Replay::new(self, history))
-                .find(entries, address)?,
-            (true, Overlaps::Latest(pieces)) => pieces
-                .get_or_init(|| Pieces::new(entries))
-                .find(entries, address)?,
-            _ => entry.covers(address).then_some(nearest)?,
+        let pieces = match &self.overlaps {
+            _ if !entry.has(Flag::Overlapped) => None,
+            Overlaps::AsPerf(history) if !history.includes(entry) => None,
+            Overlaps::AsPerf(history) => Some(self.pieces.get_or_init(|| history.replay(self))),
+            Overlaps::Latest => Some(self.pieces.get_or_init(|| latest::pieces(entries))),
         };
-        self.get(index as u32)
+        let index = pieces.map_or(Some(nearest as u32), |pieces| pieces.owner(address))?;
+        entries[index as usize]
+            .covers(address)
+            .then(|| self.at(index))
     }
 
     /// The symbol with this [`index`](Symbol::index).

@@ -21,12 +21,14 @@ pub(super) struct RedBlack {
 impl std::ops::Index<u32> for RedBlack {
     type Output = Node;
 
+    #[inline]
     fn index(&self, node: u32) -> &Node {
         &self.nodes[node as usize]
     }
 }
 
 impl std::ops::IndexMut<u32> for RedBlack {
+    #[inline]
     fn index_mut(&mut self, node: u32) -> &mut Node {
         &mut self.nodes[node as usize]
     }
@@ -53,16 +55,16 @@ impl RedBlack {
         None
     }
 
-    /// Adds a key that the tree has never held.
-    pub fn insert(&mut self, key: u32) {
+    /// Adds a key that the tree has never held, between the nearest keys that it holds.
+    ///
+    /// A search would end at the same place: just one of the two has a free child on that side.
+    pub fn insert(&mut self, key: u32, below: Option<u32>, above: Option<u32>) {
         let node = key + 1;
-        let (mut parent, mut next) = (NIL, self.root);
-        while next != NIL {
-            parent = next;
-            next = self[next].children[usize::from(node > next)];
-        }
         self[node].red = true;
-        self.attach(parent, usize::from(node > parent), node);
+        match below.map(|key| key + 1) {
+            Some(below) if self[below].children[RIGHT] == NIL => self.attach(below, RIGHT, node),
+            _ => self.attach(above.map_or(NIL, |key| key + 1), LEFT, node),
+        }
         self.repair_red_pair(node);
     }
 
