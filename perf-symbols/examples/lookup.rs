@@ -41,7 +41,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 fn show(table: &SymbolTable, addresses: &[u64], began: Instant) -> io::Result<()> {
     eprintln!("{} symbols in {:.2?}", table.len(), began.elapsed());
     let mut out = BufWriter::new(io::stdout().lock());
-    for symbol in table.iter().filter(|_| addresses.is_empty()) {
+    for symbol in table.iter().take_while(|_| addresses.is_empty()) {
         let name = symbol.name(Demangle::Full);
         let name = String::from_utf8_lossy(&name);
         writeln!(out, "{:x}-{:x} {name}", symbol.start, symbol.end)?;

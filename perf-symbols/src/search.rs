@@ -76,6 +76,12 @@ impl<'a> Search<'a> {
             if full.is_some() && layout.is_some() {
                 break;
             }
+            if origin == Origin::MiniDebugInfo {
+                let host = layout.as_ref().map(|(_, file)| file).or(self.itself.as_ref());
+                let unpack = || host?.mini_debug_info().filter(Elf::has_full_table);
+                full = full.or_else(|| Some((origin, Rc::new(unpack()?))));
+                continue;
+            }
             let Some(file) = self.try_place(origin) else {
                 continue;
             };
@@ -101,7 +107,6 @@ impl<'a> Search<'a> {
     fn try_place(&mut self, origin: Origin) -> Option<Rc<Elf>> {
         let file = match origin {
             Origin::Itself => return self.itself.clone(),
-            Origin::MiniDebugInfo => self.itself.as_ref()?.mini_debug_info().ok()?,
             Origin::DebugLink => self.linked_file(),
             _ => (self.paths(origin).iter()).find_map(|path| self.open(path)),
         };

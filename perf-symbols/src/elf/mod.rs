@@ -66,8 +66,13 @@ impl Section {
 }
 
 impl Elf {
-    /// Opens a file, unpacking it if it is compressed.
     pub fn open(path: &Path) -> Result<Self, Miss> {
+        Self::parse(Contents::open(path)?, path)
+    }
+
+    /// Opens a module, unpacking it if it is compressed. Any other compressed file that a process
+    /// maps is its data, and not worth unpacking.
+    pub fn open_module(path: &Path) -> Result<Self, Miss> {
         let contents = Contents::open(path)?;
         Self::parse(Contents::unpack(&contents, path)?.unwrap_or(contents), path)
     }
@@ -148,14 +153,9 @@ impl Elf {
     }
 
     /// The small ELF file of symbols that Fedora and Android pack into stripped binaries.
-    pub fn mini_debug_info(&self) -> Result<Option<Self>, Miss> {
-        let Some(packed) = self.section(".gnu_debugdata").and_then(|s| self.data(s)) else {
-            return Ok(None);
-        };
-        let unpacked = Contents::unpack(packed, &self.path)?;
-        unpacked
-            .map(|bytes| Self::parse(bytes, &self.path))
-            .transpose()
+    pub fn mini_debug_info(&self) -> Option<Self> {
+        let packed = self.data(self.section(".gnu_debugdata")?)?;
+        Self::parse(Contents::unpack(packed, &self.path).ok()??, &self.path).ok()
     }
 
     fn table(&self, kind: elf::SectionType) -> Option<&Section> {

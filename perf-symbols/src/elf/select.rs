@@ -104,7 +104,7 @@ impl<'a> Source<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn locate(&self, mut raw: RawSymbol, descriptors: Option<usize>) -> Option<Found<'a>> {
         let mut section_index = raw.section?;
         if Some(section_index) == descriptors {

@@ -60,7 +60,7 @@ impl ModuleQuery<'_> {
     }
 
     fn read_file(&self, loader: &Loader, path: &Path, origin: Origin) -> Result<Binary, Miss> {
-        let file = Elf::open(path)?.verified(self.id)?;
+        let file = Elf::open_module(path)?.verified(self.id)?;
         let mut binary =
             Binary::listed(module_table(&file, loader.kernel_builder())?, origin, path);
         binary.build_id = file.build_id;

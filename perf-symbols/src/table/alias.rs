@@ -2,7 +2,7 @@
 
 use std::cmp::{Ordering, Reverse};
 
-use super::{Binding, Entry, Names, SymbolKind};
+use super::{Binding, Entry, Flag, Names, SymbolKind};
 use crate::{Demangle, Dialect};
 
 /// perf's preferences among aliases.
@@ -48,8 +48,16 @@ impl Referee<'_> {
         })
     }
 
-    /// The best of a tied `entry` and those of the sorted `aliases` that share its start.
-    pub fn break_tie(&self, entry: &Entry, aliases: &[Entry]) -> Entry {
+    /// `entry` under the best of its own name and those of the sorted `aliases` tied with it.
+    pub fn with_best_name(&self, entry: &Entry, aliases: &[Entry]) -> Entry {
+        let mut named = *entry;
+        if entry.has(Flag::Tied) {
+            named.name = self.break_tie(entry, aliases).name;
+        }
+        named
+    }
+
+    fn break_tie(&self, entry: &Entry, aliases: &[Entry]) -> Entry {
         let from = aliases.partition_point(|alias| alias.start < entry.start);
         let rest = &aliases[from..];
         let rivals = &rest[..rest.partition_point(|alias| alias.start == entry.start)];

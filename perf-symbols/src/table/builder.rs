@@ -87,7 +87,8 @@ impl Builder {
 
     /// The settled symbol that starts last at or before `address`, with its alias chosen.
     pub fn settled_before(&self, address: u64) -> Option<Entry> {
-        Some(self.with_best_name(&self.entries[self.settled_index(address)?]))
+        let entry = &self.entries[self.settled_index(address)?];
+        Some(self.referee().with_best_name(entry, &self.aliases))
     }
 
     /// Ends at `address` the settled symbol that runs across it.
@@ -139,14 +140,6 @@ impl Builder {
         }
     }
 
-    fn with_best_name(&self, entry: &Entry) -> Entry {
-        let mut named = *entry;
-        if entry.has(Flag::Tied) {
-            named.name = self.referee().break_tie(entry, &self.aliases).name;
-        }
-        named
-    }
-
     fn settled_index(&self, address: u64) -> Option<usize> {
         let settled = &self.entries[..self.sorted];
         let after = settled.partition_point(|entry| entry.start <= address);
@@ -162,7 +155,7 @@ impl Builder {
     }
 
     fn sort(&mut self) {
-        order::sort_tail(&mut self.entries, self.sorted);
+        order::sort_tail(&mut self.entries, self.sorted, &mut self.aliases);
         self.sorted = self.entries.len();
     }
 
@@ -177,16 +170,16 @@ impl Builder {
     }
 
     fn drop_aliases(&mut self) {
-        // Room that is never touched costs nothing, and growing would copy.
-        let mut losers = Vec::with_capacity(self.entries.len() + self.aliases.len());
+        let earlier = self.aliases.clone();
+        self.aliases.clear();
         let (mut kept, mut next) = (0, 0);
         while let Some(&first) = self.entries.get(next) {
             let rest = &self.entries[next..];
             let count = rest.iter().take_while(|e| e.start == first.start).count();
             let mut survivor = first;
             if count > 1 {
-                survivor = self.survivor(&rest[..count]);
-                losers.extend(
+                survivor = survivor_of(&rest[..count], self.referee(), &earlier);
+                self.aliases.extend(
                     rest[..count]
                         .iter()
                         .filter(|e| e.order() != survivor.order()),
@@ -198,30 +191,30 @@ impl Builder {
         }
         self.entries.truncate(kept);
         self.sorted = kept;
-        order::merge(&mut losers, &self.aliases);
-        self.aliases = losers;
+        order::merge(&mut self.aliases, &earlier);
     }
+}
 
-    /// Picks among two or more symbols at one address. Names are left unread if that can wait:
-    /// reading them would page in the whole string table and demangle thousands.
-    fn survivor(&self, group: &[Entry]) -> Entry {
-        let referee = self.referee();
-        let (mut first, mut tied, mut uniform) = (group[0], false, true);
-        for entry in &group[1..] {
-            match referee.rank(entry).cmp(&referee.rank(&first)) {
-                Ordering::Greater => (first, tied, uniform) = (*entry, false, true),
-                Ordering::Equal => (tied, uniform) = (true, uniform && entry.is_like(&first)),
-                Ordering::Less => {}
-            }
+/// Picks among two or more symbols at one address. Names are left unread if that can wait:
+/// reading them would page in the whole string table and demangle thousands.
+fn survivor_of(group: &[Entry], referee: Referee<'_>, aliases: &[Entry]) -> Entry {
+    let (mut first, mut tied, mut uniform) = (group[0], false, true);
+    for entry in &group[1..] {
+        match referee.rank(entry).cmp(&referee.rank(&first)) {
+            Ordering::Greater => (first, tied, uniform) = (*entry, false, true),
+            Ordering::Equal => (tied, uniform) = (true, uniform && entry.is_like(&first)),
+            Ordering::Less => {}
         }
-        let chosen = if uniform {
-            first.with(Flag::Tied, tied || first.has(Flag::Tied))
-        } else {
-            let named = group.iter().map(|entry| self.with_best_name(entry));
-            referee.winner(named).unwrap_or(first)
-        };
-        chosen.with(Flag::Indirect, group.iter().any(|e| e.has(Flag::Indirect)))
     }
+    let chosen = if uniform {
+        first.with(Flag::Tied, tied || first.has(Flag::Tied))
+    } else {
+        let named = group
+            .iter()
+            .map(|entry| referee.with_best_name(entry, aliases));
+        referee.winner(named).unwrap_or(first)
+    };
+    chosen.with(Flag::Indirect, group.iter().any(|e| e.has(Flag::Indirect)))
 }
 
 /// Where a symbol without a size ends if nothing follows it.

@@ -120,12 +120,10 @@ impl SymbolTable {
         }
     }
 
-    /// The entry whose name stands for symbol `index` when names are printed in `style`.
-    fn spokesman(&self, index: u32, style: Demangle) -> Entry {
-        match self.entries[index as usize] {
-            entry if entry.has(Flag::Tied) => self.referee(style).break_tie(&entry, &self.aliases),
-            entry => entry,
-        }
+    /// Entry `index`, under the alias that is best when names are printed in `style`.
+    fn named(&self, index: u32, style: Demangle) -> Entry {
+        let entry = &self.entries[index as usize];
+        self.referee(style).with_best_name(entry, &self.aliases)
     }
 }
 
@@ -161,7 +159,7 @@ pub struct Symbol<'a> {
 impl<'a> Symbol<'a> {
     /// The name as the file has it, which is also [`name`](Self::name) with [`Demangle::Off`].
     pub fn raw_name(&self) -> &'a [u8] {
-        let entry = self.table.spokesman(self.index, Demangle::Off);
+        let entry = self.table.named(self.index, Demangle::Off);
         self.table.names.get(entry.name)
     }
 
@@ -170,7 +168,7 @@ impl<'a> Symbol<'a> {
     /// perf prefers the alias with the longest printed name, so the style can change which alias
     /// is chosen. Names in JIT maps are never demangled, and a kernel's only on request.
     pub fn name(&self, style: Demangle) -> Cow<'a, [u8]> {
-        let entry = self.table.spokesman(self.index, style);
+        let entry = self.table.named(self.index, style);
         self.table.names.spell(&entry, style)
     }
 }
