@@ -77,7 +77,10 @@ impl<'a> Search<'a> {
                 break;
             }
             if origin == Origin::MiniDebugInfo {
-                let host = layout.as_ref().map(|(_, file)| file).or(self.itself.as_ref());
+                let host = layout
+                    .as_ref()
+                    .map(|(_, file)| file)
+                    .or(self.itself.as_ref());
                 let unpack = || host?.mini_debug_info().filter(Elf::has_full_table);
                 full = full.or_else(|| Some((origin, Rc::new(unpack()?))));
                 continue;

@@ -20,7 +20,7 @@ pub(crate) fn for_each_line(
 ) -> Result<(), Miss> {
     let mut deliver = |line: &[u8]| {
         let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
-        match line.strip_suffix(b"\r").unwrap_or(line).trim_ascii_start() {
+        match line.trim_ascii_start() {
             [] => Ok(()),
             line => each(line),
         }
@@ -35,7 +35,7 @@ pub(crate) fn for_each_line(
             Err(error) => return Err(Miss::io(path, &error)),
         };
         let mut start = 0;
-        for end in memchr::memchr_iter(b'\n', &buffer[held..filled]) {
+        for end in memchr::memchr2_iter(b'\n', b'\r', &buffer[held..filled]) {
             deliver(&buffer[start..held + end])?;
             start = held + end + 1;
         }
