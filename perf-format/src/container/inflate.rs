@@ -1,0 +1,55 @@
+//! The zstd stream that runs through a file's compressed records.
+
+use std::io;
+
+use zstd::stream::raw::{Decoder, Operation};
+
+use super::buffer::Buffer;
+
+/// One stream, which its writer flushes but never ends. A record in it may span several pieces.
+pub(super) struct Inflater {
+    decoder: Decoder<'static>,
+    piece: Vec<u8>,
+    used: usize,
+    drained: bool,
+    /// The offset of the compressed record that the piece came in.
+    pub offset: u64,
+    pub output: Buffer,
+}
+
+impl Inflater {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self {
+            decoder: Decoder::new()?,
+            piece: Vec::new(),
+            used: 0,
+            drained: true,
+            offset: 0,
+            output: Buffer::default(),
+        })
+    }
+
+    pub fn feed(&mut self, piece: &[u8], offset: u64) {
+        piece.clone_into(&mut self.piece);
+        (self.used, self.drained, self.offset) = (0, false, offset);
+    }
+
+    /// Whether all that the pieces so far hold is in the output.
+    #[inline]
+    pub fn is_drained(&self) -> bool {
+        self.drained
+    }
+
+    /// Expands a little more, so that memory does not depend on the compression ratio.
+    pub fn expand(&mut self) -> io::Result<()> {
+        let fill = self.output.fill(|room| {
+            let status = self
+                .decoder
+                .run_on_buffers(&self.piece[self.used..], room)?;
+            self.used += status.bytes_read;
+            self.drained = status.bytes_read == 0 && status.bytes_written == 0;
+            Ok(status.bytes_written)
+        });
+        fill.map(drop)
+    }
+}

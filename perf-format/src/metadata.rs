@@ -1,0 +1,256 @@
+//! What a recording says about itself: its events and its header features.
+
+use foldhash::HashMap;
+
+use crate::record::{CpuSet, EventUpdate};
+use crate::sample::Layout;
+use crate::{
+    Attr, Body, Container, Endian, Error, Feature, Features, FileLayout, Record, RecordKind,
+    Sample, SampleId, SampleType,
+};
+
+/// One thing that was counted or sampled.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Event {
+    /// How it was set up.
+    pub attr: Attr,
+    /// The ids that its records carry: one for each CPU or thread that it was opened on.
+    pub ids: Vec<u64>,
+    /// The name, if one was recorded.
+    pub name: Option<Vec<u8>>,
+    /// The unit of its scaled counts.
+    pub unit: Option<Vec<u8>>,
+    /// The factor that turns its counts into that unit.
+    pub scale: Option<f64>,
+    /// The CPUs it was opened on, where they differ from the run's.
+    pub cpus: Option<CpuSet>,
+    layout: Layout,
+}
+
+impl Event {
+    /// An event with no name.
+    pub fn new(attr: Attr, ids: Vec<u64>) -> Self {
+        Self {
+            layout: Layout::new(attr.sample_type),
+            attr,
+            ids,
+            name: None,
+            unit: None,
+            scale: None,
+            cpus: None,
+        }
+    }
+
+    /// Decodes a SAMPLE record of this event.
+    #[inline]
+    pub fn sample<'a>(&'a self, record: &Record<'a>) -> Result<Sample<'a>, Error> {
+        match self.layout.locate(record, &self.attr) {
+            Some(sample) => Ok(sample),
+            None => Err(record.too_short()),
+        }
+    }
+
+    /// Decodes the trailer of any other kernel record of this event.
+    pub fn trailer(&self, record: &Record<'_>) -> Result<SampleId, Error> {
+        SampleId::parse(record, &self.attr).ok_or_else(|| record.too_short())
+    }
+}
+
+/// The events and features of a recording. In a stream, they grow as records arrive.
+#[derive(Clone, Debug)]
+pub struct Metadata {
+    container: Container,
+    file_layout: Option<FileLayout>,
+    features: Features,
+    events: Vec<Event>,
+    event_by_id: HashMap<u64, usize>,
+    /// Where a sample has its id and, if every event agrees on that, its time.
+    id_offset: Option<usize>,
+    shared_time_offset: Option<usize>,
+}
+
+impl Metadata {
+    pub(crate) fn new(
+        container: Container,
+        file_layout: Option<FileLayout>,
+        endian: Endian,
+    ) -> Self {
+        Self {
+            container,
+            file_layout,
+            features: Features::new(endian),
+            events: Vec::new(),
+            event_by_id: HashMap::default(),
+            id_offset: None,
+            shared_time_offset: None,
+        }
+    }
+
+    /// The form in which the recording was written.
+    pub fn container(&self) -> Container {
+        self.container
+    }
+
+    /// Where the parts of a seekable file are.
+    pub fn file_layout(&self) -> Option<FileLayout> {
+        self.file_layout
+    }
+
+    /// The writer's byte order.
+    #[inline]
+    pub fn endian(&self) -> Endian {
+        self.features.endian()
+    }
+
+    /// The header features.
+    pub fn features(&self) -> &Features {
+        &self.features
+    }
+
+    /// The events, in the recording's order.
+    #[inline]
+    pub fn events(&self) -> &[Event] {
+        &self.events
+    }
+
+    /// The index of the event that has this id.
+    #[inline]
+    pub fn event_with_id(&self, id: u64) -> Option<usize> {
+        self.event_by_id.get(&id).copied()
+    }
+
+    /// The index of the event that a kernel record belongs to.
+    ///
+    /// Records that carry no id, or the 0 of a made-up record, belong to the first.
+    #[inline]
+    pub fn event_index(&self, record: &Record<'_>) -> Result<usize, Error> {
+        let first = match self.events.as_slice() {
+            [] => return Err(record.error("it comes before any event is described")),
+            [_] => return Ok(0),
+            [first, ..] => first,
+        };
+        let id = if record.kind() == RecordKind::SAMPLE {
+            let Some(offset) = self.id_offset else {
+                return Ok(0);
+            };
+            record.endian().u64_at(record.bytes(), offset)
+        } else {
+            self.trailer_id(record, first)
+        };
+        match id {
+            None | Some(0) => Ok(0),
+            Some(id) => self
+                .event_with_id(id)
+                .ok_or_else(|| record.error("no event has the id that it carries")),
+        }
+    }
+
+    /// Trailers can differ between events only if each ends with the id.
+    fn trailer_id(&self, record: &Record<'_>, first: &Event) -> Option<u64> {
+        let guess = SampleId::parse(record, &first.attr);
+        if guess.is_some_and(|guess| guess.id.is_none()) {
+            return None;
+        }
+        let last_word = || Some(record.endian().u64(*record.bytes().last_chunk()?));
+        let known = |id: &u64| *id == 0 || self.event_by_id.contains_key(id);
+        let identified = first.attr.sample_type.contains(SampleType::IDENTIFIER);
+        let id = guess.and_then(|guess| guess.id);
+        id.filter(|id| known(id) || !identified).or_else(last_word)
+    }
+
+    /// The event that a kernel record belongs to.
+    #[inline]
+    pub fn event_for(&self, record: &Record<'_>) -> Result<&Event, Error> {
+        Ok(&self.events[self.event_index(record)?])
+    }
+
+    /// The time of a record, without decoding the rest. The 0 of a made-up record is no time.
+    #[inline]
+    pub fn time_of(&self, record: &Record<'_>) -> Option<u64> {
+        let time = match self.shared_time_offset {
+            Some(offset) if record.kind() == RecordKind::SAMPLE => {
+                record.endian().u64_at(record.bytes(), offset)
+            }
+            _ => self.time_by_event(record),
+        };
+        time.filter(|time| *time != 0 && *time != u64::MAX)
+    }
+
+    fn time_by_event(&self, record: &Record<'_>) -> Option<u64> {
+        if !record.kind().is_kernel() && record.kind() != RecordKind::BUILD_ID {
+            return None;
+        }
+        let event = self.event_for(record).ok()?;
+        if record.kind() == RecordKind::SAMPLE {
+            record
+                .endian()
+                .u64_at(record.bytes(), event.layout.offset_of(SampleType::TIME)?)
+        } else {
+            SampleId::parse(record, &event.attr)?.time
+        }
+    }
+
+    pub(crate) fn add_event(&mut self, event: Event) {
+        let offset = |field| event.layout.offset_of(field);
+        if self.events.is_empty() {
+            self.id_offset = offset(SampleType::IDENTIFIER).or(offset(SampleType::ID));
+            self.shared_time_offset = offset(SampleType::TIME);
+        } else if self.shared_time_offset != offset(SampleType::TIME) {
+            self.shared_time_offset = None;
+        }
+        let index = self.events.len();
+        self.event_by_id
+            .extend(event.ids.iter().map(|id| (*id, index)));
+        self.events.push(event);
+    }
+
+    pub(crate) fn add_feature(&mut self, feature: Feature, body: &[u8]) {
+        self.features.insert(feature, body);
+        if feature == Feature::EVENT_DESC
+            && let Ok(Some(descriptions)) = self.features.event_descriptions()
+        {
+            for (event, description) in self.events.iter_mut().zip(descriptions) {
+                event.name.get_or_insert_with(|| description.name.to_vec());
+            }
+        }
+    }
+
+    /// Whether records of this type add to the metadata.
+    #[inline]
+    pub(crate) fn grows_from(kind: RecordKind) -> bool {
+        use RecordKind as K;
+        matches!(
+            kind,
+            K::ATTR | K::TRACING_DATA | K::EVENT_UPDATE | K::FEATURE
+        )
+    }
+
+    /// Takes in a record that describes the recording. A bad one is left for its reader to report.
+    pub(crate) fn absorb(&mut self, record: &Record<'_>) {
+        match crate::record::tool_body(record) {
+            Some(Body::Attr(attr, ids)) => self.add_event(Event::new(*attr, ids.iter().collect())),
+            Some(Body::TracingData(data)) => self.add_feature(Feature::TRACING_DATA, data),
+            Some(Body::Feature(feature, body)) if !Features::is_end_marker(feature, body) => {
+                self.add_feature(feature, body);
+            }
+            Some(Body::EventUpdate(id, update)) => self.update_event(id, update),
+            _ => {}
+        }
+    }
+
+    fn update_event(&mut self, id: u64, update: EventUpdate<'_>) {
+        let only = (self.events.len() == 1).then_some(0);
+        let Some(index) = self.event_with_id(id).or(only) else {
+            return;
+        };
+        let event = &mut self.events[index];
+        match update {
+            EventUpdate::Unit(unit) => event.unit = Some(unit.to_vec()),
+            EventUpdate::Scale(scale) => event.scale = Some(scale),
+            EventUpdate::Name(name) => event.name = Some(name.to_vec()),
+            EventUpdate::Cpus(cpus) => event.cpus = Some(cpus),
+            EventUpdate::Unknown(_) => {}
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! Reading a recording, one record at a time.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::container::{self, Input, Opened};
+use crate::order::Queue;
+use crate::{AttrFlags, Error, Metadata, Record, RecordKind};
+
+/// How far a reader looks for the records that describe a recording before it delivers any.
+const LOOK_AHEAD: usize = 64 << 20;
+
+/// The order in which a [`Reader`] delivers records.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Order {
+    /// As they were written.
+    File,
+    /// By time, as far as the recording's round markers allow, which is how perf orders them.
+    /// Records without a time come as soon as they are read.
+    #[default]
+    Time,
+}
+
+/// A record at the front of the input that was lent out, and is to be passed on the next call.
+#[derive(Clone, Copy)]
+struct Lent {
+    kind: RecordKind,
+    length: usize,
+}
+
+/// A streaming reader of any recording.
+///
+/// If the recording is damaged, every whole record before the damage is delivered first. Then
+/// comes one error, and then the end.
+pub struct Reader {
+    metadata: Arc<Metadata>,
+    inputs: VecDeque<Input>,
+    names: Vec<String>,
+    size: Option<u64>,
+    finished_bytes: u64,
+    /// The offset up to which the first input's records are already in the metadata.
+    absorbed: u64,
+    sorted: bool,
+    queue: Queue,
+    lent: Option<Lent>,
+    failure: Option<Error>,
+    header_damage: Option<Error>,
+}
+
+impl Reader {
+    /// Opens a file or directory.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        container::open_path(path.as_ref()).map(Self::new)
+    }
+
+    /// Reads from an open file of any kind, such as standard input.
+    pub fn from_file(file: File) -> Result<Self, Error> {
+        container::open_file(file).map(Self::new)
+    }
+
+    /// Reads from a stream. If it holds a seekable file, that is first copied to a temporary one.
+    pub fn from_stream(stream: impl Read + Send + 'static) -> Result<Self, Error> {
+        container::open_stream(Box::new(stream)).map(Self::new)
+    }
+
+    fn new(opened: Opened) -> Self {
+        let Opened {
+            mut metadata,
+            mut inputs,
+            names,
+            size,
+            damage,
+        } = opened;
+        let absorbed = inputs[0].look_ahead(LOOK_AHEAD, |record| {
+            if Metadata::grows_from(record.kind()) {
+                metadata.absorb(record);
+            }
+            !ends_preamble(record.kind())
+        });
+        let mut reader = Self {
+            metadata: Arc::new(metadata),
+            inputs: inputs.into(),
+            names,
+            size,
+            finished_bytes: 0,
+            absorbed,
+            sorted: false,
+            queue: Queue::default(),
+            lent: None,
+            failure: None,
+            header_damage: damage,
+        };
+        reader.set_order(Order::default());
+        reader
+    }
+
+    /// Chooses the order of the records that are yet to be read.
+    pub fn set_order(&mut self, order: Order) {
+        // Where only samples have times, sorting them would put them after every later mapping.
+        let first = self.metadata.events().first();
+        let all_timed =
+            first.is_none_or(|event| event.attr.flags.contains(AttrFlags::SAMPLE_ID_ALL));
+        self.sorted = order == Order::Time && all_timed;
+    }
+
+    /// The events and features known so far. For a stream, those that come before the first
+    /// sample are known from the start.
+    #[inline]
+    pub fn metadata(&self) -> &Arc<Metadata> {
+        &self.metadata
+    }
+
+    /// The names of the files of a directory recording. Other recordings have none.
+    pub fn file_names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// What is wrong with the header features, for a caller that wants no records.
+    pub fn into_header_damage(self) -> Option<Error> {
+        let unfinished = self.inputs.front().and_then(Input::unfinished);
+        self.header_damage.or(unfinished)
+    }
+
+    /// How many bytes of the input have been delivered, and how many it has, if that is known.
+    pub fn progress(&self) -> (u64, Option<u64>) {
+        let read = self.finished_bytes + self.inputs.front().map_or(0, Input::offset);
+        (read.saturating_sub(self.queue.waiting_bytes()), self.size)
+    }
+
+    /// How many records came too late to be delivered in order of time.
+    pub fn late_records(&self) -> u64 {
+        self.queue.late()
+    }
+
+    /// Whether the next call may have to wait for the writer of a stream.
+    #[inline]
+    pub fn may_block(&self) -> bool {
+        self.size.is_none() && !self.queue.is_releasing() && !self.inputs.is_empty()
+    }
+
+    /// The next record, with the metadata to decode it by, or `None` at the end.
+    #[inline]
+    pub fn next_record(&mut self) -> Result<Option<(Record<'_>, &Arc<Metadata>)>, Error> {
+        let released = self.queue.is_releasing() && self.lent.is_none() && self.step_queue();
+        if !released && !self.read_on() {
+            let damage = self.header_damage.take();
+            return self.failure.take().or(damage).map_or(Ok(None), Err);
+        }
+        let record = match self.lent {
+            Some(lent) => self
+                .inputs
+                .front()
+                .and_then(|input| input.front(lent.length)),
+            None => self.queue.record(&self.metadata),
+        };
+        Ok(record.map(|record| (record, &self.metadata)))
+    }
+
+    #[inline]
+    fn step_queue(&mut self) -> bool {
+        loop {
+            match self.queue.step(&self.metadata) {
+                Ok(released) => return released,
+                Err(error) => drop(self.failure.get_or_insert(error)),
+            }
+        }
+    }
+
+    /// Reads until there is a record to deliver, and tells whether there is.
+    fn read_on(&mut self) -> bool {
+        while !self.inputs.is_empty() {
+            match self.read_front() {
+                Ok(true) => return true,
+                Ok(false) => self.next_input(None),
+                Err(error) => self.next_input(Some(error)),
+            }
+        }
+        self.queue.release_all();
+        self.step_queue()
+    }
+
+    /// Reads the current input until there is a record to deliver, or it ends.
+    fn read_front(&mut self) -> Result<bool, Error> {
+        match self.lent.take() {
+            Some(lent) if lent.kind.is_compressed() => self.inputs[0].enter(lent.length)?,
+            Some(lent) => self.inputs[0].consume(lent.length),
+            None => {}
+        }
+        if self.queue.is_releasing() && self.step_queue() {
+            return Ok(true);
+        }
+        let input = &mut self.inputs[0];
+        while let Some(length) = input.advance()? {
+            let Some(record) = input.front(length) else {
+                break;
+            };
+            if self.sorted
+                && let Some(time) = self.metadata.time_of(&record)
+            {
+                self.queue.push(input, time, &self.metadata)?;
+                continue;
+            }
+            let (kind, position) = (record.kind(), record.position());
+            if Metadata::grows_from(kind) && (position.file > 0 || position.offset >= self.absorbed)
+            {
+                Arc::make_mut(&mut self.metadata).absorb(&record);
+            }
+            // A marker in one file of a directory says nothing about the others.
+            if kind == RecordKind::FINISHED_ROUND && self.names.len() <= 1 {
+                self.queue.end_round();
+            }
+            self.lent = Some(Lent { kind, length });
+            return Ok(true);
+        }
+        Ok(false)
+    }
+
+    fn next_input(&mut self, error: Option<Error>) {
+        let index = self.names.len().saturating_sub(self.inputs.len());
+        self.finished_bytes += self.inputs.pop_front().map_or(0, |input| input.offset());
+        let named = |cause| match self.names.get(index) {
+            Some(name) => Error::InFile {
+                name: name.clone(),
+                cause: Box::new(cause),
+            },
+            None => cause,
+        };
+        self.failure = self.failure.take().or(error.map(named));
+    }
+}
+
+/// Whether a record shows that the recorder has finished describing the run.
+fn ends_preamble(kind: RecordKind) -> bool {
+    use RecordKind as K;
+    kind.is_compressed()
+        || matches!(
+            kind,
+            K::SAMPLE | K::FINISHED_INIT | K::FINISHED_ROUND | K::AUXTRACE | K::STAT
+        )
+}

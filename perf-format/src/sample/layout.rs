@@ -1,0 +1,126 @@
+//! Where an event's samples keep each field, worked out once per event.
+
+use super::{BranchStack, Counters, Registers, Sample};
+use crate::cursor::Cursor;
+use crate::record::HEADER_SIZE;
+use crate::{Attr, Record, SampleType};
+
+/// The order in which the kernel writes the fields, which is not that of their bits.
+pub(crate) const FIELD_ORDER: [SampleType; 24] = [
+    SampleType::IDENTIFIER,
+    SampleType::IP,
+    SampleType::TID,
+    SampleType::TIME,
+    SampleType::ADDR,
+    SampleType::ID,
+    SampleType::STREAM_ID,
+    SampleType::CPU,
+    SampleType::PERIOD,
+    SampleType::READ,
+    SampleType::CALLCHAIN,
+    SampleType::RAW,
+    SampleType::BRANCH_STACK,
+    SampleType::REGS_USER,
+    SampleType::STACK_USER,
+    SampleType::WEIGHT,
+    SampleType::DATA_SRC,
+    SampleType::TRANSACTION,
+    SampleType::REGS_INTR,
+    SampleType::PHYS_ADDR,
+    SampleType::CGROUP,
+    SampleType::DATA_PAGE_SIZE,
+    SampleType::CODE_PAGE_SIZE,
+    SampleType::AUX,
+];
+
+/// How many fields come before the first whose size varies.
+const FIXED_FIELDS: usize = 9;
+
+/// The offset of each field in a record, by the number of its bit; 0 for one that is absent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Offsets([u16; FIELD_ORDER.len()]);
+
+impl Offsets {
+    #[inline]
+    pub fn get(&self, field: SampleType) -> Option<usize> {
+        let offset = self.0[field.bits().trailing_zeros() as usize];
+        (offset != 0).then_some(offset.into())
+    }
+
+    #[inline]
+    fn set(&mut self, field: SampleType, offset: u16) {
+        self.0[field.bits().trailing_zeros() as usize] = offset;
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Layout {
+    fixed: Offsets,
+    fixed_end: u16,
+    /// The fields whose place depends on the sample.
+    floating: Vec<SampleType>,
+}
+
+impl Layout {
+    pub fn new(mut present: SampleType) -> Self {
+        // The two forms of weight share a slot.
+        if present.contains(SampleType::WEIGHT_STRUCT) {
+            present |= SampleType::WEIGHT;
+        }
+        let (fixed, floating) = FIELD_ORDER.split_at(FIXED_FIELDS);
+        let mut layout = Self {
+            fixed: Offsets::default(),
+            fixed_end: HEADER_SIZE as u16,
+            floating: floating
+                .iter()
+                .copied()
+                .filter(|field| present.contains(*field))
+                .collect(),
+        };
+        for &field in fixed.iter().filter(|field| present.contains(**field)) {
+            layout.fixed.set(field, layout.fixed_end);
+            layout.fixed_end += 8;
+        }
+        layout
+    }
+
+    /// The offset of a field that has the same place in every sample.
+    #[inline]
+    pub fn offset_of(&self, field: SampleType) -> Option<usize> {
+        self.fixed.get(field)
+    }
+
+    /// Locates the fields of a sample, or gives `None` if they overrun it.
+    #[inline]
+    pub fn locate<'a>(&self, record: &Record<'a>, attr: &'a Attr) -> Option<Sample<'a>> {
+        let bytes = record.bytes();
+        let mut fields = Cursor::new(bytes.get(self.fixed_end.into()..)?, record.endian());
+        let mut offsets = self.fixed;
+        for &field in &self.floating {
+            offsets.set(field, (bytes.len() - fields.rest().len()).try_into().ok()?);
+            skip(field, &mut fields, attr)?;
+        }
+        Some(Sample {
+            bytes,
+            attr,
+            offsets,
+            mode: record.cpu_mode(),
+            endian: record.endian(),
+        })
+    }
+}
+
+#[inline]
+fn skip(field: SampleType, fields: &mut Cursor<'_>, attr: &Attr) -> Option<()> {
+    match field {
+        SampleType::CALLCHAIN => fields.counted_words().map(drop),
+        SampleType::READ => Counters::parse(fields, attr.read_format).map(drop),
+        SampleType::RAW => super::raw(fields).map(drop),
+        SampleType::BRANCH_STACK => BranchStack::parse(fields, attr.branch_sample_type).map(drop),
+        SampleType::REGS_USER => Registers::parse(fields, attr.sample_regs_user).map(drop),
+        SampleType::REGS_INTR => Registers::parse(fields, attr.sample_regs_intr).map(drop),
+        SampleType::STACK_USER => super::user_stack(fields).map(drop),
+        SampleType::AUX => super::aux(fields).map(drop),
+        _ => fields.u64().map(drop),
+    }
+}
