@@ -72,6 +72,10 @@ pub enum Error {
     #[non_exhaustive]
     Limit { what: &'static str, limit: u64 },
 
+    /// The format has no way to store what a writer was given.
+    #[error("cannot write the recording: {0}")]
+    Unwritable(&'static str),
+
     /// A temporary file, needed for input that cannot be read twice, failed.
     #[error("cannot use a temporary file (TMPDIR sets where): {0}")]
     Spool(io::Error),

@@ -66,6 +66,25 @@ impl Attr {
     pub(crate) const KNOWN_SIZE: usize = 144;
     pub(crate) const PRECISE_SHIFT: u32 = 15;
 
+    /// An event with a period of 1. Its samples have `fields`, and also the address, thread, time,
+    /// period and event id. Its other records have trailers.
+    pub fn new(kind: EventType, config: u64, fields: SampleType) -> Self {
+        use SampleType as S;
+        Self {
+            kind,
+            config,
+            sample_period: 1,
+            sample_type: fields | S::IDENTIFIER | S::IP | S::TID | S::TIME | S::PERIOD,
+            flags: AttrFlags::SAMPLE_ID_ALL,
+            ..Self::default()
+        }
+    }
+
+    /// As [`new`](Self::new), for the software clock that every kernel has.
+    pub fn cpu_clock(fields: SampleType) -> Self {
+        Self::new(EventType::SOFTWARE, 0, fields)
+    }
+
     /// The number of bytes that the attribute at the start of `bytes` says it takes.
     pub(crate) fn stated_size(bytes: &[u8], endian: Endian) -> Option<usize> {
         match endian.u32_at(bytes, 4)? as usize {

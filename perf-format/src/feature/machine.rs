@@ -16,6 +16,13 @@ pub struct CpuCounts {
     pub online: u32,
 }
 
+impl CpuCounts {
+    /// These counts.
+    pub fn new(available: u32, online: u32) -> Self {
+        Self { available, online }
+    }
+}
+
 /// How the CPUs are grouped.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

@@ -45,6 +45,11 @@ impl Features {
         self.bodies.insert(feature, body.into());
     }
 
+    /// Removes a feature, if it is there.
+    pub fn remove(&mut self, feature: Feature) {
+        self.bodies.remove(&feature);
+    }
+
     /// Whether the recording has this feature. For some, that is all there is to know.
     pub fn contains(&self, feature: Feature) -> bool {
         self.bodies.contains_key(&feature)

@@ -32,6 +32,17 @@ pub struct Group<'a> {
     pub members: u32,
 }
 
+impl<'a> Group<'a> {
+    /// The group of `members` events that starts at index `leader`.
+    pub fn new(name: &'a [u8], leader: u32, members: u32) -> Self {
+        Self {
+            name,
+            leader,
+            members,
+        }
+    }
+}
+
 /// How the records were compressed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

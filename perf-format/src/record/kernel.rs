@@ -1,6 +1,8 @@
 //! The contents of the records that the kernel defines, samples apart.
 #![allow(missing_docs, reason = "perf_event_open(2) describes the fields")]
 
+use std::ops::Range;
+
 use super::{Body, Record, RecordKind, misc};
 use crate::cursor::Cursor;
 use crate::sample::Counters;
@@ -41,11 +43,26 @@ pub struct Mmap<'a> {
     pub path: &'a [u8],
 }
 
-impl Mmap<'_> {
+impl<'a> Mmap<'a> {
     pub const PROT_READ: u32 = 1;
     pub const PROT_WRITE: u32 = 2;
     pub const PROT_EXEC: u32 = 4;
     pub const MAP_SHARED: u32 = 1;
+    pub const MAP_PRIVATE: u32 = 2;
+
+    /// A private mapping of code, with no identity.
+    pub fn new(thread: ThreadId, range: Range<u64>, file_offset: u64, path: &'a [u8]) -> Self {
+        Self {
+            thread,
+            start: range.start,
+            len: range.end.saturating_sub(range.start),
+            file_offset,
+            identity: FileIdentity::None,
+            prot: Self::PROT_READ | Self::PROT_EXEC,
+            flags: Self::MAP_PRIVATE,
+            path,
+        }
+    }
 }
 
 /// What tells a mapped file from another with the same path.

@@ -99,4 +99,9 @@ impl CpuMode {
             _ => Self::Unknown,
         }
     }
+
+    /// The bits that stand for this mode in the `misc` field.
+    pub fn to_misc(self) -> u16 {
+        self as u16
+    }
 }

@@ -22,6 +22,16 @@ impl<'a> FileBuildId<'a> {
     /// Where the path starts in the record.
     pub(crate) const PATH_OFFSET: usize = 36;
 
+    /// The id of a file of the host.
+    pub fn new(mode: CpuMode, id: &'a [u8], path: &'a [u8]) -> Self {
+        Self {
+            machine_pid: -1,
+            mode,
+            id,
+            path,
+        }
+    }
+
     /// Decodes the part after the machine's pid, which the oldest files do not have.
     pub(crate) fn parse(machine_pid: i32, flags: u16, mut fields: Cursor<'a>) -> Option<Self> {
         let (id, [length, ..]) = (fields.bytes(20)?, fields.array::<4>()?);

@@ -26,6 +26,13 @@ pub struct Branch {
     pub flags: BranchFlags,
 }
 
+impl Branch {
+    /// A branch between two addresses.
+    pub fn new(from: u64, to: u64, flags: BranchFlags) -> Self {
+        Self { from, to, flags }
+    }
+}
+
 impl<'a> BranchStack<'a> {
     #[inline]
     pub(super) fn parse(fields: &mut Cursor<'a>, kind: BranchSampleType) -> Option<Self> {
@@ -131,5 +138,13 @@ impl BranchFlags {
         // A big-endian compiler allots the same fields from the top of the word.
         let moved = |&(shift, width): &(u32, u32)| (word << shift) >> (64 - width) << shift;
         Self(Self::FIELDS.iter().map(moved).sum())
+    }
+
+    pub(crate) fn to_recorded(self, endian: Endian) -> u64 {
+        if endian == Endian::Little {
+            return self.0;
+        }
+        let moved = |&(shift, width): &(u32, u32)| (self.0 >> shift) << (64 - width) >> shift;
+        Self::FIELDS.iter().map(moved).sum()
     }
 }

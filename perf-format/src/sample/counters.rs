@@ -27,6 +27,17 @@ pub struct Counter {
     pub lost: Option<u64>,
 }
 
+impl Counter {
+    /// The count of the event with this id.
+    pub fn new(id: u64, value: u64) -> Self {
+        Self {
+            value,
+            id: Some(id),
+            lost: None,
+        }
+    }
+}
+
 impl<'a> Counters<'a> {
     pub(crate) fn parse(fields: &mut Cursor<'a>, format: ReadFormat) -> Option<Self> {
         let count = |of: ReadFormat| (format & of).bits().count_ones() as usize;
@@ -60,6 +71,10 @@ impl<'a> Counters<'a> {
             stride,
             before_id,
         })
+    }
+
+    pub(crate) fn format(&self) -> ReadFormat {
+        self.format
     }
 
     /// For how many nanoseconds the events were enabled.

@@ -8,7 +8,7 @@ mod trailer;
 
 pub use branch::{Branch, BranchFlags, BranchStack};
 pub use counters::{Counter, Counters};
-pub(crate) use layout::Layout;
+pub(crate) use layout::{FIELD_ORDER, Layout};
 pub use registers::Registers;
 pub use trailer::SampleId;
 
@@ -112,6 +112,12 @@ impl<'a> Sample<'a> {
         data_page_size DATA_PAGE_SIZE,
         /// The size of the page that holds the instruction.
         code_page_size CODE_PAGE_SIZE,
+    }
+
+    /// The attribute of the sample's event.
+    #[inline]
+    pub fn attr(&self) -> &'a Attr {
+        self.attr
     }
 
     /// Whose address [`ip`](Self::ip) is.

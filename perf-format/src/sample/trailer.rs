@@ -33,7 +33,7 @@ pub(crate) const TRAILER_FIELDS: [SampleType; 6] = [
 ];
 
 impl SampleId {
-    fn fields(attr: &Attr) -> impl Iterator<Item = SampleType> {
+    pub(crate) fn fields(attr: &Attr) -> impl Iterator<Item = SampleType> {
         let all = attr.flags.contains(AttrFlags::SAMPLE_ID_ALL);
         let present = if all {
             attr.sample_type

@@ -1,0 +1,70 @@
+//! Writing recordings.
+//!
+//! An [`Encoder`] turns values into records, and a [`FileWriter`] or [`PipeWriter`] stores
+//! records, whether encoded or read from elsewhere. [`Recording`] joins the two, for small
+//! recordings that are built in memory.
+
+mod attr;
+mod encoder;
+mod features;
+mod file;
+mod kernel;
+mod output;
+mod pipe;
+mod recording;
+mod sample;
+mod tool;
+
+pub use encoder::Encoder;
+pub use file::FileWriter;
+pub use pipe::PipeWriter;
+pub use recording::Recording;
+pub use sample::{RegisterValues, SampleValues};
+
+use crate::{Endian, Error, Event, Record};
+
+/// How a recording is laid out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Options {
+    /// The byte order, which the records and features must have too.
+    pub endian: Endian,
+    /// The size of each event attribute. By default it is the shortest that loses nothing,
+    /// because perf refuses a file whose attributes are longer than its own.
+    pub attr_size: Option<u32>,
+}
+
+impl Options {
+    /// The default layout in this byte order.
+    pub fn new(endian: Endian) -> Self {
+        Self {
+            endian,
+            attr_size: None,
+        }
+    }
+
+    fn attr_size_for(&self, events: &[Event]) -> Result<usize, Error> {
+        let shortest = attr::shortest_size(events.iter().map(|event| &event.attr));
+        match self.attr_size.map(|size| size as usize) {
+            None => Ok(shortest),
+            Some(size) if size < shortest => Err(Error::Unwritable(
+                "an event sets a field that attributes of the chosen size do not have",
+            )),
+            Some(size) if size > attr::MAX_SIZE || !size.is_multiple_of(8) => Err(
+                Error::Unwritable("an attribute's size is a multiple of 8, up to 4096"),
+            ),
+            Some(size) => Ok(size),
+        }
+    }
+}
+
+fn check_order(found: Endian, wanted: Endian) -> Result<(), Error> {
+    let problem = "records and features must be in the byte order of their recording";
+    (found == wanted)
+        .then_some(())
+        .ok_or(Error::Unwritable(problem))
+}
+
+fn bytes_in<'a>(record: &Record<'a>, endian: Endian) -> Result<&'a [u8], Error> {
+    check_order(record.endian(), endian).map(|()| record.bytes())
+}

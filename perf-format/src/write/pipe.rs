@@ -1,0 +1,83 @@
+//! Writing a pipe stream.
+
+use std::io::Write;
+
+use super::output::Output;
+use super::{Encoder, Options, attr, bytes_in, check_order};
+use crate::container::{MAGIC, PIPE_HEADER_SIZE};
+use crate::{Body, Endian, Error, Event, Feature, Features, Record, RecordKind};
+
+/// The number with which perf 6.1 and 6.12 end their features, and which later ones accept.
+const LEAST_END_MARKER: u32 = 32;
+
+/// Writes a stream, in which the events and features come first. Give it a buffered output.
+#[derive(Debug)]
+pub struct PipeWriter<W> {
+    out: W,
+    endian: Endian,
+}
+
+impl<W: Write> PipeWriter<W> {
+    /// Writes the header, the events and the features.
+    ///
+    /// EVENT_DESC is made from the events if they all have names. Tracing data and build ids
+    /// become records of their own types. AUXTRACE and DIR_FORMAT, which describe files, are left
+    /// out. Any other feature must fit in a record.
+    pub fn new(
+        mut out: W,
+        events: &[Event],
+        features: &Features,
+        options: Options,
+    ) -> Result<Self, Error> {
+        let (endian, attr_size) = (options.endian, options.attr_size_for(events)?);
+        check_order(features.endian(), endian)?;
+        let mut header = Output::new(endian);
+        out.write_all(header.u64(MAGIC).count64(PIPE_HEADER_SIZE).checked()?)?;
+
+        let (mut writer, mut encoder) = (Self { out, endian }, Encoder::new(endian));
+        for event in events {
+            let mut contents = Output::new(endian);
+            attr::put(&mut contents, &event.attr, attr_size);
+            contents.words(event.ids.iter().copied());
+            writer.write(&encoder.raw(RecordKind::ATTR, 0, contents.checked()?)?)?;
+        }
+        let mut features = features.clone();
+        features.describe(events, attr_size)?;
+        for body in feature_records(&features)? {
+            writer.write(&encoder.record(&body, 0, None)?)?;
+        }
+        Ok(writer)
+    }
+
+    /// Appends a record as it is.
+    pub fn write(&mut self, record: &Record<'_>) -> Result<(), Error> {
+        Ok(self.out.write_all(bytes_in(record, self.endian)?)?)
+    }
+
+    /// Passes on what is buffered, for a reader that is waiting.
+    pub fn flush(&mut self) -> Result<(), Error> {
+        Ok(self.out.flush()?)
+    }
+
+    /// Flushes, and gives the output back. A stream has no end marker.
+    pub fn finish(mut self) -> Result<W, Error> {
+        self.flush().map(|()| self.out)
+    }
+}
+
+fn feature_records(features: &Features) -> Result<Vec<Body<'_>>, Error> {
+    use Feature as F;
+    let (mut records, mut end) = (Vec::new(), LEAST_END_MARKER);
+    for (feature, body) in features.iter() {
+        let apart = [F::TRACING_DATA, F::BUILD_ID, F::AUXTRACE, F::DIR_FORMAT];
+        if !apart.contains(&feature) && !Features::is_end_marker(feature, body) {
+            records.push(Body::Feature(feature, body));
+            end = end.max(feature.0.saturating_add(1));
+        }
+    }
+    records.push(Body::Feature(Feature(end), &[]));
+    records.extend(features.raw(F::TRACING_DATA).map(Body::TracingData));
+    let build_ids = features.build_ids()?.unwrap_or_default();
+    records.extend(build_ids.into_iter().map(Body::BuildId));
+    Ok(records)
+}
