@@ -1,3 +1,57 @@
 //! ferf: Linux perf's data toolchain, rebuilt in Rust.
 
-fn main() {}
+mod cli;
+mod compat;
+mod config;
+mod context;
+mod filter;
+mod input;
+mod options;
+mod report;
+mod script;
+mod symbol_args;
+mod terminal;
+mod timings;
+mod version;
+
+use std::io;
+use std::process::ExitCode;
+
+use crate::cli::{Command, Invocation};
+use crate::context::Context;
+
+fn main() -> ExitCode {
+    match run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => fail(&error),
+    }
+}
+
+fn run() -> anyhow::Result<()> {
+    let Invocation {
+        name,
+        global,
+        command,
+    } = cli::parse(std::env::args_os().skip(1))?;
+    let context = Context::new(&name, global)?;
+    let result = match command {
+        Command::Report(args) => report::run(*args, &context),
+        Command::Script(args) => script::run(*args, &context),
+        Command::Version(args) => version::run(args, &context),
+    };
+    context.timings.print();
+    result
+}
+
+fn fail(error: &anyhow::Error) -> ExitCode {
+    if let Some(usage) = error.downcast_ref::<clap::Error>() {
+        return cli::explain(usage);
+    }
+    // A reader that stops early, such as `head`, has all that it wants.
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref());
+    if causes.any(|cause: &io::Error| cause.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    terminal::message(format_args!("{error:#}"));
+    ExitCode::FAILURE
+}

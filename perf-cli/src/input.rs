@@ -1,0 +1,83 @@
+//! Choosing and opening the recording.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use perf_format::Reader;
+
+const DEFAULT_FILE: &str = "perf.data";
+const STDIN: &str = "-";
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct InputArgs {
+    /// The recording, or - for stdin [default: stdin if it is a pipe, else perf.data]
+    #[arg(short, long, value_name = "FILE")]
+    pub input: Option<std::ffi::OsString>,
+    /// Read a file that belongs to another user
+    #[arg(short, long)]
+    pub force: bool,
+}
+
+impl InputArgs {
+    /// The recording's path, or `None` for standard input.
+    pub fn path(&self) -> Option<PathBuf> {
+        match self.input.as_ref().filter(|path| !path.is_empty()) {
+            Some(path) => (path != STDIN).then(|| path.into()),
+            None => (!stdin_is_pipe()).then(|| DEFAULT_FILE.into()),
+        }
+    }
+
+    /// What messages call the recording.
+    pub fn name(&self) -> String {
+        let path = self.path();
+        path.map_or("standard input".into(), |path| path.display().to_string())
+    }
+
+    /// Opens the recording, to be read in order of time.
+    pub fn open(&self) -> anyhow::Result<Reader> {
+        let reader = match self.path() {
+            Some(path) => self.open_path(&path),
+            None => open_stdin(),
+        };
+        reader.with_context(|| self.name())
+    }
+
+    fn open_path(&self, path: &Path) -> anyhow::Result<Reader> {
+        let file = match path.metadata() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound && self.input.is_none() => {
+                bail!("no such file here: name a recording with -i, or make one with `perf record`")
+            }
+            file => file?,
+        };
+        if !self.force && !is_trusted_owner(file.uid()) {
+            bail!("not owned by the current user or root (use -f to override)");
+        }
+        Ok(Reader::open(path)?)
+    }
+}
+
+/// perf trusts the files of root and of the user who runs it.
+pub fn is_trusted_owner(uid: u32) -> bool {
+    uid == 0 || uid == rustix::process::geteuid().as_raw()
+}
+
+fn open_stdin() -> anyhow::Result<Reader> {
+    if io::IsTerminal::is_terminal(&io::stdin()) {
+        bail!("it is a terminal, not a recording");
+    }
+    Ok(Reader::from_file(stdin_file()?)?)
+}
+
+fn stdin_file() -> io::Result<File> {
+    Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
+}
+
+fn stdin_is_pipe() -> bool {
+    let metadata = stdin_file().and_then(|file| file.metadata());
+    metadata.is_ok_and(|metadata| metadata.file_type().is_fifo())
+}

@@ -1,0 +1,133 @@
+//! Standard output.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::process::Child;
+
+use super::escape::Escaper;
+use super::{Progress, pager};
+
+/// Smaller writes are gathered, and larger ones go straight to the file.
+const BUFFER_SIZE: usize = 32 << 10;
+
+/// The shell's exit statuses for a command that it cannot run.
+const NOT_RUN: [i32; 2] = [126, 127];
+
+/// Where a command's text goes. End with [`finish`](Self::finish), which reports late errors.
+///
+/// A file or pipe gets the bytes as they are. A terminal gets no control characters.
+pub struct Output(BufWriter<Sink>);
+
+struct Sink {
+    file: File,
+    screen: Option<Screen>,
+}
+
+/// What a terminal needs beyond a file.
+struct Screen {
+    escaper: Escaper,
+    progress: Progress,
+    /// Started with the first text, so that progress can be shown until then.
+    waiting_pager: Option<OsString>,
+    pager: Option<Child>,
+}
+
+impl Output {
+    /// `pager` is used only if standard output is a terminal.
+    pub fn new(pager: Option<OsString>, progress: Progress) -> io::Result<Self> {
+        // std's `Stdout` would search every write for its last newline, and split it there.
+        let file = stdout_file()?;
+        let screen = file.is_terminal().then(|| Screen {
+            escaper: Escaper::default(),
+            progress,
+            waiting_pager: pager,
+            pager: None,
+        });
+        let sink = Sink { file, screen };
+        Ok(Self(BufWriter::with_capacity(BUFFER_SIZE, sink)))
+    }
+
+    /// Writes what is left, and waits for the user to leave the pager.
+    pub fn finish(mut self) -> io::Result<()> {
+        let flushed = self.flush();
+        self.0.get_mut().close().and(flushed)
+    }
+}
+
+impl Write for Output {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes)
+    }
+
+    #[inline]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.0.write_all(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+impl Sink {
+    fn send(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let Some(screen) = &mut self.screen else {
+            return self.file.write_all(bytes);
+        };
+        screen.progress.end();
+        if let Some(command) = screen.waiting_pager.take() {
+            let pager = screen.pager.insert(pager::start(&command)?);
+            if let Some(pipe) = pager.stdin.take() {
+                self.file = OwnedFd::from(pipe).into();
+            }
+        }
+        let mut text = Vec::with_capacity(bytes.len());
+        screen.escaper.push(bytes, &mut text);
+        self.file.write_all(&text)
+    }
+
+    fn close(&mut self) -> io::Result<()> {
+        let Some(mut screen) = self.screen.take() else {
+            return Ok(());
+        };
+        let mut rest = Vec::new();
+        screen.escaper.finish(&mut rest);
+        let written = self.file.write_all(&rest);
+        if let Some(mut pager) = screen.pager {
+            // The pager sees the end of its input only once the pipe is closed.
+            self.file = stdout_file()?;
+            if pager.wait()?.code().is_some_and(|c| NOT_RUN.contains(&c)) {
+                let message = "cannot run the pager (PERF_PAGER or PAGER); try --no-pager";
+                return Err(io::Error::other(message));
+            }
+        }
+        written
+    }
+}
+
+impl Write for Sink {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let explained = |error: io::Error| {
+            io::Error::new(error.kind(), format!("cannot write the output: {error}"))
+        };
+        self.send(bytes).map(|()| bytes.len()).map_err(explained)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Drop for Sink {
+    /// After an error too, the pager must give the terminal back before the message is printed.
+    fn drop(&mut self) {
+        let _ = self.close();
+    }
+}
+
+fn stdout_file() -> io::Result<File> {
+    Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
+}
