@@ -1,1 +1,35 @@
-//! Threads, address spaces and resolved samples of a perf.data recording.
+//! Threads, address spaces and resolved samples of a `perf.data` recording.
+//!
+//! A [`Session`] applies a recording's side-band records in order, and hands each sample to a
+//! worker together with a [`Task`]: an immutable view of its thread at that moment. The worker's
+//! [`Resolver`] then names addresses.
+//!
+//! ```
+//! use perf_format::Reader;
+//! use perf_session::{Session, Settings};
+//!
+//! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../testdata/demo.data");
+//! let session = Session::new(Reader::open(path)?, Settings::default());
+//! let (counts, outcome) = session.fold(|| 0, |count, item| *count += item.sample().iter().count());
+//! assert!(counts.iter().sum::<usize>() > 0 && outcome.damage.is_none());
+//! # Ok::<(), perf_format::Error>(())
+//! ```
+
+mod event_name;
+mod image;
+mod item;
+mod machine;
+mod outcome;
+mod pipeline;
+mod resolver;
+mod session;
+mod stack;
+
+pub use event_name::{event_name, event_name_in};
+pub use image::{Image, ImageId, ImageKind, Images};
+pub use item::{Item, Sample};
+pub use machine::{Mapping, Name, Task, Thread};
+pub use outcome::Outcome;
+pub use resolver::{Location, Resolver};
+pub use session::{Progress, Records, Session, Settings};
+pub use stack::Frame;

@@ -1,0 +1,244 @@
+//! Deciding which image a mapping is of.
+//!
+//! A file is identified by its build id, and only failing that by its path and inode.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use perf_format::record::{FileBuildId, FileIdentity, Inode, Ksymbol, Mmap};
+use perf_format::{CpuMode, Feature, Features};
+use perf_symbols::{BuildId, KernelQuery};
+
+use super::{Image, ImageId, ImageKind, Images, Source, names};
+
+const VDSO: &[u8] = b"[vdso]";
+const VDSO32: &[u8] = b"[vdso32]";
+const MAP_HUGETLB: u32 = 0x40000;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Identity {
+    BuildId(BuildId),
+    Inode(Option<Inode>),
+}
+
+/// What is known about one path.
+#[derive(Default)]
+struct Versions {
+    /// The id that the recording last listed for it.
+    listed: Option<BuildId>,
+    images: HashMap<Identity, ImageId>,
+    /// The images that have no id yet.
+    nameless: Vec<ImageId>,
+}
+
+pub(crate) struct Catalog {
+    images: Arc<Images>,
+    paths: HashMap<Box<[u8]>, Versions>,
+    jit: HashMap<i32, ImageId>,
+    /// The listed paths of the kernel and, by their short names, of its modules.
+    kernel_path: Option<Box<[u8]>>,
+    module_paths: HashMap<Vec<u8>, Box<[u8]>>,
+    kernel: Option<ImageId>,
+    /// What the header says about the kernel.
+    query: KernelQuery,
+}
+
+impl Catalog {
+    pub fn new(images: Arc<Images>, features: &Features, kcore_dir: Option<PathBuf>) -> Self {
+        let text = |feature| features.text(feature).ok().flatten().map(<[u8]>::to_vec);
+        let mut query = KernelQuery::default();
+        (query.release, query.arch) = (text(Feature::OSRELEASE), text(Feature::ARCH));
+        query.kcore_dir = kcore_dir;
+        let mut catalog = Self {
+            images,
+            paths: HashMap::default(),
+            jit: HashMap::default(),
+            kernel_path: None,
+            module_paths: HashMap::default(),
+            kernel: None,
+            query,
+        };
+        for entry in features.build_ids().ok().flatten().unwrap_or_default() {
+            catalog.list(&entry);
+        }
+        catalog
+    }
+
+    pub fn images(&self) -> &Arc<Images> {
+        &self.images
+    }
+
+    /// Notes a file's build id. Gives the images that were mapped without one, for
+    /// [`identify`](Self::identify).
+    pub fn list(&mut self, entry: &FileBuildId<'_>) -> Vec<(ImageId, BuildId)> {
+        if !matches!(entry.mode, CpuMode::Kernel | CpuMode::User) || entry.machine_pid > 0 {
+            return Vec::new();
+        }
+        if entry.mode == CpuMode::Kernel {
+            match names::module_name(entry.path) {
+                Some(name) => drop(self.module_paths.insert(name, entry.path.into())),
+                None => drop(self.kernel_path.get_or_insert_with(|| entry.path.into())),
+            }
+        }
+        let Some(id) = BuildId::new(entry.id) else {
+            return Vec::new();
+        };
+        let versions = self.versions(entry.path);
+        versions.listed = Some(id.clone());
+        versions
+            .nameless
+            .drain(..)
+            .map(|image| (image, id.clone()))
+            .collect()
+    }
+
+    /// Gives an image the id that came after its mapping. No worker may be loading it meanwhile,
+    /// or its names would depend on timing.
+    pub fn identify(&self, image: ImageId, id: BuildId) {
+        self.images.get(image).build_id.get_or_init(|| id);
+    }
+
+    fn versions(&mut self, path: &[u8]) -> &mut Versions {
+        self.paths.entry(path.into()).or_default()
+    }
+
+    /// The image for a path and identity, made by `make` if it is the first of them.
+    fn intern(
+        &mut self,
+        path: &[u8],
+        given: FileIdentity<'_>,
+        make: impl FnOnce() -> Image,
+    ) -> ImageId {
+        let images = Arc::clone(&self.images);
+        let versions = self.versions(path);
+        let (id, inode) = match given {
+            FileIdentity::BuildId(id) => (BuildId::new(id), None),
+            FileIdentity::Inode(inode) => (None, Some(inode)),
+            _ => (None, None),
+        };
+        let id = id.or_else(|| versions.listed.clone());
+        let identity = id.clone().map_or(Identity::Inode(inode), Identity::BuildId);
+        *versions.images.entry(identity).or_insert_with(|| {
+            let nameless = id.is_none();
+            let build_id = id.map(Into::into).unwrap_or_default();
+            let image = images.add(Image {
+                inode,
+                build_id,
+                ..make()
+            });
+            versions.nameless.extend(nameless.then_some(image));
+            image
+        })
+    }
+
+    /// The image of a process's mapping.
+    pub fn user(&mut self, mmap: &Mmap<'_>, pid: i32) -> ImageId {
+        let path = mmap.path;
+        if path == VDSO {
+            return self.vdso(mmap.start);
+        }
+        if !names::is_anonymous(path) && mmap.flags & MAP_HUGETLB == 0 {
+            let make = || Image::new(ImageKind::File, path, Source::Binary(path.into()));
+            return self.intern(path, mmap.identity, make);
+        }
+        if mmap.prot & Mmap::PROT_EXEC == 0 {
+            let make = || Image::new(ImageKind::Anonymous, path, Source::Nowhere);
+            return self.intern(path, mmap.identity, make);
+        }
+        *self.jit.entry(pid).or_insert_with(|| {
+            self.images.add(Image {
+                short_name: format!("[JIT] tid {pid}").into_bytes().into(),
+                ..Image::new(
+                    ImageKind::Jit,
+                    format!("/tmp/perf-{pid}.map").as_bytes(),
+                    Source::JitMap,
+                )
+            })
+        })
+    }
+
+    fn vdso(&mut self, start: u64) -> ImageId {
+        let listed = |name| {
+            self.paths
+                .get(name)
+                .is_some_and(|versions| versions.listed.is_some())
+        };
+        let low = u32::try_from(start).is_ok();
+        let name = if low && listed(VDSO32) { VDSO32 } else { VDSO };
+        // With no id to check, the vdso of this process is right only for its own kernel and width.
+        let same_kernel = || {
+            let running = std::fs::read("/proc/sys/kernel/osrelease").unwrap_or_default();
+            self.query
+                .release
+                .as_deref()
+                .is_none_or(|release| release == running.trim_ascii_end())
+        };
+        if let Some(&image) = self
+            .paths
+            .get(name)
+            .and_then(|known| known.images.values().next())
+        {
+            return image;
+        }
+        let trusted = listed(name) || (low == cfg!(target_pointer_width = "32") && same_kernel());
+        let source = if trusted {
+            Source::Binary(name.into())
+        } else {
+            Source::Nowhere
+        };
+        self.intern(name, FileIdentity::None, || {
+            Image::new(ImageKind::Vdso, name, source)
+        })
+    }
+
+    /// The image of the kernel's own mapping.
+    pub fn kernel(&mut self, mmap: &Mmap<'_>) -> ImageId {
+        let mut query = self.query.clone();
+        // An address of 0 means that the recorder was not allowed to see it.
+        let anchor = mmap.path.get(names::KERNEL.len()..).unwrap_or_default();
+        query.anchor = (mmap.file_offset != 0).then(|| (anchor.to_vec(), mmap.file_offset));
+        let path = self
+            .kernel_path
+            .clone()
+            .unwrap_or_else(|| names::KERNEL.into());
+        let image = self.intern(&path, mmap.identity, || {
+            let mut image = Image::new(ImageKind::Kernel, &path, Source::Kernel(Box::new(query)));
+            if path.windows(7).any(|part| part == b"vmlinux") {
+                image.short_name = b"[kernel.vmlinux]"[..].into();
+            }
+            image
+        });
+        self.kernel = Some(image);
+        image
+    }
+
+    pub fn module(&mut self, mmap: &Mmap<'_>) -> ImageId {
+        let short_name =
+            names::module_name(mmap.path).unwrap_or_else(|| names::base_name(mmap.path).to_vec());
+        let listed = self.module_paths.get(&short_name).cloned();
+        let path = listed.as_deref().unwrap_or(mmap.path);
+        let source = Source::Module {
+            mapped: mmap.start..mmap.start.saturating_add(mmap.len),
+            kernel: self.kernel,
+        };
+        self.intern(path, mmap.identity, || Image {
+            short_name: short_name[..].into(),
+            long_name: path.into(),
+            // perf goes by the path only if it first met the module in the list of build ids.
+            ..Image::new(
+                ImageKind::Module,
+                listed.as_deref().unwrap_or(&short_name),
+                source,
+            )
+        })
+    }
+
+    pub fn generated(&self, symbol: &Ksymbol<'_>) -> ImageId {
+        let source = Source::Itself {
+            size: symbol.len.into(),
+        };
+        self.images
+            .add(Image::new(ImageKind::Generated, symbol.name, source))
+    }
+}

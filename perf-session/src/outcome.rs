@@ -1,0 +1,121 @@
+//! What reading a recording found, beyond its samples.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use perf_format::record::{Aux, misc};
+use perf_format::{Body, Error, Metadata, Record, RecordKind};
+
+use crate::{Images, Thread};
+
+/// The totals of a session that has run.
+#[non_exhaustive]
+pub struct Outcome {
+    /// The events and features, as known at the end.
+    pub metadata: Arc<Metadata>,
+    /// Every image that was mapped.
+    pub images: Arc<Images>,
+    /// The threads in order of [`id`](Thread::id): all of them if exited ones are kept.
+    pub threads: Vec<Thread>,
+    /// How many records of each type there were, those that were skipped included.
+    pub counts: BTreeMap<RecordKind, u64>,
+    /// How many were skipped because their type is unknown.
+    pub unknown: BTreeMap<RecordKind, u64>,
+    /// How many records the kernel had no room for.
+    pub lost_records: u64,
+    /// How many samples it, or the hardware, lost.
+    pub lost_samples: u64,
+    /// Those by the index of their event.
+    pub lost_samples_by_event: BTreeMap<usize, u64>,
+    /// How many samples a BPF filter dropped, by the index of their event.
+    pub dropped_samples_by_event: BTreeMap<usize, u64>,
+    /// How many AUX records say that the trace was cut, has gaps, or had a collision.
+    pub aux_faults: [u64; 3],
+    /// For how many processes the recorder gave up listing mappings.
+    pub unlisted_maps: u64,
+    /// How many counter values belong to no known event.
+    pub unknown_ids: u64,
+    /// How many records came too late to be put in order.
+    pub late: u64,
+    /// How many records were skipped because they make no sense.
+    pub malformed: u64,
+    /// Why the recording could not be read whole: what ended it early, or else the first
+    /// malformed record. Everything else was delivered.
+    pub damage: Option<Error>,
+    /// The time spent reading, ordering and applying records, which only one thread can do.
+    pub serial_time: Duration,
+}
+
+impl Outcome {
+    pub(crate) fn new(metadata: Arc<Metadata>, images: Arc<Images>) -> Self {
+        Self {
+            metadata,
+            images,
+            threads: Vec::new(),
+            counts: BTreeMap::new(),
+            unknown: BTreeMap::new(),
+            lost_records: 0,
+            lost_samples: 0,
+            lost_samples_by_event: BTreeMap::new(),
+            dropped_samples_by_event: BTreeMap::new(),
+            aux_faults: [0; 3],
+            unlisted_maps: 0,
+            unknown_ids: 0,
+            late: 0,
+            malformed: 0,
+            damage: None,
+            serial_time: Duration::ZERO,
+        }
+    }
+
+    /// How many records of this type there were.
+    pub fn count(&self, kind: RecordKind) -> u64 {
+        self.counts.get(&kind).copied().unwrap_or(0)
+    }
+
+    /// The thread with this [`Task::id`](crate::Task::id), if it was kept.
+    pub fn thread(&self, id: u32) -> Option<&Thread> {
+        let index = self
+            .threads
+            .binary_search_by_key(&id, |thread| thread.id)
+            .ok()?;
+        self.threads.get(index)
+    }
+
+    pub(crate) fn tally(&mut self, record: &Record<'_>, body: &Body<'_>, event: usize) {
+        let add = |total: &mut u64, count: u64| *total = total.saturating_add(count);
+        match *body {
+            Body::Lost(lost) => add(&mut self.lost_records, lost.count),
+            Body::LostSamples(count) if record.misc() & misc::LOST_SAMPLES_BPF != 0 => {
+                add(
+                    self.dropped_samples_by_event.entry(event).or_default(),
+                    count,
+                );
+            }
+            Body::LostSamples(count) => {
+                add(&mut self.lost_samples, count);
+                add(self.lost_samples_by_event.entry(event).or_default(), count);
+            }
+            Body::Aux(aux) => {
+                for (total, flag) in
+                    self.aux_faults
+                        .iter_mut()
+                        .zip([Aux::TRUNCATED, Aux::PARTIAL, Aux::COLLISION])
+                {
+                    *total += u64::from(aux.flags & flag != 0);
+                }
+            }
+            Body::Mmap(_) => {
+                self.unlisted_maps += u64::from(record.misc() & misc::PROC_MAP_TIMEOUT != 0)
+            }
+            Body::Unknown => *self.unknown.entry(record.kind()).or_default() += 1,
+            _ => {}
+        }
+    }
+
+    pub(crate) fn skip(&mut self, error: Error) {
+        self.malformed += 1;
+        self.damage.get_or_insert(error);
+    }
+}

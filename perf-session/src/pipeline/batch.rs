@@ -1,0 +1,150 @@
+//! A run of items, with all that a worker needs to process them alone.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use perf_format::record::{Position, ThreadId};
+use perf_format::{Metadata, Record, RecordKind, Words};
+
+use crate::{Item, Sample, Task};
+
+/// A batch is full at this many bytes of records. Small enough that a worker's input and output
+/// stay in its core's cache.
+const FULL: usize = 64 << 10;
+
+/// What a sample's record does not say, or says wrongly.
+#[derive(Clone, Default)]
+pub(super) struct Amendment {
+    /// The event that a value of a group read is counted for.
+    pub event: Option<usize>,
+    pub period: Option<u64>,
+    pub ip: Option<u64>,
+    pub thread: Option<ThreadId>,
+    /// In the recording's byte order.
+    pub chain: Option<Vec<u8>>,
+}
+
+struct Entry {
+    bytes: Range<usize>,
+    position: Position,
+    task: u32,
+    event: u32,
+    amendment: Option<Box<Amendment>>,
+}
+
+pub(crate) struct Batch {
+    pub(super) number: u64,
+    pub(super) first_serial: u64,
+    pub(super) metadata: Arc<Metadata>,
+    pub(super) tasks: Vec<Task>,
+    bytes: Vec<u8>,
+    entries: Vec<Entry>,
+}
+
+impl Batch {
+    pub fn new(metadata: Arc<Metadata>) -> Self {
+        Self {
+            number: 0,
+            first_serial: 0,
+            metadata,
+            tasks: Vec::new(),
+            bytes: Vec::new(),
+            entries: Vec::new(),
+        }
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.tasks.clear();
+        self.bytes.clear();
+        self.entries.clear();
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    #[inline]
+    pub(super) fn is_full(&self) -> bool {
+        self.bytes.len() >= FULL
+    }
+
+    #[inline]
+    pub(super) fn push(
+        &mut self,
+        record: &Record<'_>,
+        task: u32,
+        event: usize,
+        amendment: Option<Box<Amendment>>,
+    ) {
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(record.bytes());
+        self.entries.push(Entry {
+            bytes: start..self.bytes.len(),
+            position: record.position(),
+            task,
+            event: event as u32,
+            amendment,
+        });
+    }
+
+    #[inline]
+    pub fn try_for_each<E>(
+        &self,
+        mut visit: impl FnMut(&Item<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let metadata = &*self.metadata;
+        for (serial, entry) in (self.first_serial..).zip(&self.entries) {
+            let bytes = &self.bytes[entry.bytes.clone()];
+            let Some(record) = Record::new(bytes, metadata.endian(), entry.position) else {
+                continue;
+            };
+            let sample = if record.kind() == RecordKind::SAMPLE {
+                sample(&record, entry, metadata)
+            } else {
+                None
+            };
+            visit(&Item {
+                record,
+                metadata,
+                task: &self.tasks[entry.task as usize],
+                serial,
+                sample: sample.as_ref(),
+            })?;
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn sample<'a>(record: &Record<'a>, entry: &'a Entry, metadata: &'a Metadata) -> Option<Sample<'a>> {
+    let event = metadata.events().get(entry.event as usize)?;
+    let fields = event.sample(record).ok()?;
+    let ThreadId { pid, tid } = fields.thread().unwrap_or(super::NO_THREAD);
+    let mut sample = Sample {
+        event: entry.event as usize,
+        ip: fields.ip().unwrap_or(0),
+        mode: fields.cpu_mode(),
+        pid,
+        tid,
+        time: fields.time(),
+        cpu: fields.cpu(),
+        period: fields.period().unwrap_or(event.attr.sample_period),
+        chain: fields.callchain(),
+        fields,
+    };
+    if let Some(amendment) = entry.amendment.as_deref() {
+        sample.event = amendment.event.unwrap_or(sample.event);
+        sample.period = amendment.period.unwrap_or(sample.period);
+        sample.ip = amendment.ip.unwrap_or(sample.ip);
+        ThreadId {
+            pid: sample.pid,
+            tid: sample.tid,
+        } = amendment.thread.unwrap_or(ThreadId { pid, tid });
+        sample.chain = amendment
+            .chain
+            .as_deref()
+            .map(|chain| Words::new(chain, record.endian()))
+            .or(sample.chain);
+    }
+    Some(sample)
+}

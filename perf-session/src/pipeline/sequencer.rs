@@ -1,0 +1,295 @@
+//! The serial part: applying side-band records in order, and giving each sample its view.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use perf_format::record::{DeferredCallchain, ThreadId};
+use perf_format::{AttrFlags, Body, Error, Metadata, Reader, Record, RecordKind};
+use perf_symbols::BuildId;
+
+use super::NO_THREAD;
+use super::amend::{self, Deferred, Held, Readings};
+use super::batch::{Amendment, Batch};
+use crate::machine::Machine;
+use crate::{ImageId, Outcome, Records, Settings};
+
+pub(crate) struct Sequencer {
+    reader: Reader,
+    state: State,
+    ended: bool,
+    batches: u64,
+    items: u64,
+}
+
+/// All but the reader, whose records borrow from it.
+struct State {
+    settings: Settings,
+    machine: Machine,
+    outcome: Outcome,
+    samples: u64,
+    readings: Readings,
+    deferred: Deferred,
+    /// Build ids that came after their images were mapped, to be set between batches.
+    late_ids: Vec<(ImageId, BuildId)>,
+}
+
+impl Sequencer {
+    pub fn new(reader: Reader, settings: Settings, machine: Machine) -> Self {
+        let outcome = Outcome::new(
+            Arc::clone(reader.metadata()),
+            Arc::clone(machine.catalog.images()),
+        );
+        let state = State {
+            settings,
+            machine,
+            outcome,
+            samples: 0,
+            readings: Readings::default(),
+            deferred: Deferred::default(),
+            late_ids: Vec::new(),
+        };
+        Self {
+            reader,
+            state,
+            ended: false,
+            batches: 0,
+            items: 0,
+        }
+    }
+
+    pub fn metadata(&self) -> &Arc<Metadata> {
+        self.reader.metadata()
+    }
+
+    pub fn machine(&self) -> &Machine {
+        &self.state.machine
+    }
+
+    /// Whether all earlier batches must be done before the next is filled.
+    pub fn needs_quiet(&self) -> bool {
+        !self.state.late_ids.is_empty()
+    }
+
+    /// Fills `batch` with the next items, if the recording has not ended. It may stay empty.
+    pub fn fill(&mut self, batch: &mut Batch) -> bool {
+        if self.ended {
+            return false;
+        }
+        let started = Instant::now();
+        for (image, id) in self.state.late_ids.drain(..) {
+            self.state.machine.catalog.identify(image, id);
+        }
+        batch.clear();
+        self.state.machine.forget_views();
+        self.read_into(batch);
+
+        batch.metadata = Arc::clone(self.reader.metadata());
+        (batch.number, batch.first_serial) = (self.batches, self.items);
+        self.batches += 1;
+        self.items += batch.len() as u64;
+        if let Some(progress) = &self.state.settings.progress {
+            let (done, total) = self.reader.progress();
+            progress(done, total);
+        }
+        self.state.outcome.serial_time += started.elapsed();
+        true
+    }
+
+    fn read_into(&mut self, batch: &mut Batch) {
+        // A live stream's samples are not kept waiting for its next ones.
+        while !(batch.is_full()
+            || self.needs_quiet()
+            || (self.reader.may_block() && batch.len() > 0))
+        {
+            let result = match self.reader.next_record() {
+                Ok(Some((record, metadata))) if record.kind() == RecordKind::SAMPLE => {
+                    self.state.sample(&record, metadata, batch)
+                }
+                Ok(Some((record, metadata))) => self.state.side_band(&record, metadata, batch),
+                end => {
+                    let outcome = &mut self.state.outcome;
+                    outcome.damage = end.err().or(outcome.damage.take());
+                    let waiting = self.state.deferred.take_all();
+                    self.state
+                        .release(waiting, None, self.reader.metadata(), batch);
+                    self.ended = true;
+                    return;
+                }
+            };
+            if let Err(error) = result {
+                self.state.outcome.skip(error);
+            }
+        }
+    }
+
+    pub fn finish(self) -> Outcome {
+        let State {
+            machine,
+            mut outcome,
+            samples,
+            readings,
+            ..
+        } = self.state;
+        outcome
+            .counts
+            .extend((samples > 0).then_some((RecordKind::SAMPLE, samples)));
+        outcome.metadata = Arc::clone(self.reader.metadata());
+        outcome.late = self.reader.late_records();
+        outcome.unknown_ids = readings.unknown_ids;
+        outcome.threads = machine.into_threads();
+        outcome
+    }
+}
+
+impl State {
+    #[inline]
+    fn sample(
+        &mut self,
+        record: &Record<'_>,
+        metadata: &Metadata,
+        batch: &mut Batch,
+    ) -> Result<(), Error> {
+        self.samples += 1;
+        let index = metadata.event_index(record)?;
+        let event = &metadata.events()[index];
+        let sample = event.sample(record)?;
+        if !amend::is_special(event) {
+            let task = self
+                .machine
+                .view(sample.thread().unwrap_or(NO_THREAD), &mut batch.tasks);
+            batch.push(record, task, index, None);
+            return Ok(());
+        }
+        let defers =
+            self.settings.merge_deferred && event.attr.flags.contains(AttrFlags::DEFER_CALLCHAIN);
+        if !(defers && self.deferred.hold(record, &sample, index)) {
+            self.amended_sample(record, index, None, metadata, batch);
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn amended_sample(
+        &mut self,
+        record: &Record<'_>,
+        index: usize,
+        chain: Option<Vec<u8>>,
+        metadata: &Metadata,
+        batch: &mut Batch,
+    ) {
+        let event = &metadata.events()[index];
+        let Ok(sample) = event.sample(record) else {
+            return;
+        };
+        let amendment = amend::off_cpu(event, &sample, record.endian()).unwrap_or(Amendment {
+            chain,
+            ..Amendment::default()
+        });
+        let thread = amendment.thread.or(sample.thread());
+        let task = self
+            .machine
+            .view(thread.unwrap_or(NO_THREAD), &mut batch.tasks);
+        let Some(counters) = sample.counters() else {
+            return batch.push(record, task, index, Some(Box::new(amendment)));
+        };
+        let inherited = thread.filter(|_| event.attr.flags.contains(AttrFlags::INHERIT));
+        for (event, rise) in
+            self.readings
+                .rises(counters, inherited.map(|thread| thread.tid), metadata)
+        {
+            let amendment = Amendment {
+                event: Some(event),
+                period: Some(rise),
+                ..amendment.clone()
+            };
+            batch.push(record, task, index, Some(Box::new(amendment)));
+        }
+    }
+
+    fn release(
+        &mut self,
+        waiting: Vec<Held>,
+        rest: Option<&DeferredCallchain<'_>>,
+        metadata: &Metadata,
+        batch: &mut Batch,
+    ) {
+        for held in waiting {
+            if let Some(record) = held.record(metadata.endian()) {
+                self.amended_sample(
+                    &record,
+                    held.event,
+                    rest.and_then(|rest| held.joined(rest)),
+                    metadata,
+                    batch,
+                );
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn side_band(
+        &mut self,
+        record: &Record<'_>,
+        metadata: &Metadata,
+        batch: &mut Batch,
+    ) -> Result<(), Error> {
+        *self.outcome.counts.entry(record.kind()).or_default() += 1;
+        let body = record.body(metadata)?;
+        // Records that the recorder made up can have any bytes where their trailer should be.
+        let event = if record.kind().is_kernel() {
+            metadata.event_index(record).unwrap_or(0)
+        } else {
+            0
+        };
+        self.outcome.tally(record, &body, event);
+
+        let exits = matches!(body, Body::Exit(_));
+        if !exits {
+            self.machine.apply(record, &body);
+        }
+        let subject = || subject(record, &body, metadata, event);
+        if self.settings.records.includes(record.kind()) {
+            batch.tasks.push(self.machine.task(subject()));
+            batch.push(record, batch.tasks.len() as u32 - 1, event, None);
+        }
+        match &body {
+            Body::Exit(_) => self.machine.apply(record, &body),
+            Body::BuildId(entry) => self.late_ids.extend(self.machine.catalog.list(entry)),
+            Body::DeferredCallchain(rest) => {
+                let waiting = self.deferred.take(subject().tid);
+                self.release(waiting, Some(rest), metadata, batch);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// The thread that a record is about.
+fn subject(record: &Record<'_>, body: &Body<'_>, metadata: &Metadata, event: usize) -> ThreadId {
+    match body {
+        Body::Mmap(mmap) => mmap.thread,
+        Body::Comm(comm) => comm.thread,
+        Body::Fork(task) | Body::Exit(task) => task.thread,
+        Body::Namespaces(namespaces) => namespaces.thread,
+        _ => {
+            let event = metadata
+                .events()
+                .get(event)
+                .filter(|_| record.kind().is_kernel());
+            event
+                .and_then(|event| event.trailer(record).ok()?.thread)
+                .unwrap_or(NO_THREAD)
+        }
+    }
+}
+
+impl Records {
+    fn includes(&self, kind: RecordKind) -> bool {
+        match self {
+            Self::None => false,
+            Self::All => true,
+            Self::Only(kinds) => kinds.contains(&kind),
+        }
+    }
+}
