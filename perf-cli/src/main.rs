@@ -7,10 +7,12 @@ mod context;
 mod filter;
 mod input;
 mod options;
+mod reading;
 mod report;
 mod script;
 mod symbol_args;
 mod terminal;
+mod text;
 mod timings;
 mod version;
 

@@ -1,7 +1,7 @@
 //! The wall time of each phase of a run, for `--timings`.
 
 use std::sync::Mutex;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::terminal;
 
@@ -9,6 +9,7 @@ pub struct Timings {
     enabled: bool,
     start: Instant,
     ends: Mutex<Vec<(&'static str, Instant)>>,
+    parts: Mutex<Vec<(&'static str, Duration)>>,
 }
 
 impl Timings {
@@ -17,6 +18,7 @@ impl Timings {
             enabled,
             start: Instant::now(),
             ends: Mutex::default(),
+            parts: Mutex::default(),
         }
     }
 
@@ -27,19 +29,30 @@ impl Timings {
         }
     }
 
+    /// Notes work that was spread through the phases.
+    pub fn part(&self, work: &'static str, time: Duration) {
+        if let Ok(mut parts) = self.parts.lock() {
+            parts.push((work, time));
+        }
+    }
+
     /// Prints the phases on stderr, if that was asked for.
     pub fn print(&self) {
-        let (true, Ok(ends)) = (self.enabled, self.ends.lock()) else {
+        let (true, Ok(ends), Ok(parts)) = (self.enabled, self.ends.lock(), self.parts.lock())
+        else {
             return;
         };
-        let line = |phase: &str, start: Instant, end: Instant| {
-            let milliseconds = (end - start).as_secs_f64() * 1e3;
+        let line = |phase: &str, time: Duration| {
+            let milliseconds = time.as_secs_f64() * 1e3;
             terminal::message(format_args!("{milliseconds:10.1} ms  {phase}"));
         };
         let mut start = self.start;
         for &(phase, end) in ends.iter() {
-            line(phase, std::mem::replace(&mut start, end), end);
+            line(phase, end - std::mem::replace(&mut start, end));
         }
-        line("total", self.start, Instant::now());
+        line("total", self.start.elapsed());
+        for (work, time) in parts.iter() {
+            line(&format!("  of which {work}"), *time);
+        }
     }
 }

@@ -8,7 +8,7 @@ fn config(text: &str) -> anyhow::Result<Config> {
     config.add(Path::new("rc"), text).map(|()| config)
 }
 
-const FILE: &str = "# top\n[Report]\n\tchildren = no ; why\n  sort_order = comm,   \\\n dso\n\n\
+const FILE: &str = "# top\n[Report]\n\tchildren = no ; why\n  sort_order = comm,   \\\ndso\n\n\
     [buildid] dir = \"/a  #b\"\\t\n[report]\npercent-limit=2\npercent-limit = 2.5\ngroup\n\
     [man \"x\"]\ncmd=y";
 

@@ -1,0 +1,181 @@
+//! The start and end of a command's pass over a recording.
+
+use std::sync::Arc;
+
+use anyhow::Context as _;
+use perf_format::{Metadata, RecordKind};
+use perf_session::{Outcome, Settings};
+
+use crate::context::Context;
+use crate::input::InputArgs;
+use crate::symbol_args::SymbolArgs;
+use crate::terminal;
+
+/// perf mentions lost samples from this share up.
+const NOTABLE_LOSS_PERCENT: f64 = 5.0;
+
+/// The settings that the shared options ask for, to be adjusted and given to `Session::new`.
+///
+/// `verbose` is whether the command has `-v`.
+pub fn settings(
+    context: &Context,
+    input: &InputArgs,
+    symbols: &SymbolArgs,
+    verbose: bool,
+) -> anyhow::Result<Settings> {
+    let mut settings = Settings::default();
+    settings.symbols = symbols.loader_options(context)?;
+    settings.demangle = symbols.style(context, verbose);
+    let kcore_dir = input.path().map(|path| path.join("kcore_dir"));
+    settings.kcore_dir = kcore_dir.filter(|path| path.is_dir());
+    let progress = context.progress.clone();
+    settings.progress = Some(Arc::new(move |done, total| progress.update(done, total)));
+    Ok(settings)
+}
+
+/// Says on stderr what was lost or skipped, and fails if the recording is damaged.
+///
+/// Call it last, after `Output::finish`: everything that could be read is then printed.
+pub fn conclude(context: &Context, input: &InputArgs, outcome: Outcome) -> anyhow::Result<()> {
+    warn(context, input, losses(&outcome));
+    conclude_without_losses(context, input, outcome)
+}
+
+/// As [`conclude`], for commands that do not depend on the recorder having kept up.
+pub fn conclude_without_losses(
+    context: &Context,
+    input: &InputArgs,
+    outcome: Outcome,
+) -> anyhow::Result<()> {
+    let unknown = outcome
+        .unknown
+        .iter()
+        .map(|(kind, count)| format!("{count} of type {kind}"));
+    let records = listed("skipped records that ferf does not know", unknown);
+    warn(
+        context,
+        input,
+        records
+            .into_iter()
+            .chain(unknown_features(&outcome.metadata)),
+    );
+    conclude_quietly(context, input, outcome)
+}
+
+/// As [`conclude`] under `--quiet`: only damage is reported.
+pub fn conclude_quietly(
+    context: &Context,
+    input: &InputArgs,
+    mut outcome: Outcome,
+) -> anyhow::Result<()> {
+    context.progress.end();
+    context.timings.part(
+        "ordering and applying records, on one thread",
+        outcome.serial_time,
+    );
+    context.timings.part(
+        "loading symbols, over all threads",
+        outcome.images.load_time(),
+    );
+    let (damage, malformed) = (outcome.damage.take(), outcome.malformed);
+    // Freeing every symbol table and mapping would only delay the exit.
+    std::mem::forget(outcome);
+    damage.map_or(Ok(()), Err).with_context(|| match malformed {
+        0 | 1 => input.name(),
+        _ => format!("{} ({malformed} bad records were skipped)", input.name()),
+    })
+}
+
+/// As [`conclude`], for a command that reads only the header.
+pub fn conclude_header(
+    context: &Context,
+    input: &InputArgs,
+    reader: perf_format::Reader,
+) -> anyhow::Result<()> {
+    warn(context, input, unknown_features(reader.metadata()));
+    let damage = reader.into_header_damage();
+    damage.map_or(Ok(()), Err).with_context(|| input.name())
+}
+
+fn warn(context: &Context, input: &InputArgs, warnings: impl IntoIterator<Item = String>) {
+    context.progress.end();
+    for warning in warnings {
+        terminal::message(format_args!("{}: warning: {warning}", input.name()));
+    }
+}
+
+fn listed(what: &str, items: impl Iterator<Item = String>) -> Option<String> {
+    const MOST_LISTED: usize = 8;
+    let items: Vec<String> = items.collect();
+    let shown = items[..items.len().min(MOST_LISTED)].join(", ");
+    match items.len() {
+        0 => None,
+        ..=MOST_LISTED => Some(format!("{what}: {shown}")),
+        all => Some(format!("{what}: {shown} and {} more", all - MOST_LISTED)),
+    }
+}
+
+fn unknown_features(metadata: &Metadata) -> Option<String> {
+    let features = metadata.features().iter().map(|(feature, _)| feature);
+    let unknown: Vec<_> = features
+        .filter(|feature| feature.name().is_none())
+        .collect();
+    let what = format!(
+        "skipped header features that ferf does not know ({})",
+        unknown.len()
+    );
+    listed(
+        &what,
+        unknown.iter().map(|feature| format!("number {feature}")),
+    )
+}
+
+fn losses(outcome: &Outcome) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut note = |count: u64, line: String| lines.extend((count > 0).then_some(line));
+
+    let (all, chunks) = (
+        outcome.counts.values().sum::<u64>(),
+        outcome.count(RecordKind::LOST),
+    );
+    note(
+        chunks,
+        format!("processed {all} events and lost {chunks} chunks; check for I/O or CPU overload"),
+    );
+    let samples = outcome
+        .count(RecordKind::SAMPLE)
+        .saturating_add(outcome.lost_samples);
+    let share = 100.0 * outcome.lost_samples as f64 / samples as f64;
+    let notable = share > NOTABLE_LOSS_PERCENT;
+    note(
+        notable.into(),
+        format!("processed {samples} samples and lost {share:.2}%"),
+    );
+
+    let pieces = outcome.count(RecordKind::AUX);
+    for (count, fault) in outcome
+        .aux_faults
+        .into_iter()
+        .zip(["lost", "had gaps", "collided"])
+    {
+        note(
+            count,
+            format!("AUX data {fault} {count} times out of {pieces}"),
+        );
+    }
+    let counted = [
+        (
+            outcome.unknown_ids,
+            "samples with an id that is not in the header",
+        ),
+        (outcome.late, "out of order events recorded"),
+        (
+            outcome.unlisted_maps,
+            "processes lack mappings; raise `perf record --proc-map-timeout`",
+        ),
+    ];
+    for (count, what) in counted {
+        note(count, format!("{count} {what}"));
+    }
+    lines
+}
