@@ -1,3 +1,29 @@
-//! Fixtures, snapshots and benchmarks for ferf.
+//! Tasks for ferf's developers: `cargo xtask --help`.
 
-fn main() {}
+mod bench;
+mod fixtures;
+mod perf;
+mod process;
+mod snapshots;
+
+use clap::Parser;
+
+/// Tasks for ferf's developers.
+#[derive(Parser)]
+#[command(name = "cargo xtask", bin_name = "cargo xtask")]
+enum Task {
+    /// Regenerate testdata. Needs root, perf 6.1, 6.12 and 7.3, and four linkers.
+    Fixtures(fixtures::Options),
+    /// Check or update the insta snapshots.
+    Snapshots(snapshots::Options),
+    /// Time ferf against every installed perf, and fail if it misses a target.
+    Bench(bench::Options),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::Fixtures(options) => fixtures::run(&options),
+        Task::Snapshots(options) => snapshots::run(&options),
+        Task::Bench(options) => bench::run(&options),
+    }
+}

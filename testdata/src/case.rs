@@ -1,0 +1,91 @@
+//! The tables in `cases/`.
+
+use std::fs;
+use std::path::PathBuf;
+
+use crate::root;
+
+/// The release whose text ferf prints without `--compat`.
+const DEFAULT_RELEASE: &str = "7.3";
+const TABLES: [&str; 3] = ["script", "report", "inspect"];
+
+/// One command on one recording, whose output must be real perf's.
+#[derive(Clone, Debug)]
+pub struct Case {
+    /// The file in `testdata`.
+    pub recording: String,
+    /// The release of perf that gives the expected text.
+    pub release: String,
+    words: Vec<String>,
+}
+
+impl Case {
+    /// A name that is unique and safe as a path.
+    pub fn name(&self) -> String {
+        let is_safe = |c: char| c.is_ascii_alphanumeric() || "+-,.=%".contains(c);
+        let words = self.words.join(" ").replace(|c| !is_safe(c), "_");
+        format!("{}/{words}@{}", self.recording, self.release)
+    }
+
+    /// The value for `FERF_COMPAT`, if one is needed.
+    pub fn compat(&self) -> Option<&str> {
+        (self.release != DEFAULT_RELEASE).then_some(&self.release)
+    }
+
+    /// The command and its arguments, to be run on a [`Stage`](crate::Stage).
+    pub fn arguments(&self) -> Vec<&str> {
+        let mut words: Vec<&str> = self.words.iter().map(String::as_str).collect();
+        let mut added = vec!["-i", &self.recording];
+        if matches!(words[0], "script" | "report") && !words.contains(&"--symfs") {
+            added.extend(["--symfs", "symfs", "--kallsyms", "kallsyms"]);
+        }
+        words.splice(1..1, added);
+        words
+    }
+
+    /// The file that holds perf's output.
+    pub fn expected_path(&self) -> PathBuf {
+        root().join("expected").join(self.name() + ".txt")
+    }
+}
+
+/// Every case, in the order of the tables.
+pub fn cases() -> Vec<Case> {
+    let mut cases = Vec::new();
+    for table in TABLES {
+        for (recordings, releases, words) in rows(&format!("cases/{table}.txt")) {
+            for recording in recordings.split(',') {
+                cases.extend(releases.split(',').map(|release| Case {
+                    recording: recording.into(),
+                    release: release.into(),
+                    words: words.clone(),
+                }));
+            }
+        }
+    }
+    cases
+}
+
+/// Reads a table whose rows are two words and then arguments, quoted as for a shell.
+///
+/// # Panics
+/// If the table is missing or has a malformed row.
+pub fn rows(table: &str) -> Vec<(String, String, Vec<String>)> {
+    let text = fs::read_to_string(root().join(table)).expect(table);
+    let row = |line| match shlex::split(line).as_deref() {
+        Some([]) => None,
+        Some([first, second, rest @ ..]) if !rest.is_empty() => {
+            Some((first.clone(), second.clone(), rest.to_vec()))
+        }
+        _ => panic!("{table}: malformed row: {line}"),
+    };
+    text.lines().filter_map(row).collect()
+}
+
+/// Removes the line with a tip that ends a report, since perf picks it at random.
+pub fn without_tip(text: &[u8]) -> Vec<u8> {
+    let is_tip = |line: &[u8]| line.starts_with(b"# (Tip") || line.starts_with(b"# (Cannot load");
+    let lines = text.split_inclusive(|&byte| byte == b'\n');
+    let kept: Vec<&[u8]> = lines.filter(|line| !is_tip(line)).collect();
+    kept.concat()
+}

@@ -1,0 +1,96 @@
+//! The recordings that are timed, and how they are made.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::jit_map;
+use crate::process;
+
+pub struct Input {
+    pub name: &'static str,
+    /// How many times faster than the fastest perf ferf must be.
+    pub target: f64,
+    options: &'static [&'static str],
+    workload: Workload,
+}
+
+enum Workload {
+    /// Deep stacks through C++ and JIT code in one process.
+    Node { seconds: f64 },
+    /// Thousands of short processes.
+    Compiler { files: f64 },
+}
+
+pub const ALL: [Input; 4] = [
+    Input {
+        name: "flat",
+        target: 5.0,
+        options: &["-c", "25000"],
+        workload: Workload::Node { seconds: 40.0 },
+    },
+    Input {
+        name: "fp",
+        target: 10.0,
+        options: &["-c", "50000", "-g"],
+        workload: Workload::Node { seconds: 25.0 },
+    },
+    Input {
+        name: "zstd",
+        target: 10.0,
+        options: &["-c", "50000", "-g", "-z"],
+        workload: Workload::Node { seconds: 25.0 },
+    },
+    Input {
+        name: "build",
+        target: 10.0,
+        options: &["-c", "100000", "-g"],
+        workload: Workload::Compiler { files: 700.0 },
+    },
+];
+
+const NODE: [&str; 4] = [
+    "node",
+    "--perf-basic-prof",
+    "--logfile=/dev/null",
+    "--no-logfile-per-isolate",
+];
+
+impl Input {
+    pub fn path(&self, dir: &Path) -> PathBuf {
+        dir.join(self.name).with_extension("data")
+    }
+
+    pub fn record_if_missing(&self, perf: &str, dir: &Path, scale: f64) -> Result<()> {
+        let path = self.path(dir);
+        if path.exists() {
+            return Ok(());
+        }
+        eprintln!("recording {}", path.display());
+        let unfinished = path.with_extension("part");
+        let mut command = Command::new(perf);
+        command.args(["record", "-q", "-N", "-m", "64M", "-e", "cpu-clock"]);
+        command
+            .args(self.options)
+            .arg("-o")
+            .arg(&unfinished)
+            .arg("--");
+        command.env("DEBUGINFOD_URLS", "");
+        let scripts = process::workspace().join("xtask/workloads");
+        match self.workload {
+            Workload::Node { seconds } => {
+                command.args(NODE).arg(scripts.join("service.js"));
+                let pid = process::output(command.arg((seconds * scale).to_string()))?;
+                let pid: u32 = str::from_utf8(&pid)?.trim().parse()?;
+                jit_map::drop_overlaps(Path::new(&format!("/tmp/perf-{pid}.map")))?;
+            }
+            Workload::Compiler { files } => {
+                command.arg("sh").arg(scripts.join("compile.sh"));
+                process::output(command.arg((files * scale).ceil().to_string()))?;
+            }
+        }
+        Ok(fs::rename(unfinished, path)?)
+    }
+}

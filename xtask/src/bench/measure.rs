@@ -1,0 +1,64 @@
+//! The wall time and peak memory of one run.
+
+use std::io::{self, Read, Seek};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+
+/// What perf says when it gives up on a recording. It often exits with 0 all the same.
+const GAVE_UP: [&str; 3] = ["failed to process", "incompatible file format", "Error:"];
+
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub seconds: f64,
+    pub megabytes: f64,
+}
+
+impl Cost {
+    /// The median time and the highest memory of one run or more.
+    pub fn typical(mut runs: Vec<Self>) -> Self {
+        runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        let middle = [(runs.len() - 1) / 2, runs.len() / 2];
+        Self {
+            seconds: middle.iter().map(|&i| runs[i].seconds).sum::<f64>() / 2.0,
+            megabytes: runs.iter().map(|run| run.megabytes).fold(0.0, f64::max),
+        }
+    }
+}
+
+/// Runs a command with its output sent to `/dev/null`.
+pub fn run(command: &mut Command) -> Result<Cost> {
+    let mut log = tempfile::tempfile()?;
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(log.try_clone()?);
+    let start = Instant::now();
+    let pid = command.spawn().context("cannot start")?.id();
+    let (status, usage) = wait(pid)?;
+    let seconds = start.elapsed().as_secs_f64();
+
+    let mut messages = Vec::new();
+    log.rewind()?;
+    log.read_to_end(&mut messages)?;
+    let messages = String::from_utf8_lossy(&messages);
+    let gave_up = GAVE_UP.iter().any(|phrase| messages.contains(phrase));
+    let first = messages.lines().next().unwrap_or_default();
+    ensure!(status.success() && !gave_up, "{status}: {first}");
+    let megabytes = usage.ru_maxrss as f64 * 1024.0 / 1e6;
+    Ok(Cost { seconds, megabytes })
+}
+
+/// The standard library's `wait` does not tell what the child used.
+fn wait(pid: u32) -> io::Result<(ExitStatus, libc::rusage)> {
+    let mut status = 0;
+    // SAFETY: `rusage` holds only integers, for which zero is valid.
+    let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
+    // SAFETY: both pointers are to live variables of the types that `wait4` writes.
+    if unsafe { libc::wait4(pid as libc::pid_t, &mut status, 0, &mut usage) } < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    Ok((ExitStatus::from_raw(status), usage))
+}

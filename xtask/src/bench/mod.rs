@@ -1,0 +1,147 @@
+//! `cargo xtask bench`.
+
+mod inputs;
+mod jit_map;
+mod measure;
+mod table;
+
+use std::fs;
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use self::inputs::Input;
+use self::measure::Cost;
+use self::table::{Contender, Role};
+use crate::perf::{self, Perf};
+use crate::process;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Where the recordings are kept. Those that are missing are recorded, which needs node and
+    /// gcc. [default: target/bench]
+    #[arg(long)]
+    dir: Option<PathBuf>,
+    /// Multiplies the length of new recordings.
+    #[arg(long, default_value_t = 1.0, value_name = "N")]
+    scale: f64,
+    /// How often each program runs. The median time and the highest memory are shown.
+    #[arg(long, default_value_t = 3, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+    /// The recordings and commands to run. [default: all]
+    #[arg(long, value_delimiter = ',', value_parser = ["flat", "fp", "zstd", "build", "script", "report"])]
+    only: Vec<String>,
+    /// Time this binary, and build none.
+    #[arg(long, value_name = "PATH")]
+    ferf: Option<PathBuf>,
+}
+
+const COMMANDS: [&[&str]; 2] = [&["script"], &["report", "--stdio"]];
+
+pub fn run(options: &Options) -> Result<()> {
+    ensure!(options.scale > 0.0, "--scale must be above 0");
+    let perfs = perf::installed();
+    ensure!(!perfs.is_empty(), "no perf is on PATH");
+    let default_dir = process::workspace().join("target/bench");
+    let dir = path::absolute(options.dir.as_ref().unwrap_or(&default_dir))?;
+    fs::create_dir_all(&dir)?;
+    let inputs = chosen(&inputs::ALL, |input| input.name, &options.only);
+    for input in &inputs {
+        input.record_if_missing(&perfs[0].program, &dir, options.scale)?;
+    }
+    let ferf = options
+        .ferf
+        .as_ref()
+        .map_or_else(build_ferf, |path| Ok(path::absolute(path)?))?;
+
+    let mut misses = 0;
+    for input in inputs {
+        for arguments in chosen(&COMMANDS, |words| words[0], &options.only) {
+            let file = input.path(&dir);
+            let contenders = race(&ferf, &perfs, arguments, &file, options.runs)?;
+            let verdict = table::judge(&contenders, input.target)?;
+            println!("{}", heading(input, &file, arguments)?);
+            println!("{}", verdict.text);
+            misses += usize::from(!verdict.is_met);
+        }
+    }
+    ensure!(misses == 0, "targets missed: {misses}");
+    Ok(())
+}
+
+/// The items that are named, or all of them if none is.
+fn chosen<'a, T>(items: &'a [T], name: impl Fn(&T) -> &str, only: &[String]) -> Vec<&'a T> {
+    let is_named = |item: &T| only.iter().any(|word| word == name(item));
+    let any_is_named = items.iter().any(is_named);
+    let items = items.iter();
+    items
+        .filter(|item| !any_is_named || is_named(item))
+        .collect()
+}
+
+fn build_ferf() -> Result<PathBuf> {
+    let target = process::workspace().join("target");
+    let arguments = [
+        "build",
+        "--release",
+        "--package",
+        "perf-cli",
+        "--target-dir",
+    ];
+    process::run(process::cargo().args(arguments).arg(&target))?;
+    Ok(target.join("release/ferf"))
+}
+
+fn heading(input: &Input, file: &Path, arguments: &[&str]) -> Result<String> {
+    let megabytes = fs::metadata(file)?.len() as f64 / 1e6;
+    let command = arguments.join(" ");
+    Ok(format!(
+        "{command} on {}.data ({megabytes:.0} MB)",
+        input.name
+    ))
+}
+
+/// Runs the programs in turn, so that a slow spell of the machine falls on all of them.
+fn race(
+    ferf: &Path,
+    perfs: &[Perf],
+    arguments: &[&str],
+    file: &Path,
+    runs: u32,
+) -> Result<Vec<Contender>> {
+    let mut entrants: Vec<(String, Role, &Path)> = perfs
+        .iter()
+        .map(|perf| {
+            (
+                format!("perf {}", perf.release),
+                Role::Reference,
+                Path::new(&perf.program),
+            )
+        })
+        .collect();
+    // Each round starts with an empty cache, which the first of these fills for the second.
+    entrants.push(("ferf, cold cache".into(), Role::Shown, ferf));
+    entrants.push(("ferf, warm cache".into(), Role::Judged, ferf));
+
+    // Otherwise the first program would pay for reading the file from disk.
+    std::io::copy(&mut fs::File::open(file)?, &mut std::io::sink())?;
+    let mut costs: Vec<Vec<Result<Cost>>> = entrants.iter().map(|_| Vec::new()).collect();
+    for _ in 0..runs {
+        let home = tempfile::tempdir()?;
+        for ((_, _, program), costs) in entrants.iter().zip(&mut costs) {
+            let mut command = Command::new(program);
+            command.args(arguments).arg("-i").arg(file);
+            command
+                .env("HOME", home.path())
+                .env("XDG_CACHE_HOME", home.path());
+            command.env("DEBUGINFOD_URLS", "").env_remove("FERF_COMPAT");
+            costs.push(measure::run(&mut command));
+        }
+    }
+    let contender = |((name, role, _), costs): ((String, Role, &Path), Vec<Result<Cost>>)| {
+        let cost = costs.into_iter().collect::<Result<_>>().map(Cost::typical);
+        Contender { name, role, cost }
+    };
+    Ok(entrants.into_iter().zip(costs).map(contender).collect())
+}
