@@ -72,6 +72,13 @@ impl<'a> Cursor<'a> {
         Some(Words::new(self.items(count, 8)?, self.endian))
     }
 
+    /// A `u32` count and that many bytes.
+    #[inline]
+    pub fn sized_bytes(&mut self) -> Option<&'a [u8]> {
+        let size = self.u32()?;
+        self.items(size.into(), 1)
+    }
+
     /// A `u64` count and that many words.
     #[inline]
     pub fn counted_words(&mut self) -> Option<Words<'a>> {

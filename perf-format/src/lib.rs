@@ -15,6 +15,7 @@ mod order;
 mod reader;
 pub mod record;
 pub mod sample;
+pub mod vendor;
 pub mod write;
 
 pub use attr::{Attr, AttrFlags, BranchSampleType, EventType, ReadFormat, SampleType};

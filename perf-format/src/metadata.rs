@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use crate::record::{CpuSet, EventUpdate};
 use crate::sample::Layout;
+use crate::vendor::VendorRecord;
 use crate::{
     Attr, Body, Container, Endian, Error, Feature, Features, FileLayout, Record, RecordKind,
     Sample, SampleId, SampleType,
@@ -207,6 +208,9 @@ impl Metadata {
 
     pub(crate) fn add_feature(&mut self, feature: Feature, body: &[u8]) {
         self.features.insert(feature, body);
+        if feature == Feature::SIMPLEPERF_META_INFO {
+            self.features.name_from_meta_info(&mut self.events);
+        }
         if feature == Feature::EVENT_DESC
             && let Ok(Some(descriptions)) = self.features.event_descriptions()
         {
@@ -222,7 +226,12 @@ impl Metadata {
         use RecordKind as K;
         matches!(
             kind,
-            K::ATTR | K::TRACING_DATA | K::EVENT_UPDATE | K::FEATURE
+            K::ATTR
+                | K::TRACING_DATA
+                | K::EVENT_UPDATE
+                | K::FEATURE
+                | K::SIMPLEPERF_EVENT_ID
+                | K::SIMPLEPERF_TRACING_DATA
         )
     }
 
@@ -235,7 +244,19 @@ impl Metadata {
                 self.add_feature(feature, body);
             }
             Some(Body::EventUpdate(id, update)) => self.update_event(id, update),
+            Some(Body::Vendor(VendorRecord::EventIds(ids))) => self.add_ids(&ids),
             _ => {}
+        }
+    }
+
+    fn add_ids(&mut self, ids: &[(u64, u64)]) {
+        for &(index, id) in ids {
+            if let Ok(index) = usize::try_from(index)
+                && let Some(event) = self.events.get_mut(index)
+            {
+                event.ids.push(id);
+                self.event_by_id.insert(id, index);
+            }
         }
     }
 

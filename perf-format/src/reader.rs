@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use crate::container::{self, Input, Opened};
 use crate::order::Queue;
-use crate::{AttrFlags, Error, Metadata, Record, RecordKind};
+use crate::vendor::{Collector, EmbeddedFile, Joiner, Stacks, Vendor};
+use crate::{AttrFlags, Error, Feature, Metadata, Record, RecordKind};
 
 /// How far a reader looks for the records that describe a recording before it delivers any.
 const LOOK_AHEAD: usize = 64 << 20;
@@ -49,6 +50,10 @@ pub struct Reader {
     lent: Option<Lent>,
     failure: Option<Error>,
     header_damage: Option<Error>,
+    /// A second input for the main file, which is never advanced.
+    start: Option<Input>,
+    joiner: Joiner,
+    stacks: Option<Box<Stacks>>,
 }
 
 impl Reader {
@@ -75,12 +80,22 @@ impl Reader {
             size,
             damage,
         } = opened;
+        let mut joiner = Joiner::default();
+        let start = inputs[0].again(inputs[0].offset());
         let absorbed = inputs[0].look_ahead(LOOK_AHEAD, |record| {
-            if Metadata::grows_from(record.kind()) {
-                metadata.absorb(record);
+            if let Some(whole) = description(&mut joiner, record) {
+                metadata.absorb(&whole);
             }
             !ends_preamble(record.kind())
         });
+        // simpleperf can keep the mappings that were there at the start in a feature.
+        if let Some(records) = metadata.features().raw(Feature::SIMPLEPERF_INIT_MAP) {
+            inputs.insert(0, Input::of_bytes(records.to_vec(), metadata.endian()));
+        }
+        let (stacks, damage) = match Stacks::new(metadata.features()) {
+            Ok(stacks) => (stacks.map(Box::new), damage),
+            Err(error) => (None, damage.or(Some(error))),
+        };
         let mut reader = Self {
             metadata: Arc::new(metadata),
             inputs: inputs.into(),
@@ -93,6 +108,9 @@ impl Reader {
             lent: None,
             failure: None,
             header_damage: damage,
+            start,
+            joiner,
+            stacks,
         };
         reader.set_order(Order::default());
         reader
@@ -117,6 +135,26 @@ impl Reader {
     /// The names of the files of a directory recording. Other recordings have none.
     pub fn file_names(&self) -> &[String] {
         &self.names
+    }
+
+    /// The symbols that simpleperf or hiperf stored in the recording. perf stores none.
+    ///
+    /// An early simpleperf wrote them among the samples, which costs a pass over the file.
+    pub fn embedded_symbols(&self) -> Result<Vec<EmbeddedFile>, Error> {
+        let features = self.metadata.features();
+        let mut collector = Collector::new(features)?;
+        if features.vendor() == Some(Vendor::Simpleperf)
+            && let Some(input) = self.start.as_ref().and_then(|s| s.again(s.offset()))
+        {
+            let listed = features.contains(Feature::SIMPLEPERF_FILE)
+                || features.contains(Feature::SIMPLEPERF_FILE2);
+            // Reading the records reports the same damage, and the symbols before it still count.
+            let _ = input.visit(|record| {
+                collector.add(record);
+                !listed || record.kind() != RecordKind::SAMPLE
+            });
+        }
+        Ok(collector.finish(features))
     }
 
     /// What is wrong with the header features, for a caller that wants no records.
@@ -156,6 +194,10 @@ impl Reader {
                 .front()
                 .and_then(|input| input.front(lent.length)),
             None => self.queue.record(&self.metadata),
+        };
+        let record = match &mut self.stacks {
+            Some(stacks) => record.map(|record| stacks.restore(record, &self.metadata)),
+            None => record,
         };
         Ok(record.map(|record| (record, &self.metadata)))
     }
@@ -205,9 +247,11 @@ impl Reader {
                 continue;
             }
             let (kind, position) = (record.kind(), record.position());
-            if Metadata::grows_from(kind) && (position.file > 0 || position.offset >= self.absorbed)
+            if kind >= RecordKind::ATTR
+                && (position.file > 0 || position.offset >= self.absorbed)
+                && let Some(whole) = description(&mut self.joiner, &record)
             {
-                Arc::make_mut(&mut self.metadata).absorb(&record);
+                Arc::make_mut(&mut self.metadata).absorb(&whole);
             }
             // A marker in one file of a directory says nothing about the others.
             if kind == RecordKind::FINISHED_ROUND && self.names.len() <= 1 {
@@ -231,6 +275,12 @@ impl Reader {
         };
         self.failure = self.failure.take().or(error.map(named));
     }
+}
+
+/// The record that adds to the metadata, if this one is or completes it.
+fn description<'a>(joiner: &'a mut Joiner, record: &Record<'a>) -> Option<Record<'a>> {
+    let whole = joiner.pass(record)?;
+    Metadata::grows_from(whole.kind()).then_some(whole)
 }
 
 /// Whether a record shows that the recorder has finished describing the run.

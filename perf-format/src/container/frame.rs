@@ -1,6 +1,6 @@
 //! Finding where a record ends.
 
-use crate::record::HEADER_SIZE;
+use crate::record::{HEADER_SIZE, TRACING_HEADER_SIZE};
 use crate::{Endian, RecordKind};
 
 /// The most that a record and the data that follows it may take.
@@ -50,6 +50,7 @@ pub(crate) fn frame(bytes: &[u8], endian: Endian) -> Frame {
 fn extra_size(kind: RecordKind, misc: u16, size: u16, bytes: &[u8], endian: Endian) -> Option<u64> {
     let record = &bytes[..bytes.len().min(size.into())];
     match kind {
+        RecordKind::TRACING_DATA if size > TRACING_HEADER_SIZE => Some(0),
         RecordKind::TRACING_DATA => endian.u32_at(record, HEADER_SIZE).map(u64::from),
         RecordKind::AUXTRACE => endian.u64_at(record, HEADER_SIZE),
         _ if WIDE_KINDS.contains(&kind.0) => Some(u64::from(misc) << 16),

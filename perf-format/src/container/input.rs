@@ -73,6 +73,33 @@ impl Input {
         }
     }
 
+    /// The records in the body of a feature.
+    pub fn of_bytes(bytes: Vec<u8>, endian: Endian) -> Self {
+        let source = Source::Stream(Box::new(io::Cursor::new(bytes)));
+        Self::new(source, endian, 0, 0, End::OfInput)
+    }
+
+    /// Another input for the same records from `offset` on, if they are in a file.
+    pub fn again(&self, offset: u64) -> Option<Self> {
+        let Source::File(file) = &self.source else {
+            return None;
+        };
+        let source = Source::File(Arc::clone(file));
+        Some(Self::new(source, self.endian, self.index, offset, self.end))
+    }
+
+    /// Shows `visit` each record until it declines one.
+    pub fn visit(mut self, mut visit: impl FnMut(&Record<'_>) -> bool) -> Result<(), Error> {
+        while let Some(length) = self.advance()? {
+            match self.front(length).filter(|record| visit(record)) {
+                Some(record) if record.kind().is_compressed() => self.enter(length)?,
+                Some(_) => self.consume(length),
+                None => break,
+            }
+        }
+        Ok(())
+    }
+
     /// Makes the next record whole at the front of [`window`](Self::window), and gives its length.
     #[inline]
     pub fn advance(&mut self) -> Result<Option<usize>, Error> {

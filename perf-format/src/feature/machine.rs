@@ -5,6 +5,7 @@ use nom::combinator::cond;
 
 use super::grammar::{Grammar as G, Parsed};
 use super::{Decoded, Feature, Features};
+use crate::vendor::Vendor;
 
 /// How many CPUs the machine had.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -138,7 +139,11 @@ impl Features {
     /// NRCPUS.
     pub fn cpu_counts(&self) -> Decoded<CpuCounts> {
         let counts = self.decode(Feature::NRCPUS, |g, input| g.pair(input, G::u32, G::u32))?;
-        Ok(counts.map(|(available, online)| CpuCounts { available, online }))
+        Ok(counts.map(|(first, online)| match self.vendor() {
+            // hiperf records how many are offline.
+            Some(Vendor::Hiperf) => CpuCounts::new(first.saturating_add(online), online),
+            _ => CpuCounts::new(first, online),
+        }))
     }
 
     /// CPU_TOPOLOGY.

@@ -1,6 +1,6 @@
 //! Header features: facts about a recording and the machine it was made on.
 
-mod grammar;
+pub(crate) mod grammar;
 mod id;
 mod machine;
 mod run;
@@ -84,7 +84,7 @@ impl Features {
         self.decode(feature, Grammar::u64)
     }
 
-    fn decode<'a, T>(
+    pub(crate) fn decode<'a, T>(
         &'a self,
         feature: Feature,
         parser: impl FnOnce(Grammar, &'a [u8]) -> Parsed<'a, T>,

@@ -7,6 +7,7 @@ use super::{Decoded, Feature, Features};
 use crate::Attr;
 use crate::cursor::Cursor;
 use crate::record::{FileBuildId, HEADER_SIZE};
+use crate::vendor::Vendor;
 
 /// An event with its name.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -102,7 +103,11 @@ impl Features {
 
     /// CMDLINE: the arguments of the recorder.
     pub fn command_line(&self) -> Decoded<Vec<&[u8]>> {
-        self.decode(Feature::CMDLINE, G::texts)
+        self.decode(Feature::CMDLINE, |g, input| match self.vendor() {
+            // hiperf has joined them with spaces.
+            Some(Vendor::Hiperf) => g.text(input).map(|(rest, line)| (rest, vec![line])),
+            _ => g.texts(input),
+        })
     }
 
     /// EVENT_DESC.
@@ -136,7 +141,11 @@ impl Features {
     /// AUXTRACE: the offset and size of each AUXTRACE record.
     pub fn auxtrace_index(&self) -> Decoded<Vec<(u64, u64)>> {
         self.decode(Feature::AUXTRACE, |g, input| {
-            let (input, count) = g.u64(input)?;
+            // simpleperf leaves out the count.
+            let (input, count) = match input.len() % 16 {
+                0 => (input, input.len() as u64 / 16),
+                _ => g.u64(input)?,
+            };
             g.repeat(input, count, |g, input| g.pair(input, G::u64, G::u64))
         })
     }

@@ -40,6 +40,9 @@ pub mod misc {
 
 pub(crate) const HEADER_SIZE: usize = 8;
 
+/// The size of perf's TRACING_DATA. A longer one is an early simpleperf's, with the data inside.
+pub(crate) const TRACING_HEADER_SIZE: u16 = 16;
+
 /// Where a record was read from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -244,6 +247,8 @@ pub enum Body<'a> {
     BpfMetadata(BpfMetadata<'a>),
     /// Scheduler counters of a CPU, or of one of its domains.
     Schedstat(Schedstat),
-    /// A type that this crate does not decode.
+    /// A record of simpleperf or hiperf.
+    Vendor(crate::vendor::VendorRecord<'a>),
+    /// A type that this crate does not know.
     Unknown,
 }

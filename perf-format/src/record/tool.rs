@@ -1,6 +1,8 @@
 //! The contents of the records that perf itself writes.
 
-use super::{Body, CpuMode, CpuSet, HEADER_SIZE, Record, RecordKind, ThreadId, misc};
+use super::{
+    Body, CpuMode, CpuSet, HEADER_SIZE, Record, RecordKind, TRACING_HEADER_SIZE, ThreadId, misc,
+};
 use crate::cursor::{Cursor, until_nul};
 use crate::{Attr, Feature, Words};
 
@@ -197,6 +199,9 @@ pub struct Schedstat {
 }
 
 pub(crate) fn parse<'a>(record: &Record<'a>) -> Option<Body<'a>> {
+    if record.kind().vendor_name().is_some() {
+        return crate::vendor::parse(record);
+    }
     let (inside, outside) = record.bytes().split_at_checked(record.size().into())?;
     let mut cursor = Cursor::new(
         inside.get(HEADER_SIZE..).unwrap_or_default(),
@@ -210,6 +215,9 @@ pub(crate) fn parse<'a>(record: &Record<'a>) -> Option<Body<'a>> {
             Body::Attr(Box::new(attr), remaining_words(fields))
         }
         RecordKind::EVENT_TYPE => Body::EventType(fields.u64()?, until_nul(fields.rest())),
+        RecordKind::TRACING_DATA if record.size() > TRACING_HEADER_SIZE => {
+            Body::TracingData(fields.sized_bytes()?)
+        }
         RecordKind::TRACING_DATA => Body::TracingData(outside),
         RecordKind::BUILD_ID => {
             Body::BuildId(FileBuildId::parse(fields.i32()?, record.misc(), *fields)?)

@@ -5,8 +5,14 @@ use crate::cursor::Cursor;
 use crate::record::HEADER_SIZE;
 use crate::{Attr, Record, SampleType};
 
+/// A field of OpenHarmony's own kernel: the process that each address of the chain is in.
+pub(crate) const SERVER_PIDS: SampleType = SampleType::from_bits_retain(1 << 31);
+
+/// The bits that have an offset. WEIGHT_STRUCT, the next, shares that of WEIGHT.
+const SLOTS: usize = 24;
+
 /// The order in which the kernel writes the fields, which is not that of their bits.
-pub(crate) const FIELD_ORDER: [SampleType; 24] = [
+pub(crate) const FIELD_ORDER: [SampleType; 25] = [
     SampleType::IDENTIFIER,
     SampleType::IP,
     SampleType::TID,
@@ -21,6 +27,7 @@ pub(crate) const FIELD_ORDER: [SampleType; 24] = [
     SampleType::RAW,
     SampleType::BRANCH_STACK,
     SampleType::REGS_USER,
+    SERVER_PIDS,
     SampleType::STACK_USER,
     SampleType::WEIGHT,
     SampleType::DATA_SRC,
@@ -38,7 +45,7 @@ const FIXED_FIELDS: usize = 9;
 
 /// The offset of each field in a record, by the number of its bit; 0 for one that is absent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Offsets([u16; FIELD_ORDER.len()]);
+pub(super) struct Offsets([u16; SLOTS]);
 
 impl Offsets {
     #[inline]
@@ -49,7 +56,9 @@ impl Offsets {
 
     #[inline]
     fn set(&mut self, field: SampleType, offset: u16) {
-        self.0[field.bits().trailing_zeros() as usize] = offset;
+        if let Some(slot) = self.0.get_mut(field.bits().trailing_zeros() as usize) {
+            *slot = offset;
+        }
     }
 }
 
@@ -113,9 +122,9 @@ impl Layout {
 #[inline]
 fn skip(field: SampleType, fields: &mut Cursor<'_>, attr: &Attr) -> Option<()> {
     match field {
-        SampleType::CALLCHAIN => fields.counted_words().map(drop),
+        SampleType::CALLCHAIN | SERVER_PIDS => fields.counted_words().map(drop),
         SampleType::READ => Counters::parse(fields, attr.read_format).map(drop),
-        SampleType::RAW => super::raw(fields).map(drop),
+        SampleType::RAW => fields.sized_bytes().map(drop),
         SampleType::BRANCH_STACK => BranchStack::parse(fields, attr.branch_sample_type).map(drop),
         SampleType::REGS_USER => Registers::parse(fields, attr.sample_regs_user).map(drop),
         SampleType::REGS_INTR => Registers::parse(fields, attr.sample_regs_intr).map(drop),

@@ -8,7 +8,7 @@ mod trailer;
 
 pub use branch::{Branch, BranchFlags, BranchStack};
 pub use counters::{Counter, Counters};
-pub(crate) use layout::{FIELD_ORDER, Layout};
+pub(crate) use layout::{FIELD_ORDER, Layout, SERVER_PIDS};
 pub use registers::Registers;
 pub use trailer::SampleId;
 
@@ -89,6 +89,10 @@ impl<'a> Sample<'a> {
         Some(Cursor::new(rest, self.endian))
     }
 
+    pub(crate) fn offset_of(&self, field: SampleType) -> Option<usize> {
+        self.offsets.get(field)
+    }
+
     word_fields! {
         /// The address of the instruction.
         ip IP,
@@ -159,7 +163,7 @@ impl<'a> Sample<'a> {
 
     /// The payload of a tracepoint or a BPF program, with its padding.
     pub fn raw(&self) -> Option<&'a [u8]> {
-        raw(&mut self.field(SampleType::RAW)?)
+        self.field(SampleType::RAW)?.sized_bytes()
     }
 
     /// The last branches taken, newest first.
@@ -218,11 +222,6 @@ impl<'a> Sample<'a> {
     pub fn aux(&self) -> Option<&'a [u8]> {
         aux(&mut self.field(SampleType::AUX)?)
     }
-}
-
-fn raw<'a>(fields: &mut Cursor<'a>) -> Option<&'a [u8]> {
-    let size = fields.u32()?;
-    fields.items(size.into(), 1)
 }
 
 fn aux<'a>(fields: &mut Cursor<'a>) -> Option<&'a [u8]> {

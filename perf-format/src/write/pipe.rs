@@ -5,10 +5,11 @@ use std::io::Write;
 use super::output::Output;
 use super::{Encoder, Options, attr, bytes_in, check_order};
 use crate::container::{MAGIC, PIPE_HEADER_SIZE};
+use crate::record::EventUpdate;
 use crate::{Body, Endian, Error, Event, Feature, Features, Record, RecordKind};
 
-/// The number with which perf 6.1 and 6.12 end their features, and which later ones accept.
-const LEAST_END_MARKER: u32 = 32;
+/// The number with which perf 7.3 ends its features. It takes a lower one for a feature.
+const LEAST_END_MARKER: u32 = 35;
 
 /// Writes a stream, in which the events and features come first. Give it a buffered output.
 #[derive(Debug)]
@@ -45,6 +46,13 @@ impl<W: Write> PipeWriter<W> {
         features.describe(events, attr_size)?;
         for body in feature_records(&features)? {
             writer.write(&encoder.record(&body, 0, None)?)?;
+        }
+        // perf takes the names in a stream from these, not from EVENT_DESC.
+        for event in events {
+            if let (Some(name), Some(&id)) = (&event.name, event.ids.first()) {
+                let update = Body::EventUpdate(id, EventUpdate::Name(name));
+                writer.write(&encoder.record(&update, 0, None)?)?;
+            }
         }
         Ok(writer)
     }

@@ -2,7 +2,7 @@
 
 use super::output::Output;
 use crate::record::ThreadId;
-use crate::sample::{Branch, Counter, Counters, FIELD_ORDER, Registers, Weight};
+use crate::sample::{Branch, Counter, Counters, FIELD_ORDER, Registers, SERVER_PIDS, Weight};
 use crate::{
     Attr, BranchSampleType, CpuMode, ReadFormat, Sample, SampleId, SampleType as S, Words,
 };
@@ -148,6 +148,7 @@ fn put_field(out: &mut Output, field: S, attr: &Attr, v: &SampleValues) {
         }
         S::BRANCH_STACK => branches(out, attr.branch_sample_type, v),
         S::REGS_USER => registers(out, attr.sample_regs_user, &v.user_registers),
+        SERVER_PIDS => out.u64(0),
         S::STACK_USER if v.user_stack.is_empty() => out.u64(0),
         S::STACK_USER => padded(out, &v.user_stack).count64(v.user_stack.len()),
         S::WEIGHT if attr.sample_type.contains(S::WEIGHT_STRUCT) => {
