@@ -5,6 +5,7 @@ mod compat;
 mod config;
 mod context;
 mod filter;
+mod gaps;
 mod input;
 mod options;
 mod reading;

@@ -1,21 +1,136 @@
-//! `ferf script`.
+//! `ferf script`: a line, or a call chain, for each sample.
 
+mod args;
+mod counts;
+mod dumps;
+mod fields;
+mod heading;
+mod layout;
+mod metrics;
+mod payload;
+mod places;
+mod plan;
+mod printer;
+mod put;
+
+use std::io::Write;
+use std::sync::Arc;
+
+use anyhow::Context as _;
+use perf_format::{Metadata, Order};
+use perf_session::{Outcome, Records, Session};
+
+pub use self::args::Args;
+use self::dumps::Dumps;
+use self::fields::{Choices, Fields};
+use self::plan::{Plan, TimeBase};
+use self::printer::Printer;
+use crate::compat::Release;
 use crate::context::Context;
-use crate::filter::FilterArgs;
-use crate::input::InputArgs;
-use crate::symbol_args::SymbolArgs;
+use crate::terminal::{self, Output};
+use crate::{gaps, reading};
 
-#[derive(Debug, clap::Args)]
-pub struct Args {
-    #[command(flatten)]
-    input: InputArgs,
-    #[command(flatten)]
-    symbols: SymbolArgs,
-    #[command(flatten)]
-    filters: FilterArgs,
+pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
+    args.absent.refuse()?;
+    let choices = Choices::parse(&args.fields)?;
+    let verbose = args.verbose > 0 || context.verbose > 0;
+    let mut settings = reading::settings(context, &args.input, &args.symbols, verbose)?;
+    let mut reader = args.input.open()?;
+    let mut output = context.output()?;
+    if args.show.show_round_events || args.dump_unsorted_raw_trace {
+        reader.set_order(Order::File);
+    }
+    anyhow::ensure!(
+        !(args.header || args.header_only || args.show_info || args.dump_raw_trace),
+        "not wired"
+    );
+
+    let plan = Plan::new(&args, choices, reader.metadata(), context.compat)?;
+    note_gaps(&args, &plan, reader.metadata())?;
+    settings.records = Records::Only(plan.records());
+    settings.merge_deferred = args.merge_callchains != Some(false);
+    settings.keep_exited = context.compat.release == Release::V6_1;
+    let session = Session::new(reader, settings);
+    context.timings.lap("opening");
+
+    let outcome = if args.debug_mode {
+        check_order(session, &plan)?
+    } else if args.per_event_dump {
+        print_to_files(session, &plan, &args, &mut output)?
+    } else {
+        print(session, &plan, &mut output)?
+    };
+    context.timings.lap("printing");
+    output.finish()?;
+    if verbose {
+        gaps::note_missing_symbols(&outcome.images);
+    }
+    reading::conclude(context, &args.input, outcome)
 }
 
-pub fn run(args: Args, _context: &Context) -> anyhow::Result<()> {
-    args.input.open()?;
-    anyhow::bail!("`script` is not built yet")
+fn note_gaps(args: &Args, plan: &Plan, metadata: &Metadata) -> anyhow::Result<()> {
+    if !args.absent.no_itrace {
+        gaps::note_traces(&args.input, metadata, args.absent.itrace.is_some())?;
+    }
+    if plan.prints(Fields::TRACE) {
+        gaps::note_tracepoints(&args.input);
+    }
+    if plan.layouts.iter().any(|layout| layout.chains) {
+        gaps::note_unwinding(&args.input, metadata);
+    }
+    Ok(())
+}
+
+fn print(session: Session, plan: &Plan, output: &mut Output) -> std::io::Result<Outcome> {
+    let images = Arc::clone(session.images());
+    let printer = || Printer::new(plan, Arc::clone(&images));
+    if !plan.is_serial() {
+        return session.map_ordered(printer, Printer::print, |text| output.write_all(text));
+    }
+    let (mut printer, mut text) = (printer(), Vec::new());
+    session.for_each(|item| {
+        text.clear();
+        printer.print(item, &mut text);
+        output.write_all(&text)
+    })
+}
+
+fn print_to_files(
+    session: Session,
+    plan: &Plan,
+    args: &Args,
+    output: &mut Output,
+) -> anyhow::Result<Outcome> {
+    let recording = args.input.path().unwrap_or_else(|| "-".into());
+    let mut dumps = Dumps::create(&recording, &plan.layouts).context("--per-event-dump")?;
+    let (mut printer, mut text) = (Printer::new(plan, Arc::clone(session.images())), Vec::new());
+    let outcome = session.for_each(|item| {
+        text.clear();
+        printer.print(item, &mut text);
+        match item.sample() {
+            Some(sample) => dumps.write(sample.event, &text),
+            None => Ok(output.write_all(&text)?),
+        }
+    })?;
+    dumps.finish(output)?;
+    Ok(outcome)
+}
+
+fn check_order(session: Session, plan: &Plan) -> anyhow::Result<Outcome> {
+    let (mut previous, mut misordered) = (0, 0_u64);
+    let outcome = session.for_each(|item| {
+        let time = item.sample().and_then(|sample| sample.time);
+        if let Some(time) = time.filter(|time| plan.filters.keeps_time(*time)) {
+            if time < previous {
+                terminal::message(format_args!(
+                    "Samples misordered, previous: {previous} this: {time}"
+                ));
+                misordered += 1;
+            }
+            previous = time;
+        }
+        anyhow::Ok(())
+    })?;
+    terminal::message(format_args!("Misordered timestamps: {misordered}"));
+    Ok(outcome)
 }

@@ -1,0 +1,247 @@
+//! The flags of `script`.
+
+use std::ffi::OsString;
+
+use anyhow::bail;
+use clap::ArgAction;
+use perf_format::RecordKind;
+
+use crate::filter::FilterArgs;
+use crate::input::InputArgs;
+use crate::symbol_args::SymbolArgs;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    pub(super) input: InputArgs,
+    #[command(flatten)]
+    pub(super) symbols: SymbolArgs,
+    #[command(flatten)]
+    pub(super) filters: FilterArgs,
+    #[command(flatten)]
+    pub(super) show: ShowArgs,
+    #[command(flatten)]
+    pub(super) absent: AbsentArgs,
+
+    /// The fields to print, or +FIELD and -FIELD to change the defaults. A prefix (hw:, sw:,
+    /// trace:, raw:, break:, synth:) limits the list to one type of event.
+    ///
+    /// Fields: comm, pid, tid, cpu, misc, tod, time, period, event, flags, addr, data_src, weight,
+    /// ins_lat, retire_lat, cgroup, ip, sym, symoff, dso, dsoff, iregs, uregs, brstack,
+    /// brstacksym, brstackoff, bpf-output, phys_addr, data_page_size, code_page_size,
+    /// machine_pid, vcpu, metric
+    #[arg(short = 'F', long, value_name = "[TYPE:]FIELD,...")]
+    pub(super) fields: Vec<String>,
+    /// Print no call chains
+    #[arg(short = 'G', long)]
+    pub(super) hide_call_graph: bool,
+    /// The most frames to print of a call chain [default: 127]
+    #[arg(long, value_name = "N")]
+    pub(super) max_stack: Option<usize>,
+    /// End each call chain at the first of these symbols
+    #[arg(long, value_name = "SYMBOL,...")]
+    pub(super) stop_bt: Option<OsString>,
+    /// Join samples with the deferred parts of their call chains [default: on]
+    #[arg(long)]
+    pub(super) merge_callchains: Option<bool>,
+    /// How many bytes each address given to --symbols covers
+    #[arg(long, value_name = "BYTES")]
+    pub(super) addr_range: Option<u64>,
+    /// Print times to the nanosecond
+    #[arg(long)]
+    pub(super) ns: bool,
+    /// Print times since the first line
+    #[arg(long, conflicts_with = "deltatime")]
+    pub(super) reltime: bool,
+    /// Print times since the line before
+    #[arg(long)]
+    pub(super) deltatime: bool,
+    /// Use the narrow columns of the latency format
+    #[arg(short = 'L', long = "Latency")]
+    pub(super) latency: bool,
+    /// Print the paths of the kernel and its modules
+    #[arg(long)]
+    pub(super) show_kernel_path: bool,
+    /// Print samples only after one of this event
+    #[arg(long, value_name = "EVENT")]
+    pub(super) switch_on: Option<String>,
+    /// Stop printing samples at one of this event
+    #[arg(long, value_name = "EVENT")]
+    pub(super) switch_off: Option<String>,
+    /// Print the samples that switch on and off too
+    #[arg(long)]
+    pub(super) show_on_off_events: bool,
+    /// Write each event's samples to a file of its own, beside the recording
+    #[arg(long)]
+    pub(super) per_event_dump: bool,
+    /// Print the header first
+    #[arg(long)]
+    pub(super) header: bool,
+    /// Print only the header
+    #[arg(long)]
+    pub(super) header_only: bool,
+    /// Include the machine's topology in the header
+    #[arg(short = 'I', long)]
+    pub(super) show_info: bool,
+    /// Print every record in hexadecimal and as text
+    #[arg(short = 'D', long)]
+    pub(super) dump_raw_trace: bool,
+    /// The same, in the order of the file
+    #[arg(long)]
+    pub(super) dump_unsorted_raw_trace: bool,
+    /// Only check that the samples are in order of time
+    #[arg(short, long)]
+    pub(super) debug_mode: bool,
+    /// Say why a binary has no symbols
+    #[arg(short, long, action = ArgAction::Count)]
+    pub(super) verbose: u8,
+}
+
+/// The records to print among the samples.
+#[derive(Debug, clap::Args)]
+#[command(about = None, long_about = None)]
+pub(super) struct ShowArgs {
+    /// Print forks, exits and changes of name
+    #[arg(long)]
+    show_task_events: bool,
+    /// Print mappings
+    #[arg(long)]
+    show_mmap_events: bool,
+    /// Print context switches
+    #[arg(long)]
+    show_switch_events: bool,
+    /// Print namespaces
+    #[arg(long)]
+    show_namespace_events: bool,
+    /// Print cgroups
+    #[arg(long)]
+    show_cgroup_events: bool,
+    /// Print losses of records
+    #[arg(long)]
+    show_lost_events: bool,
+    /// Print the ends of rounds, and everything in the order of the file
+    #[arg(long)]
+    pub show_round_events: bool,
+    /// Print BPF programs as they come and go
+    #[arg(long)]
+    show_bpf_events: bool,
+    /// Print changes to the kernel's code
+    #[arg(long)]
+    show_text_poke_events: bool,
+}
+
+impl ShowArgs {
+    pub fn kinds(&self) -> Vec<RecordKind> {
+        use RecordKind as K;
+        let choices: [(bool, &[K]); 9] = [
+            (self.show_task_events, &[K::COMM, K::FORK, K::EXIT]),
+            (self.show_mmap_events, &[K::MMAP, K::MMAP2]),
+            (self.show_switch_events, &[K::SWITCH, K::SWITCH_CPU_WIDE]),
+            (self.show_namespace_events, &[K::NAMESPACES]),
+            (self.show_cgroup_events, &[K::CGROUP]),
+            (self.show_lost_events, &[K::LOST]),
+            (self.show_round_events, &[K::FINISHED_ROUND]),
+            (
+                self.show_bpf_events,
+                &[K::KSYMBOL, K::BPF_EVENT, K::BPF_METADATA],
+            ),
+            (self.show_text_poke_events, &[K::KSYMBOL, K::TEXT_POKE]),
+        ];
+        let chosen = choices.into_iter().filter(|(shown, _)| *shown);
+        chosen.flat_map(|(_, kinds)| kinds).copied().collect()
+    }
+}
+
+/// perf's flags for what ferf cannot do. They are declared so that `--no-inline` and the like
+/// are accepted, prefixes mean what they mean to perf, and the refusal can say why.
+#[derive(Debug, clap::Args)]
+#[command(about = None, long_about = None)]
+pub(super) struct AbsentArgs {
+    #[arg(long, hide = true)]
+    inline: bool,
+    #[arg(long, hide = true, num_args = 0..=1, require_equals = true, default_missing_value = "")]
+    pub itrace: Option<String>,
+    /// Declared apart, since it also silences the note that a trace is not decoded.
+    #[arg(long, hide = true)]
+    pub no_itrace: bool,
+    #[arg(long, hide = true, num_args = 0..=1, require_equals = true, default_missing_value = "")]
+    insn_trace: Option<String>,
+    #[arg(long, hide = true)]
+    call_trace: bool,
+    #[arg(long, hide = true)]
+    call_ret_trace: bool,
+    #[arg(long, hide = true)]
+    xed: bool,
+    #[arg(long, hide = true)]
+    graph_function: Option<String>,
+    #[arg(long, hide = true)]
+    stitch_lbr: bool,
+    #[arg(short, long, hide = true)]
+    script: Option<OsString>,
+    #[arg(short, long, hide = true)]
+    gen_script: Option<OsString>,
+    #[arg(short, long, hide = true)]
+    list: bool,
+    #[arg(long, hide = true)]
+    dlfilter: Option<OsString>,
+    #[arg(long, hide = true)]
+    list_dlfilters: bool,
+    #[arg(long, hide = true)]
+    guestmount: Option<OsString>,
+    #[arg(long, hide = true)]
+    guestvmlinux: Option<OsString>,
+    #[arg(long, hide = true)]
+    guestkallsyms: Option<OsString>,
+    #[arg(long, hide = true)]
+    guestmodules: Option<OsString>,
+    #[arg(long, hide = true)]
+    guest_code: bool,
+
+    // These only adjust something that is refused above or in -F, so alone they change nothing.
+    #[arg(short, long, hide = true)]
+    all_cpus: bool,
+    #[arg(long, hide = true)]
+    dlarg: Vec<OsString>,
+    #[arg(long, hide = true)]
+    max_blocks: Option<u32>,
+    #[arg(long, hide = true)]
+    full_source_path: bool,
+    #[arg(long, hide = true)]
+    addr2line: Option<OsString>,
+}
+
+impl AbsentArgs {
+    pub fn refuse(&self) -> anyhow::Result<()> {
+        let guests = [
+            &self.guestmount,
+            &self.guestvmlinux,
+            &self.guestkallsyms,
+            &self.guestmodules,
+        ];
+        let decoding = self.insn_trace.is_some() || self.graph_function.is_some();
+        let wishes = [
+            (self.inline, "inline frames (--inline)"),
+            (self.stitch_lbr, "stitched branch records (--stitch-lbr)"),
+            (
+                decoding || self.call_trace || self.call_ret_trace || self.xed,
+                "instruction traces (--insn-trace, --call-trace and their kin)",
+            ),
+            (
+                self.script.is_some() || self.gen_script.is_some() || self.list,
+                "scripts (-s, -g, -l)",
+            ),
+            (
+                self.dlfilter.is_some() || self.list_dlfilters,
+                "filter libraries (--dlfilter)",
+            ),
+            (
+                self.guest_code || guests.iter().any(|path| path.is_some()),
+                "the symbols of guests (--guest*)",
+            ),
+        ];
+        match wishes.into_iter().find(|(wished, _)| *wished) {
+            Some((_, what)) => bail!("ferf does not support {what} yet"),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! The text for an address: its symbol and binary, each worked out once.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use perf_format::CpuMode;
+use perf_session::{ImageId, ImageKind, Images, Location, Resolver, Task};
+
+use super::Plan;
+use super::fields::{Fields, set};
+use super::put::Put;
+use crate::compat::Release;
+
+const UNKNOWN: &[u8] = b"[unknown]";
+
+/// Prints symbols and binaries for one worker.
+pub struct Places<'p> {
+    plan: &'p Plan,
+    pub resolver: Resolver,
+    /// The start and demangled name of each symbol that has been printed.
+    symbols: HashMap<(ImageId, u32), (u64, Box<[u8]>)>,
+}
+
+impl<'p> Places<'p> {
+    pub fn new(plan: &'p Plan, images: Arc<Images>) -> Self {
+        Self {
+            plan,
+            resolver: Resolver::new(images),
+            symbols: HashMap::default(),
+        }
+    }
+
+    /// The start and name of the symbol at a location.
+    pub fn symbol(&mut self, location: &Location) -> Option<(u64, &[u8])> {
+        let (image, index) = location.image.zip(location.symbol)?;
+        let images = self.resolver.images();
+        let (start, name) = self.symbols.entry((image, index)).or_insert_with(|| {
+            let symbol = images.symbols(image).and_then(|table| table.get(index));
+            (
+                symbol.map_or(0, |symbol| symbol.start),
+                images.symbol_name(image, index).into(),
+            )
+        });
+        Some((*start, name))
+    }
+
+    /// The mapping of a data address or of an end of a branch. The sample's mode is only a guess
+    /// for those.
+    pub fn place_near(&self, task: &Task, mode: CpuMode, address: u64) -> Location {
+        let other = match mode {
+            CpuMode::User => CpuMode::Kernel,
+            CpuMode::Kernel => CpuMode::User,
+            _ => mode,
+        };
+        let first = self.resolver.place(task, mode, address);
+        if first.image.is_some() {
+            first
+        } else {
+            self.resolver.place(task, other, address)
+        }
+    }
+
+    pub fn put_symbol(&mut self, location: &Location, with_offset: bool, out: &mut Vec<u8>) {
+        match self.symbol(location) {
+            Some((start, name)) if with_offset => out
+                .put(name)
+                .put(b"+0x")
+                .hex(location.address.wrapping_sub(start), 0),
+            Some((_, name)) => out.put(name),
+            None => out.put(UNKNOWN),
+        };
+    }
+
+    /// `(name)` or `(name+offset)`.
+    pub fn put_image(&self, location: &Location, fields: Fields, out: &mut Vec<u8>) {
+        let Some(id) = location.image else {
+            out.put(b"(").put(UNKNOWN).put(b")");
+            return;
+        };
+        let images = self.resolver.images();
+        let image = images.get(id);
+        let with_offset = fields.has(Fields::DSOFF) && is_file(images, id);
+        let long = self.plan.kernel_paths || (with_offset && image.name().starts_with(b"["));
+        out.put(b"(").put(if long {
+            image.long_name()
+        } else {
+            image.name()
+        });
+        if with_offset {
+            out.put(b"+0x").hex(location.address, 0);
+        }
+        out.put(b")");
+    }
+
+    /// Whichever of ` symbol+offset (binary)` are among the fields.
+    pub fn put_names(&mut self, place: Location, fields: Fields, out: &mut Vec<u8>) {
+        if fields.has(Fields::SYM) {
+            let location = self.resolver.name(place);
+            self.put_symbol(&location, fields.has(Fields::SYMOFF), out.put(b" "));
+        }
+        if fields.has(Fields::DSO) {
+            self.put_image(&place, fields, out.put(b" "));
+        }
+    }
+
+    /// One line of a call chain. Tells whether the chain is to end there.
+    fn put_frame(&mut self, place: Location, fields: Fields, out: &mut Vec<u8>) -> bool {
+        let as_offset =
+            self.plan.rules.compat.release < Release::V7_3 && place.mode == CpuMode::User;
+        out.put(b"\t")
+            .hex(if as_offset { place.address } else { place.ip }, 16);
+        self.put_names(place, fields, out);
+        out.put(b"\n");
+        self.plan.stop_symbols.as_ref().is_some_and(|stops| {
+            let location = self.resolver.name(place);
+            self.symbol(&location)
+                .is_some_and(|(_, name)| stops.contains(name))
+        })
+    }
+}
+
+/// Whether an offset into the image would mean anything.
+fn is_file(images: &Images, id: ImageId) -> bool {
+    match images.get(id).kind() {
+        ImageKind::Jit | ImageKind::Generated => false,
+        ImageKind::Kernel => images
+            .kernel(id)
+            .is_none_or(|kernel| kernel.source_path().is_some()),
+        _ => true,
+    }
+}
+
+/// Which text of an address is wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Style {
+    fields: Fields,
+    in_chain: bool,
+}
+
+impl Style {
+    pub fn new(fields: Fields, in_chain: bool) -> Self {
+        Self {
+            fields: fields & set![SYM SYMOFF DSO DSOFF],
+            in_chain,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    ip: u64,
+    stamp: u64,
+    start: u32,
+    end: u32,
+    stops: bool,
+}
+
+/// No address space has this stamp.
+const EMPTY: Slot = Slot {
+    ip: 0,
+    stamp: u64::MAX,
+    start: 0,
+    end: 0,
+    stops: false,
+};
+const SLOT_BITS: u32 = 15;
+/// The cache starts over when it holds this much text.
+const MAX_TEXT: usize = 2 << 20;
+
+/// The finished text of recent addresses, in one style. Most frames cost a look-up and a copy.
+pub struct Lines {
+    pub style: Style,
+    slots: Box<[Slot]>,
+    text: Vec<u8>,
+}
+
+impl Lines {
+    pub fn new(style: Style) -> Self {
+        Self {
+            style,
+            slots: vec![EMPTY; 1 << SLOT_BITS].into(),
+            text: Vec::new(),
+        }
+    }
+
+    /// Appends the text of an address, and tells whether a call chain is to end there.
+    #[inline]
+    pub fn put(
+        &mut self,
+        places: &mut Places<'_>,
+        task: &Task,
+        mode: CpuMode,
+        ip: u64,
+        out: &mut Vec<u8>,
+    ) -> bool {
+        let stamp = task.stamp(mode);
+        let index = ((ip ^ stamp << 32).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+            >> (u64::BITS - SLOT_BITS)) as usize;
+        let mut slot = self.slots[index];
+        if slot.ip != ip || slot.stamp != stamp {
+            slot = Slot {
+                ip,
+                stamp,
+                ..self.compose(places, task, mode, ip)
+            };
+            self.slots[index] = slot;
+        }
+        out.put(&self.text[slot.start as usize..slot.end as usize]);
+        slot.stops
+    }
+
+    #[inline(never)]
+    fn compose(&mut self, places: &mut Places<'_>, task: &Task, mode: CpuMode, ip: u64) -> Slot {
+        if self.text.len() > MAX_TEXT {
+            self.text.clear();
+            self.slots.fill(EMPTY);
+        }
+        let start = self.text.len() as u32;
+        let place = places.resolver.place(task, mode, ip);
+        let mut stops = false;
+        if self.style.in_chain {
+            stops = places.put_frame(place, self.style.fields, &mut self.text);
+        } else {
+            places.put_names(place, self.style.fields, self.text.put(b" ").hex(ip, 16));
+        }
+        Slot {
+            start,
+            end: self.text.len() as u32,
+            stops,
+            ..EMPTY
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! The flags of `script` and the recording's events, resolved into what every worker needs.
+
+use std::sync::Arc;
+
+use anyhow::Context as _;
+use jiff::tz::TimeZone;
+use perf_format::feature::ClockData;
+use perf_format::{Metadata, RecordKind};
+
+use super::fields::{Choices, Fields, set};
+use super::layout::{Layout, Rules};
+use super::{Args, counts};
+use crate::compat::Compat;
+use crate::filter::{Filters, Names};
+use crate::text::registers::RegisterNames;
+
+/// perf's limit, whatever the recording's was.
+const DEFAULT_MAX_STACK: usize = 127;
+
+/// What printed times count from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TimeBase {
+    Clock,
+    FirstLine,
+    PreviousLine,
+}
+
+/// The events that turn printing on and off.
+pub struct Switch {
+    pub on: Option<usize>,
+    off: Option<usize>,
+    shown: bool,
+}
+
+impl Switch {
+    /// Whether a sample of this event is printed, given and updating whether printing is off.
+    #[inline]
+    pub fn passes(&self, event: usize, is_off: &mut bool) -> bool {
+        let trigger = if *is_off { self.on } else { self.off };
+        if trigger == Some(event) {
+            *is_off = !*is_off;
+            return self.shown;
+        }
+        !*is_off
+    }
+}
+
+pub struct Plan {
+    pub rules: Rules,
+    /// Those of the events that are known at the start.
+    pub layouts: Arc<[Layout]>,
+    pub filters: Filters,
+    pub switch: Switch,
+    /// The types of record that are printed besides samples.
+    pub shown: Vec<RecordKind>,
+    pub max_stack: usize,
+    pub stop_symbols: Option<Names>,
+    pub time_base: TimeBase,
+    pub nanoseconds: bool,
+    pub wall_clock: Option<(ClockData, TimeZone)>,
+    pub narrow: bool,
+    pub kernel_paths: bool,
+    pub registers: RegisterNames,
+    /// Whether the events were counted by `perf stat`, not sampled.
+    counted: bool,
+}
+
+impl Plan {
+    pub fn new(
+        args: &Args,
+        choices: Choices,
+        metadata: &Metadata,
+        compat: Compat,
+    ) -> anyhow::Result<Self> {
+        let rules = Rules {
+            choices,
+            hide_chains: args.hide_call_graph,
+            compat,
+        };
+        rules.check(metadata)?;
+        let layouts: Arc<[Layout]> = rules.layouts(metadata).into();
+
+        let mut filters = args.filters.clone();
+        (filters.addr_range, filters.relative_time) = (args.addr_range, args.reltime);
+        let event_named = |name: &Option<String>| {
+            let find = |name: &str| {
+                let index = layouts
+                    .iter()
+                    .position(|layout| layout.name == name.as_bytes());
+                index.with_context(|| {
+                    format!("the recording has no event `{name}`: see `ferf evlist`")
+                })
+            };
+            name.as_deref().map(find).transpose()
+        };
+        let mut shown = args.show.kinds();
+        shown.extend(
+            (args.merge_callchains == Some(false)).then_some(RecordKind::CALLCHAIN_DEFERRED),
+        );
+        let wants_clock = layouts.iter().any(|layout| layout.fields.has(Fields::TOD));
+        let clock = if wants_clock {
+            metadata.features().clock_data()?
+        } else {
+            None
+        };
+
+        Ok(Self {
+            filters: Filters::new(&filters, metadata)?,
+            switch: Switch {
+                on: event_named(&args.switch_on).context("--switch-on")?,
+                off: event_named(&args.switch_off).context("--switch-off")?,
+                shown: args.show_on_off_events,
+            },
+            shown,
+            max_stack: args.max_stack.unwrap_or(DEFAULT_MAX_STACK),
+            stop_symbols: args
+                .stop_bt
+                .as_deref()
+                .map(Names::parse)
+                .transpose()
+                .context("--stop-bt")?,
+            time_base: match (args.reltime, args.deltatime) {
+                (true, _) => TimeBase::FirstLine,
+                (_, true) => TimeBase::PreviousLine,
+                _ => TimeBase::Clock,
+            },
+            nanoseconds: args.ns,
+            wall_clock: clock.map(|clock| (clock, TimeZone::system())),
+            narrow: args.latency,
+            kernel_paths: args.show_kernel_path,
+            registers: RegisterNames::new(metadata),
+            counted: metadata
+                .events()
+                .iter()
+                .all(|event| event.attr.sample_period == 0),
+            rules,
+            layouts,
+        })
+    }
+
+    /// Whether any event has one of these fields.
+    pub fn prints(&self, fields: Fields) -> bool {
+        self.layouts.iter().any(|layout| layout.fields.has(fields))
+    }
+
+    /// The records that a printer has to see besides samples.
+    pub fn records(&self) -> Vec<RecordKind> {
+        let mut kinds = self.shown.clone();
+        kinds.extend(self.prints(Fields::CGROUP).then_some(RecordKind::CGROUP));
+        kinds.extend(
+            self.prints(set![MACHINE_PID VCPU])
+                .then_some(RecordKind::ID_INDEX),
+        );
+        kinds.extend(counts::KINDS.iter().filter(|_| self.counted));
+        kinds
+    }
+
+    /// Whether a line can depend on those before it, so that one printer must see every item.
+    pub fn is_serial(&self) -> bool {
+        self.counted
+            || self.time_base != TimeBase::Clock
+            || self.switch.on.or(self.switch.off).is_some()
+            || self.prints(set![CGROUP MACHINE_PID VCPU DATA_SRC METRIC])
+    }
+}
