@@ -1,9 +1,9 @@
 //! The tables in `cases/`.
 
-use std::fs;
 use std::path::PathBuf;
+use std::{fs, io};
 
-use crate::root;
+use crate::{Stage, root};
 
 /// The release whose text ferf prints without `--compat`.
 const DEFAULT_RELEASE: &str = "7.3";
@@ -32,15 +32,30 @@ impl Case {
         (self.release != DEFAULT_RELEASE).then_some(&self.release)
     }
 
-    /// The command and its arguments, to be run on a [`Stage`](crate::Stage).
+    /// The command and its arguments, to be run on its [`stage`](Self::stage).
     pub fn arguments(&self) -> Vec<&str> {
-        let mut words: Vec<&str> = self.words.iter().map(String::as_str).collect();
+        let words = self.words.iter().map(String::as_str);
+        let mut words: Vec<&str> = words.skip(self.settings().count()).collect();
         let mut added = vec!["-i", &self.recording];
         if matches!(words[0], "script" | "report") && !words.contains(&"--symfs") {
             added.extend(["--symfs", "symfs", "--kallsyms", "kallsyms"]);
         }
         words.splice(1..1, added);
         words
+    }
+
+    /// A stage with the recording and the case's `~/.perfconfig`.
+    pub fn stage(&self) -> io::Result<Stage> {
+        let stage = Stage::new(&[&self.recording])?;
+        let entry = |(section, setting)| format!("[{section}]\n\t{setting}\n");
+        let config: String = self.settings().map(entry).collect();
+        fs::write(stage.path(".perfconfig"), config)?;
+        Ok(stage)
+    }
+
+    /// The words before the command, each `section.name=value`.
+    fn settings(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.words.iter().map_while(|word| word.split_once('.'))
     }
 
     /// The file that holds perf's output.
