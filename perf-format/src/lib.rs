@@ -1,7 +1,32 @@
 //! Reads and writes Linux `perf.data` recordings.
 //!
 //! A [`Reader`] opens a seekable file, a pipe stream or a directory, in either byte order, packed
-//! or not, and lends out one [`Record`] at a time without copying it.
+//! or not, and lends out one [`Record`] at a time without copying it. It reads the recordings of
+//! simpleperf and hiperf too: see [`vendor`]. The [`write`](mod@write) module makes recordings.
+//!
+//! ```
+//! use perf_format::write::Recording;
+//! use perf_format::{Attr, Body, Endian, Reader, SampleType};
+//!
+//! let bytes = Recording::new(Endian::Little)
+//!     .event("cpu-clock", Attr::cpu_clock(SampleType::empty()))
+//!     .at(20)
+//!     .sample(0x2222)
+//!     .at(10)
+//!     .sample(0x1111)
+//!     .into_pipe()?;
+//!
+//! // For a file or directory: Reader::open("perf.data")?
+//! let mut reader = Reader::from_stream(std::io::Cursor::new(bytes))?;
+//! let mut addresses = Vec::new();
+//! while let Some((record, metadata)) = reader.next_record()? {
+//!     if let Body::Sample(sample) = record.body(metadata)? {
+//!         addresses.extend(sample.ip());
+//!     }
+//! }
+//! assert_eq!(addresses, [0x1111, 0x2222]);
+//! # Ok::<(), perf_format::Error>(())
+//! ```
 
 mod attr;
 mod container;

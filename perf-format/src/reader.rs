@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::container::{self, Input, Opened};
+use crate::container::{self, Frame, Input, Opened, frame};
 use crate::order::Queue;
 use crate::vendor::{Collector, EmbeddedFile, Joiner, Stacks, Vendor};
 use crate::{AttrFlags, Error, Feature, Metadata, Record, RecordKind};
@@ -177,7 +177,23 @@ impl Reader {
     /// Whether the next call may have to wait for the writer of a stream.
     #[inline]
     pub fn may_block(&self) -> bool {
-        self.size.is_none() && !self.queue.is_releasing() && !self.inputs.is_empty()
+        self.size.is_none() && !self.has_next_at_hand()
+    }
+
+    /// Errs towards no.
+    fn has_next_at_hand(&self) -> bool {
+        let Some(input) = self.inputs.front() else {
+            return true;
+        };
+        match self.lent {
+            Some(lent) if lent.kind.is_compressed() => false,
+            _ if self.queue.has_released(&self.metadata) => true,
+            Some(lent) if !self.sorted => {
+                let after = &input.window()[lent.length..];
+                matches!(frame(after, self.metadata.endian()), Frame::Whole(_))
+            }
+            _ => false,
+        }
     }
 
     /// The next record, with the metadata to decode it by, or `None` at the end.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use perf_format::{Feature, Metadata, Reader, RecordKind};
 use perf_symbols::{Demangle, Loader, LoaderOptions};
 
-use crate::image::Catalog;
+use crate::image::{Catalog, Embedded};
 use crate::machine::Machine;
 use crate::pipeline::{Batch, Feed, Sequencer, Turns};
 use crate::{Images, Item, Outcome};
@@ -79,7 +79,9 @@ impl Session {
             Loader::new(settings.symbols.clone()),
             settings.demangle,
         ));
-        let catalog = Catalog::new(images, features, settings.kcore_dir.clone());
+        let mut catalog = Catalog::new(images, features, settings.kcore_dir.clone());
+        let embedded = Embedded::new(&reader, &settings.symbols);
+        let damage = embedded.map(|found| catalog.embedded = found).err();
         // A trace is decoded well after the records around it, exits included.
         let keep_exited = settings.keep_exited || features.contains(Feature::AUXTRACE);
         let cpus = features
@@ -88,9 +90,9 @@ impl Session {
             .flatten()
             .map_or(1, |counts| counts.available);
         let machine = Machine::new(catalog, keep_exited, cpus);
-        Self {
-            sequencer: Sequencer::new(reader, settings, machine),
-        }
+        let mut sequencer = Sequencer::new(reader, settings, machine);
+        sequencer.note_damage(damage);
+        Self { sequencer }
     }
 
     /// The events and features that are known before the first sample.

@@ -137,6 +137,21 @@ impl Queue {
         self.releasing.is_some()
     }
 
+    /// Whether [`step`](Self::step) will find a record.
+    pub fn has_released(&self, metadata: &Metadata) -> bool {
+        let Some(limit) = self.releasing else {
+            return false;
+        };
+        let in_piece = |Waiting { piece, .. }: &Waiting| {
+            let rest = &piece.stored.bytes()[piece.cursor + self.length..];
+            timed_record(rest, metadata).is_some_and(|(time, _)| time <= limit)
+        };
+        self.waiting
+            .peek()
+            .is_some_and(|next| next.key.0.0 <= limit)
+            || self.current.as_ref().is_some_and(in_piece)
+    }
+
     /// How many records were older than one that had been delivered when they were read.
     pub fn late(&self) -> u64 {
         self.late

@@ -10,7 +10,7 @@ use perf_format::record::{FileBuildId, FileIdentity, Inode, Ksymbol, Mmap};
 use perf_format::{CpuMode, Feature, Features};
 use perf_symbols::{BuildId, KernelQuery};
 
-use super::{Image, ImageId, ImageKind, Images, Source, names};
+use super::{Embedded, Image, ImageId, ImageKind, Images, Source, names};
 
 const VDSO: &[u8] = b"[vdso]";
 const VDSO32: &[u8] = b"[vdso32]";
@@ -42,6 +42,7 @@ pub(crate) struct Catalog {
     kernel: Option<ImageId>,
     /// What the header says about the kernel.
     query: KernelQuery,
+    pub embedded: Embedded,
 }
 
 impl Catalog {
@@ -58,6 +59,7 @@ impl Catalog {
             module_paths: HashMap::default(),
             kernel: None,
             query,
+            embedded: Embedded::default(),
         };
         for entry in features.build_ids().ok().flatten().unwrap_or_default() {
             catalog.list(&entry);
@@ -134,6 +136,9 @@ impl Catalog {
 
     /// The image of a process's mapping.
     pub fn user(&mut self, mmap: &Mmap<'_>, pid: i32) -> ImageId {
+        if let Some(image) = self.embedded.user(mmap, &self.images) {
+            return image;
+        }
         let path = mmap.path;
         if path == VDSO {
             return self.vdso(mmap.start);
@@ -202,8 +207,10 @@ impl Catalog {
             .kernel_path
             .clone()
             .unwrap_or_else(|| names::KERNEL.into());
+        let source = self.embedded.kernel();
+        let source = source.unwrap_or_else(|| Source::Kernel(Box::new(query)));
         let image = self.intern(&path, mmap.identity, || {
-            let mut image = Image::new(ImageKind::Kernel, &path, Source::Kernel(Box::new(query)));
+            let mut image = Image::new(ImageKind::Kernel, &path, source);
             if path.windows(7).any(|part| part == b"vmlinux") {
                 image.short_name = b"[kernel.vmlinux]"[..].into();
             }
@@ -218,10 +225,10 @@ impl Catalog {
             names::module_name(mmap.path).unwrap_or_else(|| names::base_name(mmap.path).to_vec());
         let listed = self.module_paths.get(&short_name).cloned();
         let path = listed.as_deref().unwrap_or(mmap.path);
-        let source = Source::Module {
+        let source = self.embedded.module(mmap).unwrap_or(Source::Module {
             mapped: mmap.start..mmap.start.saturating_add(mmap.len),
             kernel: self.kernel,
-        };
+        });
         self.intern(path, mmap.identity, || Image {
             short_name: short_name[..].into(),
             long_name: path.into(),

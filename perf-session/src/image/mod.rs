@@ -1,6 +1,7 @@
 //! The files and other sources of code that a recording's addresses point into.
 
 mod catalog;
+mod embedded;
 mod names;
 
 use std::borrow::Cow;
@@ -11,6 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 pub(crate) use catalog::Catalog;
+pub(crate) use embedded::Embedded;
 pub(crate) use names::is_kernel_mapping;
 use perf_format::record::Inode;
 use perf_symbols::{Binary, BuildId, Demangle, Kernel, KernelQuery, Loader, Miss, SymbolTable};
@@ -35,7 +37,8 @@ pub enum ImageKind {
     File,
     /// The code that the kernel maps into every process.
     Vdso,
-    /// A process's executable anonymous memory, named by its `/tmp/perf-PID.map`.
+    /// A process's executable anonymous memory, named by its `/tmp/perf-PID.map` or by the
+    /// recording itself.
     Jit,
     /// Other anonymous memory.
     Anonymous,
@@ -52,6 +55,7 @@ enum Source {
     Nowhere,
     Binary(Box<[u8]>),
     JitMap,
+    Embedded(Vec<embedded::Part>),
     Kernel(Box<KernelQuery>),
     Module {
         mapped: Range<u64>,
@@ -231,6 +235,7 @@ impl Images {
         Ok(match &image.source {
             Source::Nowhere => return Err(None),
             Source::Binary(path) => Symbols::Binary(self.loader.binary(path, id)?),
+            Source::Embedded(parts) => Symbols::Table(embedded::table(parts)),
             Source::JitMap => Symbols::Binary(self.loader.jit_map(&image.name)?),
             Source::Kernel(query) => {
                 let mut query = KernelQuery::clone(query);

@@ -116,6 +116,12 @@ impl Machine {
     }
 
     fn map_user(&mut self, mmap: &Mmap<'_>) {
+        if let Some(file) = self.catalog.embedded.take_unmapped(mmap.thread.pid) {
+            for symbol in &file.symbols {
+                let code = symbol.start..symbol.start.saturating_add(symbol.size);
+                self.map_user(&Mmap::new(mmap.thread, code, 0, &file.path));
+            }
+        }
         let thread = self.threads.ensure(mmap.thread);
         let image = self.catalog.user(mmap, thread.pid);
         let mut mapping = mapping(mmap, image);

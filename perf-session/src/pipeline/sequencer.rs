@@ -57,6 +57,11 @@ impl Sequencer {
         }
     }
 
+    /// Notes a fault in the header that does not stop the records from being read.
+    pub fn note_damage(&mut self, damage: Option<perf_format::Error>) {
+        self.state.outcome.damage = damage;
+    }
+
     pub fn metadata(&self) -> &Arc<Metadata> {
         self.reader.metadata()
     }
