@@ -1,0 +1,93 @@
+//! The binary as its users meet it, where real perf's text is not the measure.
+
+mod bad_input;
+mod damage;
+mod differences;
+mod options;
+mod streams;
+
+use std::io::Write;
+use std::process::{Command, Output, Stdio};
+use std::{fs, thread};
+
+use testdata::Stage;
+
+const SYMBOLS: &str = "--symfs symfs --kallsyms kallsyms";
+
+fn stage(recordings: &[&str]) -> Stage {
+    Stage::new(recordings).unwrap()
+}
+
+fn fixture(name: &str) -> Vec<u8> {
+    fs::read(testdata::root().join(name)).unwrap()
+}
+
+/// What real perf printed for a case of the tables.
+fn perf_text(case: &str) -> String {
+    String::from_utf8(fixture(&format!("expected/{case}.txt"))).unwrap()
+}
+
+/// ferf with the arguments in `line`, which has no quoting.
+fn command(stage: &Stage, line: &str) -> Command {
+    let mut command = stage.command(env!("CARGO_BIN_EXE_ferf"));
+    command.args(line.split_whitespace());
+    command
+}
+
+fn ferf(stage: &Stage, line: &str) -> Run {
+    Run::of(&mut command(stage, line))
+}
+
+/// Runs ferf with a pipe for its standard input.
+fn ferf_fed(stage: &Stage, line: &str, input: &[u8]) -> Run {
+    let mut command = command(stage, line);
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let mut stdin = child.stdin.take().unwrap();
+    thread::scope(|scope| {
+        // ferf may rightly stop reading early.
+        scope.spawn(move || stdin.write_all(input));
+        child.wait_with_output().unwrap().into()
+    })
+}
+
+#[derive(Debug)]
+struct Run {
+    code: Option<i32>,
+    stdout: String,
+    stderr: String,
+}
+
+impl From<Output> for Run {
+    fn from(output: Output) -> Self {
+        Self {
+            code: output.status.code(),
+            stdout: String::from_utf8_lossy(&testdata::without_tip(&output.stdout)).into(),
+            stderr: String::from_utf8_lossy(&output.stderr).into(),
+        }
+    }
+}
+
+impl Run {
+    fn of(command: &mut Command) -> Self {
+        command.output().unwrap().into()
+    }
+
+    /// The output of a run that succeeded in silence.
+    #[track_caller]
+    fn text(&self) -> &str {
+        assert_eq!((self.code, &*self.stderr), (Some(0), ""));
+        &self.stdout
+    }
+
+    /// The one line of a run that failed, without a panic or a signal.
+    #[track_caller]
+    fn error(&self) -> &str {
+        assert!(matches!(self.code, Some(1 | 129)), "{self:#?}");
+        assert_eq!(self.stderr.lines().count(), 1, "{self:#?}");
+        &self.stderr
+    }
+}
