@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use clap::{ArgAction, CommandFactory, FromArgMatches};
 
 use crate::compat::Release;
-use crate::{options, report, script, terminal, version};
+use crate::{buildid_list, evlist, options, report, script, terminal, version};
 
 /// The exit status that perf gives a bad command line.
 const USAGE_STATUS: u8 = 129;
@@ -62,6 +62,10 @@ pub struct GlobalArgs {
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
+    /// List the build ids in a recording or a binary
+    BuildidList(buildid_list::Args),
+    /// List the events of a recording
+    Evlist(evlist::Args),
     /// Summarize the samples of a recording
     Report(Box<report::Args>),
     /// Print the samples of a recording

@@ -5,11 +5,14 @@ use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, bail};
 use perf_format::Reader;
 
 const DEFAULT_FILE: &str = "perf.data";
+/// The file of a directory recording that has the header.
+pub const MAIN_FILE: &str = "data";
 const STDIN: &str = "-";
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -36,6 +39,16 @@ impl InputArgs {
     pub fn name(&self) -> String {
         let path = self.path();
         path.map_or("standard input".into(), |path| path.display().to_string())
+    }
+
+    /// When the recording was last written to.
+    pub fn modified(&self) -> io::Result<SystemTime> {
+        let file = match self.path() {
+            Some(path) if path.is_dir() => path.join(MAIN_FILE).metadata(),
+            Some(path) => path.metadata(),
+            None => stdin_file()?.metadata(),
+        };
+        file?.modified()
     }
 
     /// Opens the recording, to be read in order of time.

@@ -1,12 +1,15 @@
 //! ferf: Linux perf's data toolchain, rebuilt in Rust.
 
+mod buildid_list;
 mod cli;
 mod compat;
 mod config;
 mod context;
+mod evlist;
 mod filter;
 mod gaps;
 mod input;
+mod inspect;
 mod options;
 mod reading;
 mod report;
@@ -38,6 +41,8 @@ fn run() -> anyhow::Result<()> {
     } = cli::parse(std::env::args_os().skip(1))?;
     let context = Context::new(&name, global)?;
     let result = match command {
+        Command::BuildidList(args) => buildid_list::run(args, &context),
+        Command::Evlist(args) => evlist::run(args, &context),
         Command::Report(args) => report::run(*args, &context),
         Command::Script(args) => script::run(*args, &context),
         Command::Version(args) => version::run(args, &context),

@@ -117,9 +117,7 @@ fn listed(what: &str, items: impl Iterator<Item = String>) -> Option<String> {
 
 fn unknown_features(metadata: &Metadata) -> Option<String> {
     let features = metadata.features().iter().map(|(feature, _)| feature);
-    let unknown: Vec<_> = features
-        .filter(|feature| !feature.is_known())
-        .collect();
+    let unknown: Vec<_> = features.filter(|feature| !feature.is_known()).collect();
     let what = format!(
         "skipped header features that ferf does not know ({})",
         unknown.len()

@@ -56,12 +56,13 @@ pub fn event_name_in(dialect: Dialect, metadata: &Metadata, index: usize) -> Vec
         Some(event) => event
             .name
             .clone()
-            .unwrap_or_else(|| describe(&event.attr, dialect).into_bytes()),
+            .unwrap_or_else(|| attr_name(&event.attr, dialect).into_bytes()),
         None => b"unknown".to_vec(),
     }
 }
 
-fn describe(attr: &Attr, dialect: Dialect) -> String {
+/// The name that perf makes from an attribute alone.
+pub fn attr_name(attr: &Attr, dialect: Dialect) -> String {
     let listed =
         |names: &[&'static str], config: u64| names.get(usize::try_from(config).ok()?).copied();
     let (config, modifiers) = (attr.config, modifiers(attr, dialect));

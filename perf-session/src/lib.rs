@@ -25,7 +25,7 @@ mod resolver;
 mod session;
 mod stack;
 
-pub use event_name::{event_name, event_name_in};
+pub use event_name::{attr_name, event_name, event_name_in};
 pub use image::{Image, ImageId, ImageKind, Images};
 pub use item::{Item, Sample};
 pub use machine::{Mapping, Name, Task, Thread};

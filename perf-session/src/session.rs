@@ -21,7 +21,8 @@ pub enum Records {
     None,
     /// Those of these types.
     Only(Vec<RecordKind>),
-    /// Every one that makes sense, or whose type is unknown.
+    /// Every one that makes sense, or whose type is unknown. A SAMPLE record with counters,
+    /// which may yield any number of samples, first comes once without one.
     All,
 }
 

@@ -1,9 +1,12 @@
 //! perf's words for the contents of a recording, where several commands print them.
 
+pub mod attr;
 pub mod branch;
+pub mod events;
 pub mod memory;
 pub mod record;
 pub mod registers;
+pub mod tracepoints;
 
 use std::fmt::{self, Display};
 use std::io::Write;

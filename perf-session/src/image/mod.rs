@@ -127,6 +127,11 @@ impl Image {
         .unwrap_or(&self.long_name)
     }
 
+    /// The long name that the recording gives it, whatever was found on this machine.
+    pub fn recorded_name(&self) -> &[u8] {
+        &self.long_name
+    }
+
     /// The build id that the recording gives it.
     pub fn build_id(&self) -> Option<&BuildId> {
         self.build_id.get()

@@ -22,6 +22,8 @@ pub(super) struct Amendment {
     pub thread: Option<ThreadId>,
     /// In the recording's byte order.
     pub chain: Option<Vec<u8>>,
+    /// Whether the item is the record alone, whose samples come next.
+    pub record_only: bool,
 }
 
 struct Entry {
@@ -133,6 +135,9 @@ fn sample<'a>(record: &Record<'a>, entry: &'a Entry, metadata: &'a Metadata) -> 
         fields,
     };
     if let Some(amendment) = entry.amendment.as_deref() {
+        if amendment.record_only {
+            return None;
+        }
         sample.event = amendment.event.unwrap_or(sample.event);
         sample.period = amendment.period.unwrap_or(sample.period);
         sample.ip = amendment.ip.unwrap_or(sample.ip);

@@ -197,6 +197,13 @@ impl State {
         let Some(counters) = sample.counters() else {
             return batch.push(record, task, index, Some(Box::new(amendment)));
         };
+        if self.settings.records == Records::All {
+            let alone = Amendment {
+                record_only: true,
+                ..Amendment::default()
+            };
+            batch.push(record, task, index, Some(Box::new(alone)));
+        }
         let inherited = thread.filter(|_| event.attr.flags.contains(AttrFlags::INHERIT));
         for (event, rise) in
             self.readings
