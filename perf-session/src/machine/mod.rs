@@ -147,6 +147,9 @@ impl Machine {
             };
             self.kernel_mut().core = Some((core.image, range));
             return;
+        } else if mmap.start == 0 {
+            // The same recorder puts every module at 0, where it would hide the core.
+            return;
         } else if let [b'/' | b'[', ..] = mmap.path {
             Mapping {
                 file_offset: 0,
