@@ -66,6 +66,8 @@ pub struct Metadata {
     features: Features,
     events: Vec<Event>,
     event_by_id: HashMap<u64, usize>,
+    /// The offsets of the records that described the last events.
+    attr_offsets: Vec<u64>,
     /// Where a sample has its id and, if every event agrees on that, its time.
     id_offset: Option<usize>,
     shared_time_offset: Option<usize>,
@@ -83,6 +85,7 @@ impl Metadata {
             features: Features::new(endian),
             events: Vec::new(),
             event_by_id: HashMap::default(),
+            attr_offsets: Vec::new(),
             id_offset: None,
             shared_time_offset: None,
         }
@@ -113,6 +116,13 @@ impl Metadata {
     #[inline]
     pub fn events(&self) -> &[Event] {
         &self.events
+    }
+
+    /// The events without those that this record, or a later one, describes.
+    pub fn events_before(&self, record: &Record<'_>) -> &[Event] {
+        let offset = record.position().offset;
+        let earlier = self.attr_offsets.partition_point(|at| *at < offset);
+        &self.events[..self.events.len() - (self.attr_offsets.len() - earlier)]
     }
 
     /// The index of the event that has this id.
@@ -238,7 +248,10 @@ impl Metadata {
     /// Takes in a record that describes the recording. A bad one is left for its reader to report.
     pub(crate) fn absorb(&mut self, record: &Record<'_>) {
         match crate::record::tool_body(record) {
-            Some(Body::Attr(attr, ids)) => self.add_event(Event::new(*attr, ids.iter().collect())),
+            Some(Body::Attr(attr, ids)) => {
+                self.add_event(Event::new(*attr, ids.iter().collect()));
+                self.attr_offsets.push(record.position().offset);
+            }
             Some(Body::TracingData(data)) => self.add_feature(Feature::TRACING_DATA, data),
             Some(Body::Feature(feature, body)) if !Features::is_end_marker(feature, body) => {
                 self.add_feature(feature, body);

@@ -13,7 +13,7 @@ use perf_session::Settings;
 use crate::context::Context;
 use crate::filter::{FilterArgs, Filters};
 use crate::input::InputArgs;
-use crate::reading;
+use crate::{gaps, reading};
 
 const HEADER_HINT: &str =
     "# To display the perf.data header info, please use --header/--header-only options.\n#\n";
@@ -105,6 +105,7 @@ pub fn run(args: &InspectArgs, job: Inspection<'_>) -> anyhow::Result<()> {
     let outcome = if lists_tasks {
         tasks::print(&mut out, reader, &job, args.mmaps)?
     } else if args.dump_raw_trace {
+        gaps::note_traces(input, reader.metadata(), false)?;
         let filters = Filters::new(job.filters, reader.metadata())?;
         dump::print(&mut out, reader, &job, &filters, !in_file_order)?
     } else {

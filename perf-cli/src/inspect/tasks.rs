@@ -5,7 +5,7 @@ use std::io::Write;
 use foldhash::{HashMap, HashSet};
 use perf_format::record::{Mmap, ThreadId};
 use perf_format::{Body, CpuMode, Reader, RecordKind};
-use perf_session::{ImageKind, Images, Item, Mapping, Outcome, Records, Session, Thread};
+use perf_session::{Images, Item, Mapping, Outcome, Records, Session, Thread};
 
 use super::Inspection;
 use crate::compat::Release;
@@ -153,7 +153,9 @@ fn mapping_line(out: &mut Vec<u8>, mapping: &Mapping, images: &Images, release: 
         access[..],
         format_args!(" {:08x} ", mapping.file_offset)
     );
-    let inode = mapping.inode.filter(|_| image.kind() != ImageKind::Vdso);
+    let inode = mapping
+        .inode
+        .filter(|_| !image.name().starts_with(b"[vdso"));
     match (inode, image.build_id()) {
         (Some(inode), _) => put!(out, inode.number),
         _ if release < Release::V7_3 => put!(out, "0"),

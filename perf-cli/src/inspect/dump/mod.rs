@@ -6,7 +6,7 @@ mod side_band;
 use std::io::Write;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use perf_format::{AttrFlags, Container, CpuMode, Metadata, Reader, RecordKind, SampleType};
+use perf_format::{AttrFlags, Container, CpuMode, Reader, RecordKind, SampleType};
 use perf_session::{Images, Item, Outcome, Records, Session, Settings, event_name_in};
 
 use super::Inspection;
@@ -206,36 +206,34 @@ fn raw_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
 /// perf shows each of these if any event samples it, with all ones where this record's does not.
 fn cpu_and_time(out: &mut Vec<u8>, item: &Item<'_>) {
     let (record, metadata) = (item.record(), item.metadata());
-    let first = metadata.events().first();
+    let events = metadata.events_before(record);
+    let first = events.first();
     let has_trailers =
         first.is_some_and(|event| event.attr.flags.contains(AttrFlags::SAMPLE_ID_ALL));
-    let before_any_event = record.kind() == RecordKind::ATTR && item.serial() == 0;
     let event = metadata.event_for(record).ok().or(first);
     let (cpu, time) = match record.kind() {
         RecordKind::SAMPLE => {
             let sample = event.and_then(|event| event.sample(record).ok());
             sample.map_or((None, None), |sample| (sample.cpu(), sample.time()))
         }
-        _ if !has_trailers || before_any_event => return put!(out, "-1 -1 "),
+        _ if !has_trailers => return put!(out, "-1 -1 "),
         kind if kind.is_kernel() => {
             let trailer = event.and_then(|event| event.trailer(record).ok());
             trailer.map_or((None, None), |trailer| (trailer.cpu, trailer.time))
         }
         _ => (Some(0), Some(0)),
     };
-    if any_event_samples(metadata, SampleType::CPU) {
+    let any_event_samples = |field| {
+        events
+            .iter()
+            .any(|event| event.attr.sample_type.contains(field))
+    };
+    if any_event_samples(SampleType::CPU) {
         put!(out, cpu.unwrap_or(u32::MAX), " ");
     }
-    if any_event_samples(metadata, SampleType::TIME) {
+    if any_event_samples(SampleType::TIME) {
         put!(out, time.unwrap_or(u64::MAX), " ");
     }
-}
-
-fn any_event_samples(metadata: &Metadata, field: SampleType) -> bool {
-    metadata
-        .events()
-        .iter()
-        .any(|event| event.attr.sample_type.contains(field))
 }
 
 #[cfg(test)]
