@@ -8,8 +8,15 @@ use perf_format::{Body, Metadata, RecordKind};
 
 use super::layout::Layout;
 use super::put::Put;
+use crate::compat::Release;
 
-pub const KINDS: [RecordKind; 4] = [
+/// The CPU of a counter that follows its threads.
+const ANY_CPU: i32 = -1;
+/// The key of the setting that `perf stat --no-scale` clears.
+const SCALE: u64 = 2;
+
+pub const KINDS: [RecordKind; 5] = [
+    RecordKind::STAT_CONFIG,
     RecordKind::THREAD_MAP,
     RecordKind::CPU_MAP,
     RecordKind::STAT,
@@ -23,6 +30,10 @@ pub struct Counts {
     cpus: Vec<i32>,
     /// By event, index of the thread, and CPU.
     readings: HashMap<(usize, u32, i32), Stat>,
+    /// The readings at the end of the round before. Empty for perf 6.1, which prints totals.
+    earlier: HashMap<(usize, u32, i32), Stat>,
+    /// Whether to make up for the time that a counter was not on the hardware.
+    scales: bool,
     has_title: bool,
 }
 
@@ -32,9 +43,13 @@ impl Counts {
         body: &Body<'_>,
         metadata: &Metadata,
         layouts: &[Layout],
+        release: Release,
         out: &mut Vec<u8>,
     ) {
         match body {
+            Body::StatConfig(terms) => {
+                self.scales = terms.iter().any(|&(key, value)| key == SCALE && value != 0)
+            }
             Body::ThreadMap(threads) => {
                 self.threads = threads.iter().map(|(tid, _)| *tid).collect()
             }
@@ -44,7 +59,12 @@ impl Counts {
                 self.readings
                     .insert((event, stat.thread, stat.cpu.cast_signed()), *stat);
             }
-            Body::StatRound(round) => self.put_round(round.time, metadata, layouts, out),
+            Body::StatRound(round) => {
+                self.put_round(round.time, metadata, layouts, out);
+                if release > Release::V6_1 {
+                    self.earlier.clone_from(&self.readings);
+                }
+            }
             _ => {}
         }
     }
@@ -54,20 +74,11 @@ impl Counts {
             out.put(b"CPU   THREAD             VAL             ENA             RUN            TIME EVENT\n");
         }
         for (index, (event, layout)) in metadata.events().iter().zip(layouts).enumerate() {
-            let cpus = event.cpus.as_ref().map_or(&self.cpus, |set| &set.cpus);
+            let own = event.cpus.as_ref().filter(|_| self.cpus != [ANY_CPU]);
+            let cpus = own.map_or(&self.cpus, |set| &set.cpus);
             for (thread, tid) in (0..).zip(&self.threads) {
                 for &cpu in cpus {
-                    let reading = self
-                        .readings
-                        .get(&(index, thread, cpu))
-                        .copied()
-                        .unwrap_or_default();
-                    let Stat {
-                        value,
-                        enabled,
-                        running,
-                        ..
-                    } = reading;
+                    let [value, enabled, running] = self.rise(&(index, thread, cpu));
                     let _ = write!(
                         out,
                         "{cpu:3} {tid:8} {value:15} {enabled:15} {running:15} {time:15} "
@@ -76,5 +87,21 @@ impl Counts {
                 }
             }
         }
+    }
+
+    /// A counter's value, time enabled and time running in this round.
+    fn rise(&self, key: &(usize, u32, i32)) -> [u64; 3] {
+        let [now, before] = [&self.readings, &self.earlier]
+            .map(|readings| readings.get(key).copied().unwrap_or_default());
+        let enabled = now.enabled.saturating_sub(before.enabled);
+        let running = now.running.saturating_sub(before.running);
+        let value = match now.value.saturating_sub(before.value) {
+            _ if self.scales && running == 0 => 0,
+            value if self.scales && running < enabled => {
+                (value as f64 * enabled as f64 / running as f64) as u64
+            }
+            value => value,
+        };
+        [value, enabled, running]
     }
 }

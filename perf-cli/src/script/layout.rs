@@ -202,6 +202,10 @@ fn check_event(
     name: &[u8],
     metadata: &Metadata,
 ) -> anyhow::Result<()> {
+    // The counters in a stream from `perf stat` have no samples to print fields of.
+    if attr.sample_type.is_empty() {
+        return Ok(());
+    }
     let (fields, features) = (choice.fields, metadata.features());
     let excused = if features.contains(Feature::AUXTRACE) {
         FROM_TRACE

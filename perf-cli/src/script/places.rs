@@ -106,7 +106,7 @@ impl<'p> Places<'p> {
     /// One line of a call chain. Tells whether the chain is to end there.
     fn put_frame(&mut self, place: Location, fields: Fields, out: &mut Vec<u8>) -> bool {
         let as_offset =
-            self.plan.rules.compat.release < Release::V7_3 && place.mode == CpuMode::User;
+            self.plan.rules.compat.release == Release::V6_1 && place.mode == CpuMode::User;
         out.put(b"\t")
             .hex(if as_offset { place.address } else { place.ip }, 16);
         self.put_names(place, fields, out);

@@ -369,11 +369,13 @@ impl<'p> Printer<'p> {
                     .guests
                     .extend(guests.filter(|(_, (machine, _))| *machine != 0));
             }
-            _ if counts::KINDS.contains(&record.kind()) => {
-                self.history
-                    .counts
-                    .take(&body, metadata, &self.layouts, out)
-            }
+            _ if counts::KINDS.contains(&record.kind()) => self.history.counts.take(
+                &body,
+                metadata,
+                &self.layouts,
+                self.plan.rules.compat.release,
+                out,
+            ),
             _ => {}
         }
         if !self.plan.shown.contains(&record.kind()) {

@@ -94,3 +94,34 @@ fn unknown_records_and_features_are_skipped_and_counted() {
     );
     insta::assert_snapshot!(run.stderr);
 }
+
+/// In a stream, perf exchanges the process and thread ids and loses the CPU.
+#[test]
+fn a_big_endian_stream_reads_like_the_file() {
+    let run = ferf(
+        &stage(&["big-endian.pipe"]),
+        "script -i big-endian.pipe --symfs symfs",
+    );
+    assert_eq!(run.text(), perf_text("big-endian.data/script@7.3"));
+}
+
+/// perf takes the second half of mold's 32-byte PLT header for a stub.
+#[test]
+fn the_header_of_molds_plt_is_no_stub() {
+    let line = "script -i stubs.data --symfs symfs -F ip,sym,symoff -c by-mold";
+    let run = ferf(&stage(&["stubs.data"]), line);
+    let names: Vec<_> = run.text().split_whitespace().skip(1).step_by(2).collect();
+    let stubs = ["checksum_crc32$plt+0x0", "checksum_adler32$plt+0x0"];
+    assert_eq!(
+        names[..5],
+        [".plt+0x0", ".plt+0x10", stubs[0], stubs[1], "_start+0x0"]
+    );
+}
+
+/// perf prints run-time addresses, not offsets, once it has read a binary's symbols.
+#[test]
+fn branch_offsets_do_not_depend_on_finding_the_binary() {
+    let line = "script -i branches.data --symfs symfs -F brstackoff";
+    let expected = perf_text("branches.data/script_-F_brstackoff_--symfs_nowhere@7.3");
+    assert_eq!(ferf(&stage(&["branches.data"]), line).text(), expected);
+}

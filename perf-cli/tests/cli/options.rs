@@ -76,7 +76,7 @@ fn a_mistake_gets_one_line_and_no_output() {
         "script --compat 5.4",
         "script -F comm,colour",
         "script -F comm,+ip",
-        "script -F brstack",
+        "script -F iregs",
         "script --time 2,1",
         "script --kallsyms missing",
         "report --stdio -s colour",

@@ -24,7 +24,7 @@ fn standard_input_takes_either_container_from_a_pipe_or_a_file() {
         "zstd.data",
         "stream.pipe",
         "zstd.pipe",
-        "big-endian.pipe",
+        "attr-176.pipe",
     ] {
         let (stage, expected) = (stage(&[name]), perf_text(&format!("{name}/script@7.3")));
         let line = format!("script -i - {SYMBOLS}");
