@@ -1,4 +1,5 @@
-//! Every case in `testdata/cases`: ferf must print the bytes that real perf printed.
+//! Every case in `testdata/cases`: ferf must print the bytes that real perf printed, unless
+//! the case is one in which perf is wrong.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -27,7 +28,10 @@ fn check(case: &Case) -> Result<(), Failed> {
         let arguments = [&case.arguments(), jobs].concat();
         let output = ferf.args(&arguments).output()?;
         let text = testdata::without_tip(&output.stdout);
-        if !output.status.success() || text != expected {
+        if case.perf_is_wrong && text == expected {
+            return Err("ferf prints the text in which perf is wrong".into());
+        }
+        if !output.status.success() || (text != expected && !case.perf_is_wrong) {
             let (command, status) = (arguments.join(" "), output.status);
             let (difference, messages) = (difference(&expected, &text), output.stderr.as_bstr());
             return Err(format!("ferf {command}\n{status}\n{difference}{messages}").into());

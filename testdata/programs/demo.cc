@@ -4,7 +4,7 @@
 ENTRY_POINT;
 
 // Named as rustc names functions, in its legacy scheme and in v0.
-void deflate() __asm__("_ZN3png7deflate8compress17h0123456789abcdefE");
+void deflate() __asm__("_ZN3png7deflate8compress17h5e1c77a09b3d41c2E");
 void filter_row() __asm__("_RNvNtCs1234_3png6filter5paeth");
 void deflate() { work(3); checksum_adler32(1); }
 void filter_row() { work(2); }

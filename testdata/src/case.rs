@@ -7,15 +7,18 @@ use crate::{Stage, root};
 
 /// The release whose text ferf prints without `--compat`.
 const DEFAULT_RELEASE: &str = "7.3";
-const TABLES: [&str; 3] = ["script", "report", "inspect"];
+const DIFFERENCES: &str = "differences";
+const TABLES: [&str; 4] = ["script", "report", "inspect", DIFFERENCES];
 
-/// One command on one recording, whose output must be real perf's.
+/// One command on one recording, for which real perf's output is stored.
 #[derive(Clone, Debug)]
 pub struct Case {
     /// The file in `testdata`.
     pub recording: String,
     /// The release of perf that gives the expected text.
     pub release: String,
+    /// Whether that text is kept as evidence of a fault, which ferf must not share.
+    pub perf_is_wrong: bool,
     words: Vec<String>,
 }
 
@@ -73,6 +76,7 @@ pub fn cases() -> Vec<Case> {
                 cases.extend(releases.split(',').map(|release| Case {
                     recording: recording.into(),
                     release: release.into(),
+                    perf_is_wrong: table == DIFFERENCES,
                     words: words.clone(),
                 }));
             }

@@ -125,3 +125,16 @@ fn branch_offsets_do_not_depend_on_finding_the_binary() {
     let expected = perf_text("branches.data/script_-F_brstackoff_--symfs_nowhere@7.3");
     assert_eq!(ferf(&stage(&["branches.data"]), line).text(), expected);
 }
+
+/// perf 6.12 and 7.3 call every private mapping shared.
+#[test]
+fn private_mappings_are_listed_as_private() {
+    for name in ["family.data", "processes.data"] {
+        let run = ferf(
+            &stage(&[name]),
+            &format!("report --mmaps -i {name} {SYMBOLS}"),
+        );
+        let wrong = perf_text(&format!("{name}/report_--mmaps@7.3"));
+        assert_eq!(run.text(), wrong.replace("r-xs", "r-xp"));
+    }
+}
