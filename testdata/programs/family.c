@@ -9,6 +9,9 @@ static volatile int finished[2];
 
 static void run_thread(int index)
 {
+    /* So that both of the first two CPUs have samples. */
+    long cpus = 1 << index;
+    call(SYS_SCHED_SETAFFINITY, 0, sizeof cpus, (long)&cpus, 0);
     for (int i = 0; i < 4; i++) {
         work(5);
         doze();

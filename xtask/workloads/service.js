@@ -30,4 +30,4 @@ function serve() {
 
 const deadline = performance.now() + 1000 * Number(process.argv[2]);
 while (performance.now() < deadline) serve();
-console.log(process.pid);
+console.log(String(process.pid));
