@@ -1,7 +1,8 @@
 // Imitates a web service for a number of seconds, so that samples fall in JIT code, V8's runtime,
-// its compilers and collector, ICU, zlib and OpenSSL. Prints its process id.
+// its compilers and collector, ICU, zlib and OpenSSL. Then writes its process id to a file.
 'use strict';
 const { createHmac } = require('crypto');
+const { writeFileSync } = require('fs');
 const { gzipSync, gunzipSync } = require('zlib');
 
 const word = () => Math.random().toString(36).slice(2);
@@ -30,4 +31,4 @@ function serve() {
 
 const deadline = performance.now() + 1000 * Number(process.argv[2]);
 while (performance.now() < deadline) serve();
-console.log(String(process.pid));
+writeFileSync(process.argv[3], String(process.pid));

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use anyhow::Result;
 
@@ -77,18 +77,22 @@ impl Input {
             .arg("-o")
             .arg(&unfinished)
             .arg("--");
-        command.env("DEBUGINFOD_URLS", "");
+        command.env("DEBUGINFOD_URLS", "").stdout(Stdio::null());
         let scripts = process::workspace().join("xtask/workloads");
         match self.workload {
             Workload::Node { seconds } => {
                 command.args(NODE).arg(scripts.join("service.js"));
-                let pid = process::output(command.arg((seconds * scale).to_string()))?;
-                let pid: u32 = str::from_utf8(&pid)?.trim().parse()?;
+                let pid_file = tempfile::NamedTempFile::new()?;
+                command
+                    .arg((seconds * scale).to_string())
+                    .arg(pid_file.path());
+                process::run(&mut command)?;
+                let pid: u32 = fs::read_to_string(pid_file)?.parse()?;
                 jit_map::drop_overlaps(Path::new(&format!("/tmp/perf-{pid}.map")))?;
             }
             Workload::Compiler { files } => {
                 command.arg("sh").arg(scripts.join("compile.sh"));
-                process::output(command.arg((files * scale).ceil().to_string()))?;
+                process::run(command.arg((files * scale).ceil().to_string()))?;
             }
         }
         Ok(fs::rename(unfinished, path)?)
