@@ -6,8 +6,8 @@ use crate::record::{CpuSet, EventUpdate};
 use crate::sample::Layout;
 use crate::vendor::VendorRecord;
 use crate::{
-    Attr, Body, Container, Endian, Error, Feature, Features, FileLayout, Record, RecordKind,
-    Sample, SampleId, SampleType,
+    Attr, AttrFlags, Body, Container, Endian, Error, Feature, Features, FileLayout, Record,
+    RecordKind, Sample, SampleId, SampleType,
 };
 
 /// One thing that was counted or sampled.
@@ -159,15 +159,18 @@ impl Metadata {
 
     /// Trailers can differ between events only if each ends with the id.
     fn trailer_id(&self, record: &Record<'_>, first: &Event) -> Option<u64> {
-        let guess = SampleId::parse(record, &first.attr);
-        if guess.is_some_and(|guess| guess.id.is_none()) {
-            return None;
+        let parsed = || SampleId::parse(record, &first.attr)?.id;
+        let trailed = first.attr.flags.contains(AttrFlags::SAMPLE_ID_ALL);
+        if !trailed || !first.attr.sample_type.contains(SampleType::IDENTIFIER) {
+            return parsed();
         }
-        let last_word = || Some(record.endian().u64(*record.bytes().last_chunk()?));
-        let known = |id: &u64| *id == 0 || self.event_by_id.contains_key(id);
-        let identified = first.attr.sample_type.contains(SampleType::IDENTIFIER);
-        let id = guess.and_then(|guess| guess.id);
-        id.filter(|id| known(id) || !identified).or_else(last_word)
+        // The last word is junk where the kernel overstated the size.
+        let last = record.endian().u64(*record.bytes().last_chunk()?);
+        let known = |id: &u64| self.event_by_id.contains_key(id);
+        let found = Some(last).filter(known);
+        found
+            .or_else(|| parsed().filter(|id| *id == 0 || known(id)))
+            .or(Some(last))
     }
 
     /// The event that a kernel record belongs to.

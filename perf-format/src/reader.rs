@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use crate::container::{self, Frame, Input, Opened, frame};
 use crate::order::Queue;
+use crate::record::Position;
 use crate::vendor::{Collector, EmbeddedFile, Joiner, Stacks, Vendor};
 use crate::{AttrFlags, Error, Feature, Metadata, Record, RecordKind};
 
@@ -204,18 +205,27 @@ impl Reader {
             let damage = self.header_damage.take();
             return self.failure.take().or(damage).map_or(Ok(None), Err);
         }
-        let record = match self.lent {
-            Some(lent) => self
-                .inputs
-                .front()
-                .and_then(|input| input.front(lent.length)),
-            None => self.queue.record(&self.metadata),
+        if self.stacks.is_some() {
+            self.restore_stack();
+        }
+        // Choosing between slices, not records, keeps the record in registers.
+        let bytes = match (&self.stacks, self.lent) {
+            (None, None) => self.queue.current(),
+            (Some(stacks), _) if stacks.restored().is_some() => stacks.restored(),
+            _ => current(&self.inputs, &self.queue, self.lent),
         };
-        let record = match &mut self.stacks {
-            Some(stacks) => record.map(|record| stacks.restore(record, &self.metadata)),
-            None => record,
-        };
+        let record = bytes.and_then(|(bytes, at)| Record::new(bytes, self.metadata.endian(), at));
         Ok(record.map(|record| (record, &self.metadata)))
+    }
+
+    #[cold]
+    fn restore_stack(&mut self) {
+        if let Some(stacks) = &mut self.stacks
+            && let Some((bytes, at)) = current(&self.inputs, &self.queue, self.lent)
+            && let Some(record) = Record::new(bytes, self.metadata.endian(), at)
+        {
+            stacks.restore(&record, &self.metadata);
+        }
     }
 
     #[inline]
@@ -291,6 +301,23 @@ impl Reader {
         };
         self.failure = self.failure.take().or(error.map(named));
     }
+}
+
+/// The bytes and position of the record that is being delivered.
+#[inline]
+fn current<'a>(
+    inputs: &'a VecDeque<Input>,
+    queue: &'a Queue,
+    lent: Option<Lent>,
+) -> Option<(&'a [u8], Position)> {
+    let Some(lent) = lent else {
+        return queue.current();
+    };
+    let input = inputs.front()?;
+    Some((
+        input.window().get(..lent.length)?,
+        input.origin().position(0),
+    ))
 }
 
 /// The record that adds to the metadata, if this one is or completes it.

@@ -21,6 +21,7 @@ use std::mem;
 
 use self::store::{Store, Stored};
 use crate::container::{Frame, Input, Origin, frame};
+use crate::record::Position;
 use crate::{Error, Metadata, Record};
 
 /// A piece ends at the first record that starts after this many bytes.
@@ -215,19 +216,32 @@ impl Queue {
         Ok(true)
     }
 
-    /// The record that [`step`](Self::step) moved to.
+    /// The bytes and position of the record that [`step`](Self::step) moved to.
     #[inline]
-    pub fn record(&self, metadata: &Metadata) -> Option<Record<'_>> {
+    pub fn current(&self) -> Option<(&[u8], Position)> {
         let piece = &self.current.as_ref()?.piece;
-        let bytes = piece
-            .stored
-            .bytes()
-            .get(piece.cursor..piece.cursor + self.length)?;
-        Record::new(
-            bytes,
-            metadata.endian(),
+        let rest = piece.stored.bytes().get(piece.cursor..)?;
+        prefetch(rest, self.length);
+        Some((
+            rest.get(..self.length)?,
             piece.origin.position(piece.cursor),
-        )
+        ))
+    }
+}
+
+/// Asks the CPU for bytes that are soon to be delivered. Records that waited in memory, as
+/// compressed ones must, have left its caches, and each one's size is needed to find the next.
+#[inline]
+fn prefetch(bytes: &[u8], count: usize) {
+    const DISTANCE: usize = 2048;
+    const LINE: usize = 64;
+    for offset in (0..count.min(DISTANCE)).step_by(LINE) {
+        let _line = bytes.as_ptr().wrapping_add(DISTANCE + offset);
+        // SAFETY: every x86-64 has this instruction, which accepts any address and changes nothing.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_line.cast());
+        }
     }
 }
 

@@ -73,7 +73,8 @@ impl Store {
         };
         if stored.on_disk.is_none() {
             stored.bytes = self.buffer(length);
-            stored.bytes.copy_from_slice(bytes);
+            stored.bytes.clear();
+            stored.bytes.extend_from_slice(bytes);
         }
         if stored.in_input {
             self.input_bytes += length as u64;
@@ -86,6 +87,7 @@ impl Store {
     pub fn load(&mut self, stored: &mut Stored) -> Result<(), Error> {
         if let Some((file, offset)) = stored.on_disk.take() {
             stored.bytes = self.buffer(stored.length);
+            stored.bytes.resize(stored.length, 0);
             file.read_exact_at(&mut stored.bytes, offset)?;
         }
         Ok(())
@@ -105,11 +107,11 @@ impl Store {
         self.input_bytes
     }
 
+    /// A buffer with room for `length` bytes, which may hold old ones.
     fn buffer(&mut self, length: usize) -> Vec<u8> {
         self.in_memory += length;
         let mut buffer = self.spare.pop_if(|_| length >= LARGE).unwrap_or_default();
         buffer.reserve_exact(length.saturating_sub(buffer.len()));
-        buffer.resize(length, 0);
         buffer
     }
 

@@ -140,12 +140,8 @@ proptest! {
         let (mut reader, mut found) = (in_file_order(&finish(built, pipe)), Vec::new());
         while let Some((record, metadata)) = reader.next_record()? {
             found.push(format!("{:?}", record.body(metadata)?));
-            // Where these records' trailers start depends on their event, and so does their id.
-            let from_front = [RecordKind::KSYMBOL, RecordKind::BPF_EVENT, RecordKind::TEXT_POKE];
-            if record.kind().is_kernel() && !from_front.contains(&record.kind()) {
-                prop_assert_eq!(metadata.event_index(&record)?, 1);
-            }
             if record.kind().is_kernel() {
+                prop_assert_eq!(metadata.event_index(&record)?, 1);
                 let trailer = metadata.events()[1].trailer(&record)?;
                 let thread = Some(ThreadId { pid: 3, tid: 4 });
                 prop_assert_eq!((trailer.thread, trailer.time), (thread, Some(77)));
