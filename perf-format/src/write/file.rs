@@ -54,7 +54,8 @@ impl<W: Write + Seek> FileWriter<W> {
         Ok(writer)
     }
 
-    /// Appends a record as it is.
+    /// Appends a record as it is. Leave out a stream's ATTR, FEATURE and TRACING_DATA records,
+    /// whose contents belong in the events and features of a file.
     pub fn write(&mut self, record: &Record<'_>) -> Result<(), Error> {
         self.out.write_all(bytes_in(record, self.endian)?)?;
         if record.kind() == RecordKind::AUXTRACE {

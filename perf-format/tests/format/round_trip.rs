@@ -68,7 +68,7 @@ prop_compose! {
         if has(S::BRANCH_STACK) {
             fill_branches(&mut v, attr.branch_sample_type, &lists[5], w[19]);
         }
-        let registers = |field, mask: u64| match has(field) && mask % 4 != 0 {
+        let registers = |field, mask: u64| match has(field) && mask & 3 != 0 {
             true => RegisterValues::new((0..mask.count_ones()).map(u64::from).collect()),
             false => RegisterValues::default(),
         };
