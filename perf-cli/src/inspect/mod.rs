@@ -83,6 +83,9 @@ pub fn run(args: &InspectArgs, job: Inspection<'_>) -> anyhow::Result<()> {
     }
 
     let (mut preamble, mut bad_feature) = (Vec::new(), Ok(()));
+    if args.dump_raw_trace && !args.disable_order {
+        preamble.extend(dump::order_warning(reader.metadata()).bytes());
+    }
     if args.header && !job.quiet {
         bad_feature = header::write(
             &mut preamble,

@@ -27,5 +27,10 @@ pub fn start(pager: &OsStr) -> io::Result<Child> {
         // As in perf: leave at once if the text fits, and do not fold long lines.
         shell.env("LESS", "FRSX");
     }
-    shell.arg("-c").arg(pager).stdin(Stdio::piped()).spawn()
+    let child = shell.arg("-c").arg(pager).stdin(Stdio::piped()).spawn()?;
+    // Ctrl-C is the pager's from here on. If it ended this process, the shell would take the
+    // terminal back while the pager still has it. Leaving the pager ends the run.
+    // SAFETY: ignoring a signal installs no code that could run.
+    unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
+    Ok(child)
 }

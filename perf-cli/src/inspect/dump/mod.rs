@@ -6,7 +6,7 @@ mod side_band;
 use std::io::Write;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use perf_format::{AttrFlags, Container, CpuMode, Reader, RecordKind, SampleType};
+use perf_format::{AttrFlags, Container, CpuMode, Event, Metadata, Reader, RecordKind, SampleType};
 use perf_session::{Images, Item, Outcome, Records, Session, Settings, event_name_in};
 
 use super::Inspection;
@@ -123,6 +123,20 @@ impl Dumper {
     }
 }
 
+/// What perf prints before all else if it is asked for an order of time that it cannot give.
+pub fn order_warning(metadata: &Metadata) -> &'static str {
+    match metadata.container() == Container::Pipe || has_trailers(metadata.events()) {
+        true => "",
+        false => "WARNING: No sample_id_all support, falling back to unordered processing\n",
+    }
+}
+
+fn has_trailers(events: &[Event]) -> bool {
+    events
+        .first()
+        .is_some_and(|event| event.attr.flags.contains(AttrFlags::SAMPLE_ID_ALL))
+}
+
 /// All of `report -D`.
 pub(super) fn print(
     out: &mut Output,
@@ -207,16 +221,13 @@ fn raw_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
 fn cpu_and_time(out: &mut Vec<u8>, item: &Item<'_>) {
     let (record, metadata) = (item.record(), item.metadata());
     let events = metadata.events_before(record);
-    let first = events.first();
-    let has_trailers =
-        first.is_some_and(|event| event.attr.flags.contains(AttrFlags::SAMPLE_ID_ALL));
-    let event = metadata.event_for(record).ok().or(first);
+    let event = metadata.event_for(record).ok().or(events.first());
     let (cpu, time) = match record.kind() {
         RecordKind::SAMPLE => {
             let sample = event.and_then(|event| event.sample(record).ok());
             sample.map_or((None, None), |sample| (sample.cpu(), sample.time()))
         }
-        _ if !has_trailers => return put!(out, "-1 -1 "),
+        _ if !has_trailers(events) => return put!(out, "-1 -1 "),
         kind if kind.is_kernel() => {
             let trailer = event.and_then(|event| event.trailer(record).ok());
             trailer.map_or((None, None), |trailer| (trailer.cpu, trailer.time))

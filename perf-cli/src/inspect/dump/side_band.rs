@@ -47,6 +47,7 @@ pub fn write(
                 Hex(rest.cookie)
             );
             sample::call_chain(out, rest.addresses, release);
+            put!(out, UNHANDLED);
         }
         Body::TextPoke(poke) => {
             let symbol = kernel_symbol(item, poke.address, images).unwrap_or_default();

@@ -168,3 +168,59 @@ fn type_names(blob: Bytes<'_>) -> Option<Vec<&[u8]>> {
     }
     Some(names)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(values: &[u32]) -> Vec<u8> {
+        values
+            .iter()
+            .flat_map(|value| value.to_le_bytes())
+            .collect()
+    }
+
+    /// A program of two functions, of which the types name only the first.
+    fn features() -> Features {
+        let (int, function) = (1 << 24, 12 << 24);
+        let types = words(&[0, int, 4, 32, 1, function, 1]);
+        let btf = [
+            words(&[0x1_eb9f, 24, 0, 28, 28, 6]),
+            types,
+            b"\0main\0".to_vec(),
+        ]
+        .concat();
+        let mut fields = [0; 48];
+        let set = [
+            (info::ID, 9),
+            (info::FUNCTION_COUNT, 2),
+            (info::TAG_COUNT, 2),
+            (info::SIZES, 16),
+            (info::TAGS, 24),
+            (info::TYPES_ID, 5),
+            (info::DESCRIPTIONS, 40),
+            (info::DESCRIPTION_SIZE, 8),
+            (info::DESCRIPTION_COUNT, 1),
+        ];
+        for (offset, value) in set {
+            fields[offset / 4] = value;
+        }
+        let data = words(&[0x100, 0, 0x200, 0, 7, 8, 0xaa, 0, 0xbb, 0, 0, 2]);
+        let mut features = Features::new(Endian::Little);
+        let program = [words(&[1, 192, 48, 0, 0]), words(&fields), data].concat();
+        features.insert(perf_format::Feature::BPF_PROG_INFO, &program);
+        let blob = [words(&[1, 5, btf.len() as u32]), btf].concat();
+        features.insert(perf_format::Feature::BPF_BTF, &blob);
+        features
+    }
+
+    #[test]
+    fn functions_are_named_from_their_types() {
+        let mut out = Vec::new();
+        programs(&mut out, &features(), Release::V7_3).unwrap();
+        let expected = "# bpf_prog_info 9:\n\
+            # \tsub_prog 0: bpf_prog_aa00000000000000_main addr 0x100 size 7\n\
+            # \tsub_prog 1: bpf_prog_bb00000000000000_F addr 0x200 size 8\n";
+        assert_eq!(String::from_utf8(out).unwrap(), expected);
+    }
+}
