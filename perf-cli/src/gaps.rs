@@ -10,14 +10,22 @@ fn note(input: &InputArgs, gap: &str) {
     terminal::message(format_args!("{}: warning: {gap}", input.name()));
 }
 
+/// simpleperf and hiperf unwind as they record unless told not to, and leave the attribute as it was.
+fn recorder_unwound(metadata: &Metadata) -> bool {
+    let features = metadata.features();
+    let arguments = features.command_line().ok().flatten().unwrap_or_default();
+    let mut words = arguments.iter().flat_map(|line| line.split(|b| *b == b' '));
+    features.vendor().is_some()
+        && !words.any(|word| matches!(word, b"--no-unwind" | b"--disable-unwind"))
+}
+
 /// For a command that prints call chains.
 pub fn note_unwinding(input: &InputArgs, metadata: &Metadata) {
-    // A recorder that has unwound the stacks itself clears the flag.
     let needs_unwinding = |event: &perf_format::Event| {
         event.attr.sample_type.contains(SampleType::STACK_USER)
             && event.attr.flags.contains(AttrFlags::EXCLUDE_CALLCHAIN_USER)
     };
-    if metadata.events().iter().any(needs_unwinding) {
+    if metadata.events().iter().any(needs_unwinding) && !recorder_unwound(metadata) {
         note(
             input,
             "call chains lack their user frames: ferf does not unwind copied stacks yet",
