@@ -13,6 +13,9 @@ use crate::compat::Release;
 
 const NANOS_PER_SECOND: u64 = 1_000_000_000;
 
+/// The host process that runs a guest, and one of its virtual CPUs.
+pub type Guest = (u64, i64);
+
 /// The circumstances of a sample or record.
 #[derive(Clone, Copy)]
 pub struct Heading<'a> {
@@ -23,8 +26,7 @@ pub struct Heading<'a> {
     pub time: Option<u64>,
     pub kind: RecordKind,
     pub misc: u16,
-    /// The host process and virtual CPU of the guest that it came from.
-    pub guest: Option<(u64, i64)>,
+    pub guest: Option<Guest>,
 }
 
 /// Prints headings. Relative times make it depend on the lines before.

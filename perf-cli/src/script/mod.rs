@@ -6,6 +6,7 @@ mod dumps;
 mod fields;
 mod heading;
 mod layout;
+mod lines;
 mod metrics;
 mod payload;
 mod places;
@@ -17,8 +18,8 @@ use std::io::Write;
 use std::sync::Arc;
 
 use anyhow::Context as _;
-use perf_format::{Metadata, Order};
-use perf_session::{Outcome, Records, Session};
+use perf_format::{Container, Metadata, Order};
+use perf_session::{Outcome, Records, Session, Settings};
 
 pub use self::args::Args;
 use self::dumps::Dumps;
@@ -27,6 +28,7 @@ use self::plan::{Plan, TimeBase};
 use self::printer::Printer;
 use crate::compat::Release;
 use crate::context::Context;
+use crate::inspect::{self, InspectArgs, Inspection};
 use crate::terminal::{self, Output};
 use crate::{gaps, reading};
 
@@ -35,15 +37,26 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     let choices = Choices::parse(&args.fields)?;
     let verbose = args.verbose > 0 || context.verbose > 0;
     let mut settings = reading::settings(context, &args.input, &args.symbols, verbose)?;
+    if args.header_only || args.dump_raw_trace || args.dump_unsorted_raw_trace {
+        return show_recording(&args, context, settings);
+    }
     let mut reader = args.input.open()?;
-    let mut output = context.output()?;
-    if args.show.show_round_events || args.dump_unsorted_raw_trace {
+    if args.show.show_round_events {
         reader.set_order(Order::File);
     }
-    anyhow::ensure!(
-        !(args.header || args.header_only || args.show_info || args.dump_raw_trace),
-        "not wired"
-    );
+    let (mut header, mut bad_feature) = (Vec::new(), Ok(()));
+    // A stream has no header but its features, which perf prints for -I alone too.
+    if args.header || (args.show_info && reader.metadata().container() == Container::Pipe) {
+        bad_feature = inspect::header::write(
+            &mut header,
+            context,
+            &args.input,
+            reader.metadata(),
+            args.show_info,
+        );
+    }
+    let mut output = context.output()?;
+    output.write_all(&header)?;
 
     let plan = Plan::new(&args, choices, reader.metadata(), context.compat)?;
     note_gaps(&args, &plan, reader.metadata())?;
@@ -65,7 +78,31 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     if verbose {
         gaps::note_missing_symbols(&outcome.images);
     }
-    reading::conclude(context, &args.input, outcome)
+    reading::conclude(context, &args.input, outcome).and(bad_feature)
+}
+
+/// The views that `report` has too.
+fn show_recording(args: &Args, context: &Context, settings: Settings) -> anyhow::Result<()> {
+    let view = InspectArgs {
+        header: args.header,
+        header_only: args.header_only,
+        show_info: args.show_info,
+        dump_raw_trace: true,
+        disable_order: args.dump_unsorted_raw_trace,
+        ..InspectArgs::default()
+    };
+    let (input, filters) = (&args.input, &args.filters);
+    inspect::run(
+        &view,
+        Inspection {
+            context,
+            input,
+            filters,
+            settings,
+            quiet: false,
+            skip_empty: true,
+        },
+    )
 }
 
 fn note_gaps(args: &Args, plan: &Plan, metadata: &Metadata) -> anyhow::Result<()> {

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use perf_format::CpuMode;
-use perf_session::{ImageId, ImageKind, Images, Location, Resolver, Task};
+use perf_session::{Frame, ImageId, ImageKind, Images, Location, Resolver, Task};
 
 use super::Plan;
-use super::fields::{Fields, set};
+use super::fields::Fields;
 use super::put::Put;
 use crate::compat::Release;
 
@@ -103,19 +103,29 @@ impl<'p> Places<'p> {
         }
     }
 
-    /// One line of a call chain. Tells whether the chain is to end there.
-    fn put_frame(&mut self, place: Location, fields: Fields, out: &mut Vec<u8>) -> bool {
+    /// One line of a call chain.
+    pub fn put_frame(&mut self, place: Location, fields: Fields, out: &mut Vec<u8>) {
         let as_offset =
             self.plan.rules.compat.release == Release::V6_1 && place.mode == CpuMode::User;
         out.put(b"\t")
             .hex(if as_offset { place.address } else { place.ip }, 16);
         self.put_names(place, fields, out);
-        out.put(b"\n");
-        self.plan.stop_symbols.as_ref().is_some_and(|stops| {
-            let location = self.resolver.name(place);
+        out.push(b'\n');
+    }
+
+    /// Drops the frames after the first that `--stop-bt` names.
+    pub fn stop_early(&mut self, task: &Task, frames: &mut Vec<Frame>) {
+        let Some(stops) = &self.plan.stop_symbols else {
+            return;
+        };
+        let is_stop = |frame: &Frame| {
+            let location = self.resolver.locate(task, frame.mode, frame.ip);
             self.symbol(&location)
                 .is_some_and(|(_, name)| stops.contains(name))
-        })
+        };
+        if let Some(last) = frames.iter().position(is_stop) {
+            frames.truncate(last + 1);
+        }
     }
 }
 
@@ -127,107 +137,5 @@ fn is_file(images: &Images, id: ImageId) -> bool {
             .kernel(id)
             .is_none_or(|kernel| kernel.source_path().is_some()),
         _ => true,
-    }
-}
-
-/// Which text of an address is wanted.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Style {
-    fields: Fields,
-    in_chain: bool,
-}
-
-impl Style {
-    pub fn new(fields: Fields, in_chain: bool) -> Self {
-        Self {
-            fields: fields & set![SYM SYMOFF DSO DSOFF],
-            in_chain,
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Slot {
-    ip: u64,
-    stamp: u64,
-    start: u32,
-    end: u32,
-    stops: bool,
-}
-
-/// No address space has this stamp.
-const EMPTY: Slot = Slot {
-    ip: 0,
-    stamp: u64::MAX,
-    start: 0,
-    end: 0,
-    stops: false,
-};
-const SLOT_BITS: u32 = 15;
-/// The cache starts over when it holds this much text.
-const MAX_TEXT: usize = 2 << 20;
-
-/// The finished text of recent addresses, in one style. Most frames cost a look-up and a copy.
-pub struct Lines {
-    pub style: Style,
-    slots: Box<[Slot]>,
-    text: Vec<u8>,
-}
-
-impl Lines {
-    pub fn new(style: Style) -> Self {
-        Self {
-            style,
-            slots: vec![EMPTY; 1 << SLOT_BITS].into(),
-            text: Vec::new(),
-        }
-    }
-
-    /// Appends the text of an address, and tells whether a call chain is to end there.
-    #[inline]
-    pub fn put(
-        &mut self,
-        places: &mut Places<'_>,
-        task: &Task,
-        mode: CpuMode,
-        ip: u64,
-        out: &mut Vec<u8>,
-    ) -> bool {
-        let stamp = task.stamp(mode);
-        let index = ((ip ^ stamp << 32).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-            >> (u64::BITS - SLOT_BITS)) as usize;
-        let mut slot = self.slots[index];
-        if slot.ip != ip || slot.stamp != stamp {
-            slot = Slot {
-                ip,
-                stamp,
-                ..self.compose(places, task, mode, ip)
-            };
-            self.slots[index] = slot;
-        }
-        out.put(&self.text[slot.start as usize..slot.end as usize]);
-        slot.stops
-    }
-
-    #[inline(never)]
-    fn compose(&mut self, places: &mut Places<'_>, task: &Task, mode: CpuMode, ip: u64) -> Slot {
-        if self.text.len() > MAX_TEXT {
-            self.text.clear();
-            self.slots.fill(EMPTY);
-        }
-        let start = self.text.len() as u32;
-        let place = places.resolver.place(task, mode, ip);
-        let mut stops = false;
-        if self.style.in_chain {
-            stops = places.put_frame(place, self.style.fields, &mut self.text);
-        } else {
-            places.put_names(place, self.style.fields, self.text.put(b" ").hex(ip, 16));
-        }
-        Slot {
-            start,
-            end: self.text.len() as u32,
-            stops,
-            ..EMPTY
-        }
     }
 }

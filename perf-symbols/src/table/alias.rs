@@ -60,7 +60,10 @@ impl Referee<'_> {
     fn break_tie(&self, entry: &Entry, aliases: &[Entry]) -> Entry {
         let from = aliases.partition_point(|alias| alias.start < entry.start);
         let rest = &aliases[from..];
-        let rivals = &rest[..rest.partition_point(|alias| alias.start == entry.start)];
+        let rivals = &rest[..rest
+            .iter()
+            .take_while(|alias| alias.start == entry.start)
+            .count()];
         let (before, after) =
             rivals.split_at(rivals.partition_point(|alias| alias.order() < entry.order()));
         self.winner(before.iter().chain([entry]).chain(after).copied())

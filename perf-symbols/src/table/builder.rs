@@ -131,6 +131,12 @@ impl Builder {
         self.entries.shrink_to_fit();
         self.aliases.shrink_to_fit();
         SymbolTable {
+            fences: self
+                .entries
+                .iter()
+                .step_by(super::FENCE_GAP)
+                .map(|entry| entry.start)
+                .collect(),
             entries: self.entries,
             aliases: self.aliases,
             names: self.names,

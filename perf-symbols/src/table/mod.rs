@@ -24,9 +24,14 @@ use replay::History;
 
 use crate::{Demangle, Dialect};
 
+const FENCE_GAP: usize = 16;
+
 /// The symbols of one binary, kernel or JIT map, in address order.
 pub struct SymbolTable {
     entries: Vec<Entry>,
+    /// The start of every `FENCE_GAP`th entry. They stay in the CPU's cache where the entries do
+    /// not, and those between two are fetched together, not one after another.
+    fences: Vec<u64>,
     /// The symbols that lost their address to another, in the same order.
     aliases: Vec<Entry>,
     names: Names,
@@ -65,8 +70,13 @@ impl SymbolTable {
     /// The symbol that names `address`.
     pub fn lookup(&self, address: u64) -> Option<Symbol<'_>> {
         let entries = &self.entries;
-        let after = entries.partition_point(|entry| entry.start <= address);
-        let nearest = after.checked_sub(1)?;
+        let first = self
+            .fences
+            .partition_point(|start| *start <= address)
+            .checked_sub(1)?
+            * FENCE_GAP;
+        let near = entries[first..].iter().take(FENCE_GAP);
+        let nearest = first + near.filter(|entry| entry.start <= address).count() - 1;
         let entry = &entries[nearest];
         let pieces = match &self.overlaps {
             _ if !entry.has(Flag::Overlapped) => None,

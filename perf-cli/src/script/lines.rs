@@ -1,0 +1,146 @@
+//! The finished text of recent addresses and of the last call chain, so that most frames cost
+//! one comparison, and most of the others a look-up and a copy.
+
+use perf_format::CpuMode;
+use perf_session::{Frame, Task};
+
+use super::fields::{Fields, set};
+use super::places::Places;
+use super::put::Put;
+
+/// Which text of an address is wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Style {
+    fields: Fields,
+    in_chain: bool,
+}
+
+impl Style {
+    pub fn new(fields: Fields, in_chain: bool) -> Self {
+        Self {
+            fields: fields & set![SYM SYMOFF DSO DSOFF],
+            in_chain,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    ip: u64,
+    stamp: u64,
+    start: u32,
+    end: u32,
+}
+
+/// No address space has this stamp.
+const EMPTY: Slot = Slot {
+    ip: 0,
+    stamp: u64::MAX,
+    start: 0,
+    end: 0,
+};
+const SET_BITS: u32 = 14;
+/// The cache starts over when it holds this much text.
+const MAX_TEXT: usize = 4 << 20;
+
+/// The text of addresses in one style.
+pub struct Lines {
+    pub style: Style,
+    /// Two slots for each hash, the one used last in front.
+    sets: Box<[[Slot; 2]]>,
+    text: Vec<u8>,
+}
+
+impl Lines {
+    pub fn new(style: Style) -> Self {
+        Self {
+            style,
+            sets: vec![[EMPTY; 2]; 1 << SET_BITS].into(),
+            text: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn get(&mut self, places: &mut Places<'_>, task: &Task, mode: CpuMode, ip: u64) -> &[u8] {
+        let stamp = task.stamp(mode);
+        let hash = (ip ^ stamp << 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let index = (hash >> (u64::BITS - SET_BITS)) as usize;
+        let matches = |slot: &Slot| slot.ip == ip && slot.stamp == stamp;
+        if !matches(&self.sets[index][0]) {
+            if !matches(&self.sets[index][1]) {
+                self.sets[index][1] = self.compose(places, task, mode, ip);
+            }
+            self.sets[index].swap(0, 1);
+        }
+        let slot = self.sets[index][0];
+        &self.text[slot.start as usize..slot.end as usize]
+    }
+
+    #[inline(never)]
+    fn compose(&mut self, places: &mut Places<'_>, task: &Task, mode: CpuMode, ip: u64) -> Slot {
+        if self.text.len() > MAX_TEXT {
+            self.text.clear();
+            self.sets.fill([EMPTY; 2]);
+        }
+        let start = self.text.len() as u32;
+        let place = places.resolver.place(task, mode, ip);
+        if self.style.in_chain {
+            places.put_frame(place, self.style.fields, &mut self.text);
+        } else {
+            places.put_names(place, self.style.fields, self.text.put(b" ").hex(ip, 16));
+        }
+        Slot {
+            ip,
+            stamp: task.stamp(mode),
+            start,
+            end: self.text.len() as u32,
+        }
+    }
+}
+
+/// The text of a call chain. It is built from the outermost frame towards the front of a
+/// buffer, so that the callers which one sample shares with the next stay where they are.
+#[derive(Default)]
+pub struct Chain {
+    /// The style and the stamps of the two address spaces that the text is for.
+    context: Option<(Style, u64, u64)>,
+    /// Each frame, outermost first, and the length of the text from its line to the end.
+    frames: Vec<(Frame, usize)>,
+    buffer: Vec<u8>,
+}
+
+impl Chain {
+    #[inline]
+    pub fn get(
+        &mut self,
+        frames: &[Frame],
+        lines: &mut Lines,
+        places: &mut Places<'_>,
+        task: &Task,
+    ) -> &[u8] {
+        let context = Some((
+            lines.style,
+            task.stamp(CpuMode::User),
+            task.stamp(CpuMode::Kernel),
+        ));
+        if std::mem::replace(&mut self.context, context) != context {
+            self.frames.clear();
+        }
+        let pairs = self.frames.iter().zip(frames.iter().rev());
+        let shared = pairs.take_while(|((old, _), new)| old == *new).count();
+        self.frames.truncate(shared);
+
+        let mut length = self.frames.last().map_or(0, |(_, length)| *length);
+        for frame in frames.iter().rev().skip(shared) {
+            let line = lines.get(places, task, frame.mode, frame.ip);
+            length += line.len();
+            if length > self.buffer.len() {
+                self.buffer.splice(..0, std::iter::repeat_n(0, length));
+            }
+            let start = self.buffer.len() - length;
+            self.buffer[start..start + line.len()].copy_from_slice(line);
+            self.frames.push((*frame, length));
+        }
+        &self.buffer[self.buffer.len() - length..]
+    }
+}

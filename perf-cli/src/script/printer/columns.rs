@@ -1,0 +1,125 @@
+//! The fields on either side of a sample's address, which few recordings have.
+
+use perf_format::EventType;
+use perf_session::{Item, Sample, Task};
+
+use super::Printer;
+use crate::script::fields::{Fields, set};
+use crate::script::payload;
+use crate::script::put::Put;
+use crate::text;
+
+impl Printer<'_> {
+    pub(super) fn address(&mut self, task: &Task, sample: &Sample<'_>, out: &mut Vec<u8>) {
+        let (address, layout) = (
+            sample.fields.addr().unwrap_or(0),
+            &self.layouts[sample.event],
+        );
+        out.hex(address, 16);
+        if layout.names_addr {
+            self.places.put_names(
+                self.places.place_near(task, sample.mode, address),
+                layout.fields,
+                out,
+            );
+        }
+    }
+
+    pub(super) fn before_ip(
+        &mut self,
+        task: &Task,
+        sample: &Sample<'_>,
+        fields: Fields,
+        out: &mut Vec<u8>,
+    ) {
+        /// Only samples decoded from a trace have flags to put in this column.
+        const FLAGS_WIDTH: usize = 24;
+        out.spaces(if fields.has(Fields::FLAGS) {
+            FLAGS_WIDTH
+        } else {
+            0
+        });
+        if fields.has(Fields::ADDR) {
+            self.address(task, sample, out);
+        }
+        if fields.has(Fields::DATA_SRC) {
+            self.data_source(sample.fields.data_src(), out);
+        }
+        let weight = sample.fields.weight().unwrap_or_default();
+        let weights = [
+            (Fields::WEIGHT, weight.first),
+            (Fields::INS_LAT, weight.second.into()),
+            (Fields::RETIRE_LAT, weight.third.into()),
+        ];
+        for (_, value) in weights.into_iter().filter(|(field, _)| fields.has(*field)) {
+            out.decimal(value, 16);
+        }
+        if fields.has(Fields::CGROUP) {
+            let path = sample
+                .fields
+                .cgroup()
+                .and_then(|id| self.history.cgroups.get(&id));
+            out.put(b" ").put(path.map_or(b"unknown", Vec::as_slice));
+        }
+    }
+
+    /// The column is as wide as its widest entry so far.
+    fn data_source(&mut self, source: Option<u64>, out: &mut Vec<u8>) {
+        /// perf cuts the text off here.
+        const MAX_WIDTH: usize = 99;
+        /// Every part of the source marked as not available.
+        const NOT_AVAILABLE: u64 = 0x1e_0508_0021;
+        let (start, source) = (out.len(), source.unwrap_or(NOT_AVAILABLE));
+        let meaning = text::memory::DataSource(source).summary(self.plan.rules.compat.release);
+        out.hex(source, 16).put(b" ").put(meaning.as_bytes());
+        let width = &mut self.history.data_src_width;
+        *width = (out.len() - start).clamp(*width, MAX_WIDTH);
+        out.resize(start + *width, b' ');
+    }
+
+    pub(super) fn after_ip(
+        &mut self,
+        item: &Item<'_>,
+        sample: &Sample<'_>,
+        fields: Fields,
+        out: &mut Vec<u8>,
+    ) {
+        const BPF_OUTPUT: u64 = 10;
+        let recorded = &sample.fields;
+        if fields.has(Fields::IREGS) {
+            payload::put_registers(recorded.interrupt_registers(), &self.plan.registers, out);
+        }
+        if fields.has(Fields::UREGS) {
+            payload::put_registers(recorded.user_registers(), &self.plan.registers, out);
+        }
+        if fields.has(set![BRSTACK BRSTACKSYM BRSTACKOFF]) {
+            payload::put_branches(
+                &mut self.places,
+                item.task(),
+                sample,
+                fields,
+                self.plan.rules.compat.release,
+                out,
+            );
+        }
+        let attr = &item.metadata().events()[sample.event].attr;
+        if fields.has(Fields::BPF_OUTPUT)
+            && (attr.kind, attr.config) == (EventType::SOFTWARE, BPF_OUTPUT)
+            && !self.layouts[sample.event].name.starts_with(b"offcpu-time")
+        {
+            payload::put_bpf_output(recorded.raw().unwrap_or_default(), out);
+        }
+        if fields.has(Fields::PHYS_ADDR) {
+            out.hex(recorded.phys_addr().unwrap_or(0), 16);
+        }
+        for (field, size) in [
+            (Fields::DATA_PAGE_SIZE, recorded.data_page_size()),
+            (Fields::CODE_PAGE_SIZE, recorded.code_page_size()),
+        ] {
+            if fields.has(field) {
+                out.put(b" ")
+                    .put(text::memory::page_size(size.unwrap_or(0)).as_bytes());
+            }
+        }
+    }
+}

@@ -1,0 +1,253 @@
+//! From an item to its lines.
+
+mod columns;
+mod records;
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use perf_format::sample::context;
+use perf_format::{CpuMode, RecordKind};
+use perf_session::{Frame, Images, Item, Sample, Task};
+
+use super::Plan;
+use super::counts::Counts;
+use super::fields::{Fields, set};
+use super::heading::{Guest, Heading, Headings};
+use super::layout::Layout;
+use super::lines::{Chain, Lines, Style};
+use super::metrics::Metrics;
+use super::places::Places;
+use super::put::Put;
+
+/// The fields between the event's name and the address, and those after it.
+const BEFORE_IP: Fields = set![FLAGS ADDR DATA_SRC WEIGHT INS_LAT RETIRE_LAT CGROUP];
+const AFTER_IP: Fields =
+    set![IREGS UREGS BRSTACK BRSTACKSYM BRSTACKOFF PHYS_ADDR DATA_PAGE_SIZE CODE_PAGE_SIZE];
+
+/// Text that stays the same from sample to sample, and what it was made from.
+#[derive(Default)]
+struct Repeated<K> {
+    key: Option<K>,
+    text: Vec<u8>,
+}
+
+impl<K: PartialEq> Repeated<K> {
+    #[inline]
+    fn get(&mut self, key: K, make: impl FnOnce(&mut Vec<u8>)) -> &[u8] {
+        if self.key.as_ref() != Some(&key) {
+            self.text.clear();
+            make(&mut self.text);
+            self.key = Some(key);
+        }
+        &self.text
+    }
+}
+
+/// What earlier items left behind. Where any of it matters, one printer sees every item.
+#[derive(Default)]
+struct History {
+    switched_off: bool,
+    data_src_width: usize,
+    cgroups: HashMap<u64, Vec<u8>>,
+    guests: HashMap<u64, Guest>,
+    counts: Counts,
+    metrics: Metrics,
+}
+
+/// Prints items for one worker.
+pub struct Printer<'p> {
+    plan: &'p Plan,
+    layouts: Arc<[Layout]>,
+    headings: Headings<'p>,
+    places: Places<'p>,
+    lines: Vec<Lines>,
+    frames: Vec<Frame>,
+    chain: Chain,
+    thread: Repeated<(usize, u32, i32, i32, Option<Guest>)>,
+    event: Repeated<(usize, u64)>,
+    history: History,
+}
+
+impl<'p> Printer<'p> {
+    pub fn new(plan: &'p Plan, images: Arc<Images>) -> Self {
+        Self {
+            plan,
+            layouts: Arc::clone(&plan.layouts),
+            headings: Headings::new(plan),
+            places: Places::new(plan, images),
+            lines: Vec::new(),
+            frames: Vec::new(),
+            chain: Chain::default(),
+            thread: Repeated::default(),
+            event: Repeated::default(),
+            history: History {
+                switched_off: plan.switch.on.is_some(),
+                ..History::default()
+            },
+        }
+    }
+
+    #[inline]
+    pub fn print(&mut self, item: &Item<'_>, out: &mut Vec<u8>) {
+        if self.layouts.len() != item.metadata().events().len() {
+            self.layouts = self.plan.rules.layouts(item.metadata()).into();
+            (self.thread, self.event) = Default::default();
+        }
+        match item.sample() {
+            Some(sample) if self.keeps(item.task(), sample) => self.sample(item, sample, out),
+            Some(_) => {}
+            None => self.record(item, out),
+        }
+    }
+
+    #[inline]
+    fn keeps(&mut self, task: &Task, sample: &Sample<'_>) -> bool {
+        let filters = &self.plan.filters;
+        // As in perf, guests are left out unless their symbols are given.
+        !matches!(sample.mode, CpuMode::GuestKernel | CpuMode::GuestUser)
+            && sample.time.is_none_or(|time| filters.keeps_time(time))
+            && (sample.cpu.is_none() || filters.keeps_cpu(sample.cpu))
+            && filters.keeps_thread(&task.comm, task.pid, task.tid)
+            && (!filters.needs_location() || self.keeps_location(task, sample))
+            && self
+                .plan
+                .switch
+                .passes(sample.event, &mut self.history.switched_off)
+    }
+
+    fn keeps_location(&mut self, task: &Task, sample: &Sample<'_>) -> bool {
+        let filters = &self.plan.filters;
+        let location = self.places.resolver.locate(task, sample.mode, sample.ip);
+        let image = location
+            .image
+            .map(|image| self.places.resolver.images().get(image));
+        filters.keeps_dso(image.map(|image| (image.short_name(), image.long_name()))) && {
+            let name = self.places.symbol(&location).map(|(_, name)| name);
+            filters.keeps_symbol(name, location.image.map(|_| sample.ip))
+        }
+    }
+
+    #[inline]
+    fn sample(&mut self, item: &Item<'_>, sample: &Sample<'_>, out: &mut Vec<u8>) {
+        let (task, layout) = (item.task(), &self.layouts[sample.event]);
+        let (fields, chains, branches) = (layout.fields, layout.chains, layout.branches);
+        if (fields - Fields::FLAGS).is_empty() {
+            return;
+        }
+        let guests = &self.history.guests;
+        let heading = Heading {
+            comm: &task.comm,
+            pid: sample.pid,
+            tid: sample.tid,
+            cpu: sample.cpu,
+            time: sample.time,
+            kind: RecordKind::SAMPLE,
+            misc: item.record().misc(),
+            guest: if guests.is_empty() {
+                None
+            } else {
+                sample.fields.id().and_then(|id| guests.get(&id).copied())
+            },
+        };
+        let thread = (
+            sample.event,
+            task.comm.id(),
+            sample.pid,
+            sample.tid,
+            heading.guest,
+        );
+        out.put(self.thread.get(thread, |text| {
+            self.headings.put_thread(&heading, layout, text)
+        }));
+        self.headings.put_moment(&heading, fields, out);
+        out.put(self.event.get((sample.event, sample.period), |text| {
+            if fields.has(Fields::PERIOD) {
+                text.decimal(sample.period, 10).put(b" ");
+            }
+            if fields.has(Fields::EVENT) {
+                text.put(&layout.label);
+            }
+        }));
+
+        if fields.has(BEFORE_IP) {
+            self.before_ip(
+                task,
+                sample,
+                if branches {
+                    fields & Fields::FLAGS
+                } else {
+                    fields
+                },
+                out,
+            );
+        }
+        if chains && sample.chain.is_some() {
+            sample.stack(item.metadata(), self.plan.max_stack, &mut self.frames);
+            self.chain(task, fields, unmerged_cookie(sample), out);
+        } else if fields.has(Fields::IP) {
+            let index = self.lines_in(Style::new(fields, false));
+            out.put(self.lines[index].get(&mut self.places, task, sample.mode, sample.ip));
+        }
+        if branches && fields.has(Fields::ADDR) {
+            self.address(task, sample, out.put(b" => "));
+        } else if !branches && (fields.has(AFTER_IP) || sample.fields.raw().is_some()) {
+            self.after_ip(item, sample, fields, out);
+        }
+        out.push(b'\n');
+        if fields.has(Fields::METRIC) {
+            for metric in self.history.metrics.add(sample, item.metadata()) {
+                self.headings
+                    .put(&heading, &self.layouts[sample.event], out);
+                out.put(b"\tmetric: ").put(metric.as_bytes()).put(b"\n");
+            }
+        }
+    }
+
+    #[inline]
+    fn lines_in(&mut self, style: Style) -> usize {
+        self.lines
+            .iter()
+            .position(|lines| lines.style == style)
+            .unwrap_or_else(|| {
+                self.lines.push(Lines::new(style));
+                self.lines.len() - 1
+            })
+    }
+
+    /// Prints `self.frames`, a line each.
+    #[inline]
+    fn chain(&mut self, task: &Task, fields: Fields, cookie: Option<u64>, out: &mut Vec<u8>) {
+        let index = self.lines_in(Style::new(fields, true));
+        self.places.stop_early(task, &mut self.frames);
+        let cookie = cookie.and_then(|cookie| self.frames.pop_if(|last| last.ip == cookie));
+        out.push(b'\n');
+        out.put(
+            self.chain
+                .get(&self.frames, &mut self.lines[index], &mut self.places, task),
+        );
+        if let Some(cookie) = cookie {
+            out.put(b"\t")
+                .hex(cookie.ip, 16)
+                .put(if fields.has(Fields::SYM) {
+                    b" (cookie)"
+                } else {
+                    b""
+                });
+            self.places.put_names(
+                self.places.resolver.place(task, cookie.mode, cookie.ip),
+                fields - Fields::SYM,
+                out,
+            );
+            out.push(b'\n');
+        }
+    }
+}
+
+/// The cookie at the end of a call chain whose user part never came, or was not joined.
+#[inline]
+fn unmerged_cookie(sample: &Sample<'_>) -> Option<u64> {
+    let mut end = sample.fields.callchain()?.iter().rev();
+    end.next()
+        .filter(|_| end.next() == Some(context::USER_DEFERRED))
+}
