@@ -1,1 +1,42 @@
-//! Histograms and call trees of perf.data samples.
+//! Histograms and call trees of the samples in a `perf.data` recording, as data.
+//!
+//! A [`Plan`] says what matters about a sample. A [`Profile`] counts the samples that are alike in
+//! those ways. A [`Histogram`] sums them into [`Row`]s, each of which can give its [`CallTree`].
+//!
+//! ```
+//! use perf_analysis::{Criterion, Grouping, Histogram, Key, Measure, Plan, Profile};
+//! use perf_format::Reader;
+//! use perf_session::{Session, Settings};
+//!
+//! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../testdata/demo.data");
+//! let session = Session::new(Reader::open(path)?, Settings::default());
+//! let (profile, _) = Profile::collect(session, &Plan::new([Key::COMM]));
+//! let busiest_first = [Criterion::Measure(0, Measure::Period)];
+//! let histogram = Histogram::new(&profile, Grouping::new(0, [Key::COMM]), &busiest_first);
+//! for row in histogram.rows() {
+//!     println!("{:8} {}", row.own(0).count, row.comm().unwrap_or_default().escape_ascii());
+//! }
+//! assert_eq!(histogram.total(0).count, profile.event(0).samples);
+//! # Ok::<(), perf_format::Error>(())
+//! ```
+
+mod branches;
+mod collect;
+mod histogram;
+mod key;
+mod place;
+mod plan;
+mod profile;
+mod sequences;
+mod totals;
+mod tree;
+
+pub use branches::{BranchCounts, BranchHistory};
+pub use collect::{Collector, Source};
+pub use histogram::{Criterion, Grouping, Histogram, Measure, Row};
+pub use key::{Aspect, Field, Key, Role};
+pub use place::Place;
+pub use plan::{Chains, Direction, NameTest, Plan, Unit};
+pub use profile::Profile;
+pub use totals::{EventTotals, Totals};
+pub use tree::{CallPath, CallTree, Frame, Share, Threshold};

@@ -1,0 +1,169 @@
+//! A worker's numbering of the addresses that it has seen.
+
+use std::sync::Arc;
+
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+use perf_format::CpuMode;
+use perf_session::{Frame, ImageId, Images, Location, Resolver, Task};
+
+use crate::branches::BranchEnd;
+use crate::{Aspect, NameTest, Plan, Role};
+
+/// A location with everything that the plan does not need set to 0, so that many become one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Site {
+    pub ip: u64,
+    pub address: u64,
+    pub mapping_size: u64,
+    pub image: Option<ImageId>,
+    pub symbol: Option<u32>,
+    pub mode: CpuMode,
+    /// The process, for memory that no other can share.
+    pub owner: i32,
+    pub branch: Option<BranchEnd>,
+}
+
+pub(crate) type SiteSet = IndexSet<Site, RandomState>;
+
+/// The site that stands for no address at all.
+pub(crate) const NOWHERE: u32 = 0;
+
+/// What the plan's tests say of a site.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Marks {
+    pub named: bool,
+    pub parent: bool,
+    pub cuts: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    ip: u64,
+    /// The address space, the mode and the use. Never 0 in a slot that is filled.
+    tag: u64,
+    site: u32,
+}
+
+/// Enough for the return addresses of a large program, and small enough to stay in a cache.
+const SLOT_BITS: u32 = 16;
+
+#[derive(Clone, Copy)]
+enum Use {
+    Sampled = 1,
+    Frame = 2,
+}
+
+pub(super) struct Sites<'a> {
+    plan: &'a Plan,
+    pub resolver: Resolver,
+    pub set: SiteSet,
+    marks: Vec<Marks>,
+    slots: Box<[Slot]>,
+}
+
+impl<'a> Sites<'a> {
+    pub fn new(plan: &'a Plan, images: Arc<Images>) -> Self {
+        Self {
+            plan,
+            resolver: Resolver::new(images),
+            set: SiteSet::from_iter([Site::default()]),
+            marks: vec![Marks::default()],
+            slots: vec![Slot::default(); 1 << SLOT_BITS].into(),
+        }
+    }
+
+    #[inline]
+    pub fn marks(&self, site: u32) -> Marks {
+        self.marks[site as usize]
+    }
+
+    /// The site of a sampled instruction.
+    #[inline]
+    pub fn sampled(&mut self, task: &Task, mode: CpuMode, ip: u64) -> u32 {
+        self.remembered(task, mode, ip, Use::Sampled)
+    }
+
+    /// The site of a frame of a call chain.
+    #[inline]
+    pub fn frame(&mut self, task: &Task, frame: &Frame) -> u32 {
+        self.remembered(task, frame.mode, frame.ip, Use::Frame)
+    }
+
+    #[inline]
+    fn remembered(&mut self, task: &Task, mode: CpuMode, ip: u64, usage: Use) -> u32 {
+        let tag = task.stamp(mode) << 8 | (mode as u64) << 2 | usage as u64;
+        let hash = (ip ^ tag.rotate_right(20)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let index = (hash >> (u64::BITS - SLOT_BITS)) as usize;
+        let slot = self.slots[index];
+        if slot.ip == ip && slot.tag == tag {
+            return slot.site;
+        }
+        let site = self.look_up(task, mode, ip, usage);
+        self.slots[index] = Slot { ip, tag, site };
+        site
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, task: &Task, mode: CpuMode, ip: u64, usage: Use) -> u32 {
+        let location = self.resolver.locate(task, mode, ip);
+        let site = match usage {
+            Use::Sampled => {
+                let site = self.reduce(task, location, Role::Code, false);
+                // Its offset stands for a sampled address, wherever the image was loaded.
+                Site { ip: if self.plan.keeps_address(Role::Code) { ip } else { 0 }, ..site }
+            }
+            Use::Frame => self.frame_site(task, location),
+        };
+        self.number(site)
+    }
+
+    /// perf knows a caller that has no symbol by its run-time address.
+    pub fn frame_site(&self, task: &Task, location: Location) -> Site {
+        let exact = self.plan.chains.as_ref().is_some_and(|chains| chains.by_address || chains.branches);
+        let site = self.reduce(task, location, Role::Code, exact);
+        Site { address: if site.symbol.is_some() { site.address } else { site.ip }, ..site }
+    }
+
+    /// Keeps what the keys of this role need, and the address in any case if `exact`.
+    pub fn reduce(&self, task: &Task, location: Location, role: Role, exact: bool) -> Site {
+        let Location { ip, address, image, symbol, mode, .. } = location;
+        let mut site = Site { image, symbol, mode, ..Site::default() };
+        if exact || symbol.is_none() || self.plan.keeps_address(role) {
+            (site.ip, site.address) = (ip, address);
+        }
+        let mapping = || task.mapping(mode, ip, self.resolver.images());
+        for aspect in self.plan.aspects(role) {
+            match aspect {
+                Aspect::MappingSize => site.mapping_size = mapping().map_or(0, |own| own.end - own.start),
+                Aspect::CacheLine(_) if mode == CpuMode::User && mapping().is_some_and(is_private) => {
+                    site.owner = task.pid;
+                }
+                _ => {}
+            }
+        }
+        site
+    }
+
+    pub fn number(&mut self, site: Site) -> u32 {
+        let (number, new) = self.set.insert_full(site);
+        if new {
+            let symbol = site.image.zip(site.symbol);
+            let passes = |test: Option<&NameTest>| {
+                (test.zip(symbol)).is_some_and(|(test, (image, symbol))| test(&self.resolver.images().symbol_name(image, symbol)))
+            };
+            self.marks.push(Marks {
+                named: symbol.is_some(),
+                parent: passes(self.plan.parent.as_ref()),
+                cuts: passes(self.plan.chains.as_ref().and_then(|chains| chains.cut_below.as_ref())),
+            });
+        }
+        number as u32
+    }
+}
+
+/// Whether a mapping is anonymous memory of one process.
+fn is_private(mapping: perf_session::Mapping) -> bool {
+    mapping.flags & perf_format::record::Mmap::MAP_SHARED == 0
+        && mapping.inode.is_none_or(|inode| inode.major == 0 && inode.minor == 0)
+}

@@ -1,0 +1,221 @@
+//! The addresses of a profile, with their names and their order.
+
+use std::cmp::Reverse;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
+use perf_format::CpuMode;
+use perf_session::{Image, ImageId, Images};
+use perf_symbols::Symbol;
+use rayon::prelude::*;
+
+use crate::collect::sites::Site;
+use crate::{Aspect, Key, Plan};
+
+const UNRANKED: u32 = u32::MAX;
+
+/// A symbol that some site is in.
+struct Function {
+    image: ImageId,
+    symbol: u32,
+    start: u64,
+    end: u64,
+    /// Demangled on first use.
+    name: OnceLock<Box<[u8]>>,
+}
+
+pub(crate) struct Places {
+    images: Arc<Images>,
+    image_paths: bool,
+    sites: Vec<Site>,
+    /// For each site, its index in `functions`, or `UNRANKED`.
+    function_of: Vec<u32>,
+    functions: Vec<Function>,
+    /// For each image, the rank of its name.
+    image_ranks: Vec<u32>,
+    /// For each function, its rank by image name and extent. Copies of one binary share them.
+    function_ranks: Vec<u32>,
+    /// For each function, the rank of its name, if a key needs that.
+    name_ranks: Vec<u32>,
+    /// For each site, a number that it shares with those that a call tree does not tell apart.
+    steps: Vec<u32>,
+}
+
+impl Places {
+    pub fn new(sites: Vec<Site>, images: Arc<Images>, plan: &Plan) -> Self {
+        let (function_of, functions) = functions(&sites, &images);
+        let mut places = Self {
+            images,
+            image_paths: plan.image_paths,
+            sites,
+            function_of,
+            functions,
+            image_ranks: Vec::new(),
+            function_ranks: Vec::new(),
+            name_ranks: Vec::new(),
+            steps: Vec::new(),
+        };
+        places.image_ranks = ranks(places.images.iter().map(|(_, image)| places.image_name(image)).collect());
+        let extent = |own: &Function| (places.image_ranks[own.image.index()], own.start, own.end);
+        places.function_ranks = ranks(places.functions.iter().map(extent).collect());
+        let by_name = |key: &Key| matches!(key, Key::Place(_, Aspect::Symbol | Aspect::SymbolName | Aspect::SymbolOffset));
+        if plan.keys.iter().any(by_name) {
+            places.name_ranks = ranks(places.functions.par_iter().map(|own| places.name(own)).collect());
+        }
+        if let Some(chains) = &plan.chains {
+            places.steps = ranks(places.iter().map(|place| place.step_order(chains.by_address)).collect());
+        }
+        places
+    }
+
+    fn image_name<'a>(&self, image: &'a Image) -> &'a [u8] {
+        if self.image_paths { image.long_name() } else { image.short_name() }
+    }
+
+    fn name<'a>(&self, function: &'a Function) -> &'a [u8] {
+        function.name.get_or_init(|| self.images.symbol_name(function.image, function.symbol).into())
+    }
+
+    #[inline]
+    pub fn get(&self, number: u32) -> Place<'_> {
+        Place { places: self, number }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Place<'_>> {
+        (0..self.sites.len() as u32).map(|number| self.get(number))
+    }
+
+    #[inline]
+    pub fn site(&self, number: u32) -> &Site {
+        &self.sites[number as usize]
+    }
+
+    #[inline]
+    pub fn step(&self, number: u32) -> u32 {
+        self.steps[number as usize]
+    }
+}
+
+fn functions(sites: &[Site], images: &Images) -> (Vec<u32>, Vec<Function>) {
+    let mut functions = Vec::new();
+    let mut numbers = HashMap::default();
+    let mut number = |site: &Site| {
+        let (image, symbol) = site.image.zip(site.symbol)?;
+        let Symbol { start, end, .. } = images.symbols(image)?.get(symbol)?;
+        Some(*numbers.entry((image, symbol)).or_insert_with(|| {
+            functions.push(Function { image, symbol, start, end, name: OnceLock::new() });
+            functions.len() as u32 - 1
+        }))
+    };
+    let numbers = sites.iter().map(|site| number(site).unwrap_or(UNRANKED)).collect();
+    (numbers, functions)
+}
+
+/// For each value, how many distinct values are less.
+pub(crate) fn ranks<T: Ord + Send>(values: Vec<T>) -> Vec<u32> {
+    let mut ranks = vec![0; values.len()];
+    let mut sorted: Vec<(T, u32)> = values.into_iter().zip(0..).collect();
+    sorted.par_sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    for (equals, rank) in sorted.chunk_by(|a, b| a.0 == b.0).zip(0..) {
+        for (_, index) in equals {
+            ranks[*index as usize] = rank;
+        }
+    }
+    ranks
+}
+
+/// An address in a profile, as exact as its [`Plan`] asked for.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    places: &'a Places,
+    number: u32,
+}
+
+impl<'a> Place<'a> {
+    pub(crate) fn site(&self) -> &'a Site {
+        self.places.site(self.number)
+    }
+
+    fn function(&self) -> Option<&'a Function> {
+        self.places.functions.get(self.places.function_of[self.number as usize] as usize)
+    }
+
+    /// The run-time address, or 0 if it was not kept.
+    pub fn ip(&self) -> u64 {
+        self.site().ip
+    }
+
+    /// The address among the image's symbols, or 0 if there is a symbol and it was not kept.
+    /// A caller without a symbol has its run-time address here.
+    pub fn address(&self) -> u64 {
+        self.site().address
+    }
+
+    /// Whose address it is.
+    pub fn mode(&self) -> CpuMode {
+        self.site().mode
+    }
+
+    /// The size of the mapping, if a key asked for it.
+    pub fn mapping_size(&self) -> u64 {
+        self.site().mapping_size
+    }
+
+    /// The image, if anything was mapped there.
+    pub fn image(&self) -> Option<ImageId> {
+        self.site().image
+    }
+
+    /// The name that tells the image from others.
+    pub fn image_name(&self) -> Option<&'a [u8]> {
+        Some(self.places.image_name(self.places.images.get(self.image()?)))
+    }
+
+    /// The symbol.
+    pub fn symbol(&self) -> Option<Symbol<'a>> {
+        let function = self.function()?;
+        self.places.images.symbols(function.image)?.get(function.symbol)
+    }
+
+    /// The symbol's demangled name.
+    pub fn name(&self) -> Option<&'a [u8]> {
+        Some(self.places.name(self.function()?))
+    }
+
+    /// The rank of the image's name. Having none comes last.
+    pub(crate) fn image_rank(&self) -> u32 {
+        self.image().map_or(UNRANKED, |image| self.places.image_ranks[image.index()])
+    }
+
+    pub(crate) fn function_rank(&self) -> Option<u32> {
+        self.places.function_ranks.get(self.places.function_of[self.number as usize] as usize).copied()
+    }
+
+    /// The rank of the symbol's name. Having none comes last.
+    pub(crate) fn name_rank(&self) -> u32 {
+        let function = self.places.function_of[self.number as usize] as usize;
+        self.places.name_ranks.get(function).copied().unwrap_or(UNRANKED)
+    }
+
+    /// The start and size of the symbol.
+    pub(crate) fn extent(&self) -> Option<(u64, u64)> {
+        self.function().map(|function| (function.start, function.end.saturating_sub(function.start)))
+    }
+
+    /// The order of equal siblings in perf's call trees. perf compares images by where it allocated
+    /// them, for which the order of their first mappings stands in.
+    fn step_order(&self, by_address: bool) -> impl Ord + Send + use<> {
+        let start = self.extent().filter(|_| !by_address).map(|(start, _)| start);
+        Reverse((self.image(), start.is_none(), start.unwrap_or(self.ip())))
+    }
+}
+
+impl fmt::Debug for Place<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.name() {
+            Some(name) => write!(formatter, "{}", String::from_utf8_lossy(name)),
+            None => write!(formatter, "{:#x}", self.address()),
+        }
+    }
+}
