@@ -85,7 +85,11 @@ impl AddAssign<&BranchCounts> for BranchCounts {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum BranchEnd {
     /// A branch left here, after a loop that was folded away if `iterations` is not 0.
-    Source { cycles: u16, iterations: u16, loop_cycles: u32 },
+    Source {
+        cycles: u16,
+        iterations: u16,
+        loop_cycles: u32,
+    },
     /// A branch arrived here.
     Target { from: u64, flags: BranchFlags },
 }
@@ -110,7 +114,11 @@ impl BranchHistory {
     pub(crate) fn note(&mut self, end: BranchEnd, address: u64, times: u64) {
         match end {
             BranchEnd::Target { from, flags } => self.arrivals.note(from, address, flags, times),
-            BranchEnd::Source { cycles, iterations, loop_cycles } => {
+            BranchEnd::Source {
+                cycles,
+                iterations,
+                loop_cycles,
+            } => {
                 self.departures += times;
                 self.cycles += times * u64::from(cycles);
                 self.iterations += times * u64::from(iterations);

@@ -108,6 +108,9 @@ pub enum Aspect {
 impl Aspect {
     /// Whether two addresses in one symbol can differ in this aspect.
     pub(crate) fn needs_address(self) -> bool {
-        matches!(self, Self::SymbolOffset | Self::Address | Self::CacheLine(_))
+        matches!(
+            self,
+            Self::SymbolOffset | Self::Address | Self::CacheLine(_)
+        )
     }
 }

@@ -56,30 +56,66 @@ impl Places {
             name_ranks: Vec::new(),
             steps: Vec::new(),
         };
-        places.image_ranks = ranks(places.images.iter().map(|(_, image)| places.image_name(image)).collect());
+        places.image_ranks = ranks(
+            places
+                .images
+                .iter()
+                .map(|(_, image)| places.image_name(image))
+                .collect(),
+        );
         let extent = |own: &Function| (places.image_ranks[own.image.index()], own.start, own.end);
         places.function_ranks = ranks(places.functions.iter().map(extent).collect());
-        let by_name = |key: &Key| matches!(key, Key::Place(_, Aspect::Symbol | Aspect::SymbolName | Aspect::SymbolOffset));
+        let by_name = |key: &Key| {
+            matches!(
+                key,
+                Key::Place(
+                    _,
+                    Aspect::Symbol | Aspect::SymbolName | Aspect::SymbolOffset
+                )
+            )
+        };
         if plan.keys.iter().any(by_name) {
-            places.name_ranks = ranks(places.functions.par_iter().map(|own| places.name(own)).collect());
+            places.name_ranks = ranks(
+                places
+                    .functions
+                    .par_iter()
+                    .map(|own| places.name(own))
+                    .collect(),
+            );
         }
         if let Some(chains) = &plan.chains {
-            places.steps = ranks(places.iter().map(|place| place.step_order(chains.by_address)).collect());
+            places.steps = ranks(
+                places
+                    .iter()
+                    .map(|place| place.step_order(chains.by_address))
+                    .collect(),
+            );
         }
         places
     }
 
     fn image_name<'a>(&self, image: &'a Image) -> &'a [u8] {
-        if self.image_paths { image.long_name() } else { image.short_name() }
+        if self.image_paths {
+            image.long_name()
+        } else {
+            image.short_name()
+        }
     }
 
     fn name<'a>(&self, function: &'a Function) -> &'a [u8] {
-        function.name.get_or_init(|| self.images.symbol_name(function.image, function.symbol).into())
+        function.name.get_or_init(|| {
+            self.images
+                .symbol_name(function.image, function.symbol)
+                .into()
+        })
     }
 
     #[inline]
     pub fn get(&self, number: u32) -> Place<'_> {
-        Place { places: self, number }
+        Place {
+            places: self,
+            number,
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Place<'_>> {
@@ -104,11 +140,20 @@ fn functions(sites: &[Site], images: &Images) -> (Vec<u32>, Vec<Function>) {
         let (image, symbol) = site.image.zip(site.symbol)?;
         let Symbol { start, end, .. } = images.symbols(image)?.get(symbol)?;
         Some(*numbers.entry((image, symbol)).or_insert_with(|| {
-            functions.push(Function { image, symbol, start, end, name: OnceLock::new() });
+            functions.push(Function {
+                image,
+                symbol,
+                start,
+                end,
+                name: OnceLock::new(),
+            });
             functions.len() as u32 - 1
         }))
     };
-    let numbers = sites.iter().map(|site| number(site).unwrap_or(UNRANKED)).collect();
+    let numbers = sites
+        .iter()
+        .map(|site| number(site).unwrap_or(UNRANKED))
+        .collect();
     (numbers, functions)
 }
 
@@ -138,7 +183,9 @@ impl<'a> Place<'a> {
     }
 
     fn function(&self) -> Option<&'a Function> {
-        self.places.functions.get(self.places.function_of[self.number as usize] as usize)
+        self.places
+            .functions
+            .get(self.places.function_of[self.number as usize] as usize)
     }
 
     /// The run-time address, or 0 if it was not kept.
@@ -169,13 +216,19 @@ impl<'a> Place<'a> {
 
     /// The name that tells the image from others.
     pub fn image_name(&self) -> Option<&'a [u8]> {
-        Some(self.places.image_name(self.places.images.get(self.image()?)))
+        Some(
+            self.places
+                .image_name(self.places.images.get(self.image()?)),
+        )
     }
 
     /// The symbol.
     pub fn symbol(&self) -> Option<Symbol<'a>> {
         let function = self.function()?;
-        self.places.images.symbols(function.image)?.get(function.symbol)
+        self.places
+            .images
+            .symbols(function.image)?
+            .get(function.symbol)
     }
 
     /// The symbol's demangled name.
@@ -185,28 +238,40 @@ impl<'a> Place<'a> {
 
     /// The rank of the image's name. Having none comes last.
     pub(crate) fn image_rank(&self) -> u32 {
-        self.image().map_or(UNRANKED, |image| self.places.image_ranks[image.index()])
+        self.image()
+            .map_or(UNRANKED, |image| self.places.image_ranks[image.index()])
     }
 
     pub(crate) fn function_rank(&self) -> Option<u32> {
-        self.places.function_ranks.get(self.places.function_of[self.number as usize] as usize).copied()
+        self.places
+            .function_ranks
+            .get(self.places.function_of[self.number as usize] as usize)
+            .copied()
     }
 
     /// The rank of the symbol's name. Having none comes last.
     pub(crate) fn name_rank(&self) -> u32 {
         let function = self.places.function_of[self.number as usize] as usize;
-        self.places.name_ranks.get(function).copied().unwrap_or(UNRANKED)
+        self.places
+            .name_ranks
+            .get(function)
+            .copied()
+            .unwrap_or(UNRANKED)
     }
 
     /// The start and size of the symbol.
     pub(crate) fn extent(&self) -> Option<(u64, u64)> {
-        self.function().map(|function| (function.start, function.end.saturating_sub(function.start)))
+        self.function()
+            .map(|function| (function.start, function.end.saturating_sub(function.start)))
     }
 
     /// The order of equal siblings in perf's call trees. perf compares images by where it allocated
     /// them, for which the order of their first mappings stands in.
     fn step_order(&self, by_address: bool) -> impl Ord + Send + use<> {
-        let start = self.extent().filter(|_| !by_address).map(|(start, _)| start);
+        let start = self
+            .extent()
+            .filter(|_| !by_address)
+            .map(|(start, _)| start);
         Reverse((self.image(), start.is_none(), start.unwrap_or(self.ip())))
     }
 }

@@ -43,6 +43,9 @@ pub struct Chains {
     pub by_address: bool,
     /// Whether the branch stack continues the chain.
     pub branches: bool,
+    /// Whether a sample without a chain takes the last one that its collector saw. That only
+    /// makes sense if one collector sees all samples in order.
+    pub borrow: bool,
     /// Functions whose callees are cut off, so that the sample counts as their own.
     pub cut_below: Option<NameTest>,
 }
@@ -56,6 +59,7 @@ impl Default for Chains {
             depth: DEPTH,
             by_address: false,
             branches: false,
+            borrow: false,
             cut_below: None,
         }
     }
@@ -89,7 +93,10 @@ pub struct Plan {
 impl Plan {
     /// A plan that counts samples by these keys, without call chains.
     pub fn new(keys: impl IntoIterator<Item = Key>) -> Self {
-        Self { keys: keys.into_iter().collect(), ..Self::default() }
+        Self {
+            keys: keys.into_iter().collect(),
+            ..Self::default()
+        }
     }
 
     pub(crate) fn keeps_address(&self, role: Role) -> bool {

@@ -37,23 +37,35 @@ impl Profile {
     /// To choose among them, run [`Collector`]s yourself and [`merge`](Self::merge) them.
     pub fn collect(session: Session, plan: &Plan) -> (Self, Outcome) {
         let source = Source::new(&session);
-        let (collectors, outcome) = session.fold(|| source.collector(plan), |collector, item| collector.add(item));
+        let (collectors, outcome) = session.fold(
+            || source.collector(plan),
+            |collector, item| collector.add(item),
+        );
         (Self::merge(plan, collectors, &outcome), outcome)
     }
 
     /// Joins the collectors that followed `plan` through the session that gave `outcome`.
     ///
     /// Nothing that can be read from the result depends on which of them saw which sample.
-    pub fn merge<'a>(plan: &Plan, collectors: impl IntoIterator<Item = Collector<'a>>, outcome: &Outcome) -> Self {
+    pub fn merge<'a>(
+        plan: &Plan,
+        collectors: impl IntoIterator<Item = Collector<'a>>,
+        outcome: &Outcome,
+    ) -> Self {
         let shape = Shape::new(plan);
         let parts = collectors.into_iter().map(Collector::finish);
         let whole = parts.reduce(|whole, part| absorb(whole, part, &shape));
-        let (sites, mut gathered) = whole.unwrap_or_else(|| (SiteSet::from_iter([Site::default()]), Gathered::default()));
+        let (sites, mut gathered) =
+            whole.unwrap_or_else(|| (SiteSet::from_iter([Site::default()]), Gathered::default()));
         gathered.observations.words.seal();
         Self {
             plan: plan.clone(),
             shape,
-            places: Places::new(sites.into_iter().collect(), Arc::clone(&outcome.images), plan),
+            places: Places::new(
+                sites.into_iter().collect(),
+                Arc::clone(&outcome.images),
+                plan,
+            ),
             observations: gathered.observations,
             comms: rank_comms(gathered.comms, outcome),
             events: gathered.events,
@@ -72,17 +84,31 @@ impl Profile {
     }
 }
 
-fn absorb((mut sites, mut whole): (SiteSet, Gathered), (others, part): (SiteSet, Gathered), shape: &Shape) -> (SiteSet, Gathered) {
-    let numbers: Vec<u32> = others.into_iter().map(|site| sites.insert_full(site).0 as u32).collect();
+fn absorb(
+    (mut sites, mut whole): (SiteSet, Gathered),
+    (others, part): (SiteSet, Gathered),
+    shape: &Shape,
+) -> (SiteSet, Gathered) {
+    let numbers: Vec<u32> = others
+        .into_iter()
+        .map(|site| sites.insert_full(site).0 as u32)
+        .collect();
     let mut words = Vec::new();
     for (index, tally) in part.observations.tallies.iter().enumerate() {
-        let (fields, places) = part.observations.words.get(index).split_at(shape.first_place());
+        let (fields, places) = part
+            .observations
+            .words
+            .get(index)
+            .split_at(shape.first_place());
         words.clear();
         words.extend_from_slice(fields);
         words.extend(places.iter().map(|site| numbers[*site as usize]));
         whole.observations.add(&words, *tally);
     }
-    whole.events.resize(whole.events.len().max(part.events.len()), EventTotals::default());
+    whole.events.resize(
+        whole.events.len().max(part.events.len()),
+        EventTotals::default(),
+    );
     for (own, other) in whole.events.iter_mut().zip(&part.events) {
         *own += other;
     }
@@ -93,11 +119,35 @@ fn absorb((mut sites, mut whole): (SiteSet, Gathered), (others, part): (SiteSet,
 
 /// Samples from before a thread had a name get the first one that it was given.
 fn rank_comms(comms: HashMap<u64, Name>, outcome: &Outcome) -> HashMap<u64, Comm> {
-    let later_name = |comm: u64| outcome.thread(u32::try_from(comm ^ UNNAMED).ok()?)?.first_comm.clone();
-    let comms: Vec<(u64, Name)> = comms.into_iter().map(|(comm, name)| (comm, later_name(comm).unwrap_or(name))).collect();
-    let without_digits = |name: &Name| name.iter().copied().filter(|byte| !byte.is_ascii_digit()).collect::<Vec<u8>>();
+    let later_name = |comm: u64| {
+        outcome
+            .thread(u32::try_from(comm ^ UNNAMED).ok()?)?
+            .first_comm
+            .clone()
+    };
+    let comms: Vec<(u64, Name)> = comms
+        .into_iter()
+        .map(|(comm, name)| (comm, later_name(comm).unwrap_or(name)))
+        .collect();
+    let without_digits = |name: &Name| {
+        name.iter()
+            .copied()
+            .filter(|byte| !byte.is_ascii_digit())
+            .collect::<Vec<u8>>()
+    };
     let whole = ranks(comms.iter().map(|(_, name)| &**name).collect());
     let partial = ranks(comms.iter().map(|(_, name)| without_digits(name)).collect());
     let ranked = comms.into_iter().zip(whole.into_iter().zip(partial));
-    ranked.map(|((comm, name), (rank, rank_without_digits))| (comm, Comm { name, rank, rank_without_digits })).collect()
+    ranked
+        .map(|((comm, name), (rank, rank_without_digits))| {
+            (
+                comm,
+                Comm {
+                    name,
+                    rank,
+                    rank_without_digits,
+                },
+            )
+        })
+        .collect()
 }

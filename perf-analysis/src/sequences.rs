@@ -22,14 +22,16 @@ impl Sequences {
     pub fn intern(&mut self, sequence: &[u32]) -> usize {
         let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         let hash = self.hasher.hash_one(sequence) as u32;
-        let same = |&(own, number): &(u32, u32)| own == hash && self.get(number as usize) == sequence;
+        let same =
+            |&(own, number): &(u32, u32)| own == hash && self.get(number as usize) == sequence;
         if let Some(&(_, number)) = self.index.find(spread(hash), same) {
             return number as usize;
         }
         let number = self.len();
         self.words.extend_from_slice(sequence);
         self.ends.push(self.words.len());
-        self.index.insert_unique(spread(hash), (hash, number as u32), |&(own, _)| spread(own));
+        self.index
+            .insert_unique(spread(hash), (hash, number as u32), |&(own, _)| spread(own));
         number
     }
 

@@ -86,18 +86,25 @@ impl<'a> Row<'a> {
     /// The row's distinct call chains that have at least this period, largest first.
     pub fn call_paths(&self, least: u64) -> Vec<CallPath<'a>> {
         let mut paths = Vec::new();
-        self.unsorted_tree(Threshold::Period(least)).flatten(least, &mut Vec::new(), &mut paths);
+        self.unsorted_tree(Threshold::Period(least))
+            .flatten(least, &mut Vec::new(), &mut paths);
         paths.sort_by_key(|path| Reverse(path.own.period));
         paths
     }
 
     fn unsorted_tree(&self, threshold: Threshold) -> CallTree<'a> {
-        let builder = Builder { profile: self.profile(), threshold };
+        let builder = Builder {
+            profile: self.profile(),
+            threshold,
+        };
         let mut chains: Vec<_> = self
             .chains()
             .map(|(rest, totals)| Chain {
                 rest,
-                share: Share { period: totals.period, count: totals.count },
+                share: Share {
+                    period: totals.period,
+                    count: totals.count,
+                },
                 next: builder.next(rest),
             })
             .collect();
@@ -108,7 +115,8 @@ impl<'a> Row<'a> {
 
 impl<'a> CallTree<'a> {
     fn sort(&mut self) {
-        self.children.sort_by_key(|child| Reverse(child.total.period));
+        self.children
+            .sort_by_key(|child| Reverse(child.total.period));
         self.children.iter_mut().for_each(Self::sort);
     }
 
@@ -119,7 +127,11 @@ impl<'a> CallTree<'a> {
             child.flatten(least, above, paths);
         }
         if self.own.period >= least.max(1) {
-            paths.push(CallPath { places: above.clone(), own: self.own, total: self.total });
+            paths.push(CallPath {
+                places: above.clone(),
+                own: self.own,
+                total: self.total,
+            });
         }
         above.truncate(depth);
     }
@@ -143,7 +155,8 @@ struct Builder<'a> {
 impl<'a> Builder<'a> {
     #[inline]
     fn next(&self, rest: &[u32]) -> u32 {
-        rest.first().map_or(END, |place| self.profile.places.step(*place))
+        rest.first()
+            .map_or(END, |place| self.profile.places.step(*place))
     }
 
     /// Makes the tree of chains that all take the same next step.
@@ -173,17 +186,32 @@ impl<'a> Builder<'a> {
             }
             Box::new(history)
         };
-        let wanted = self.profile.plan.chains.as_ref().is_some_and(|chains| chains.branches);
-        Frame { place: self.profile.places.get(chains[0].rest[0]), branches: wanted.then(history) }
+        let wanted = self
+            .profile
+            .plan
+            .chains
+            .as_ref()
+            .is_some_and(|chains| chains.branches);
+        Frame {
+            place: self.profile.places.get(chains[0].rest[0]),
+            branches: wanted.then(history),
+        }
     }
 
-    fn split(&self, frames: Vec<Frame<'a>>, chains: &mut [Chain<'a>], total: Share) -> CallTree<'a> {
+    fn split(
+        &self,
+        frames: Vec<Frame<'a>>,
+        chains: &mut [Chain<'a>],
+        total: Share,
+    ) -> CallTree<'a> {
         chains.sort_unstable_by_key(|chain| chain.next);
         let (going, ended) = chains.split_at_mut(chains.partition_point(|chain| chain.next != END));
         let own = Share::of(ended);
         let least = match self.threshold {
             Threshold::Period(period) => period,
-            Threshold::Fraction(part) => (total.period.saturating_sub(own.period) as f64 * part).ceil() as u64,
+            Threshold::Fraction(part) => {
+                (total.period.saturating_sub(own.period) as f64 * part).ceil() as u64
+            }
         };
         let mut children = Vec::new();
         for alike in going.chunk_by_mut(|a, b| a.next == b.next) {
@@ -192,6 +220,11 @@ impl<'a> Builder<'a> {
                 children.push(self.follow(alike, share));
             }
         }
-        CallTree { frames, own, total, children }
+        CallTree {
+            frames,
+            own,
+            total,
+            children,
+        }
     }
 }

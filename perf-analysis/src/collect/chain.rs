@@ -26,21 +26,45 @@ pub(super) struct Chain {
 
 impl Chain {
     #[inline]
-    pub fn read(&mut self, item: &Item<'_>, sample: &Sample<'_>, plan: &Plan, chains: &Chains, sites: &mut Sites<'_>) {
+    pub fn read(
+        &mut self,
+        item: &Item<'_>,
+        sample: &Sample<'_>,
+        plan: &Plan,
+        chains: &Chains,
+        sites: &mut Sites<'_>,
+    ) {
+        if chains.borrow && sample.chain.is_none() {
+            return;
+        }
         self.sites.clear();
         let caller_first = chains.direction == Direction::CallerFirst;
-        sample.stack(item.metadata(), if caller_first { usize::MAX } else { chains.depth }, &mut self.frames);
+        sample.stack(
+            item.metadata(),
+            if caller_first {
+                usize::MAX
+            } else {
+                chains.depth
+            },
+            &mut self.frames,
+        );
         if chains.branches {
             self.read_branches(item, sample, chains, sites);
         }
         let site = |frame| sites.frame(item.task(), frame);
         if caller_first {
-            self.sites.extend(self.frames.iter().rev().take(chains.depth).map(site));
+            self.sites
+                .extend(self.frames.iter().rev().take(chains.depth).map(site));
         } else {
             self.sites.extend(self.frames.iter().map(site));
         }
         if plan.parent.is_some() {
-            self.parent = self.sites.iter().copied().find(|site| sites.marks(*site).parent).unwrap_or(NOWHERE);
+            self.parent = self
+                .sites
+                .iter()
+                .copied()
+                .find(|site| sites.marks(*site).parent)
+                .unwrap_or(NOWHERE);
         }
         if chains.cut_below.is_some() {
             self.cut(caller_first, sites);
@@ -53,7 +77,11 @@ impl Chain {
     /// Drops all that the outermost of the chosen functions called.
     fn cut(&mut self, caller_first: bool, sites: &Sites<'_>) {
         let cuts = |site: &u32| sites.marks(*site).cuts;
-        let at = if caller_first { self.sites.iter().position(cuts) } else { self.sites.iter().rposition(cuts) };
+        let at = if caller_first {
+            self.sites.iter().position(cuts)
+        } else {
+            self.sites.iter().rposition(cuts)
+        };
         self.cut_at = at.map(|at| self.sites[at]);
         match at {
             Some(at) if caller_first => self.sites.truncate(at + 1),
@@ -64,8 +92,18 @@ impl Chain {
 
     /// Begins the chain with both ends of each branch. As in perf, each branch takes the place of
     /// one word at the far end of the recorded chain.
-    fn read_branches(&mut self, item: &Item<'_>, sample: &Sample<'_>, chains: &Chains, sites: &mut Sites<'_>) {
-        let Some(stack) = sample.fields.branch_stack().filter(|stack| stack.len() <= MOST_BRANCHES) else {
+    fn read_branches(
+        &mut self,
+        item: &Item<'_>,
+        sample: &Sample<'_>,
+        chains: &Chains,
+        sites: &mut Sites<'_>,
+    ) {
+        let Some(stack) = sample
+            .fields
+            .branch_stack()
+            .filter(|stack| stack.len() <= MOST_BRANCHES)
+        else {
             return;
         };
         let mut branches: Vec<Branch> = stack.iter().collect();
@@ -75,11 +113,21 @@ impl Chain {
         branches.truncate(chains.depth);
         let folded = fold_loops(&branches);
         for &(branch, iterations, loop_cycles) in &folded {
-            let target = BranchEnd::Target { from: branch.from, flags: branch.flags };
-            let source = BranchEnd::Source { cycles: branch.flags.cycles(), iterations, loop_cycles };
+            let target = BranchEnd::Target {
+                from: branch.from,
+                flags: branch.flags,
+            };
+            let source = BranchEnd::Source {
+                cycles: branch.flags.cycles(),
+                iterations,
+                loop_cycles,
+            };
             for (ip, end) in [(branch.to, target), (branch.from, source)] {
                 let location = sites.resolver.locate_anywhere(item.task(), ip);
-                let site = Site { branch: Some(end), ..sites.frame_site(item.task(), location) };
+                let site = Site {
+                    branch: Some(end),
+                    ..sites.frame_site(item.task(), location)
+                };
                 self.sites.push(sites.number(site));
             }
         }
@@ -100,7 +148,9 @@ impl Chain {
 /// How many words at the start of a call chain are markers, or calls that the branches also show.
 fn words_repeated(branches: &[Branch], words: &[u64]) -> usize {
     branches.iter().fold(0, |seen, branch| {
-        let repeats = |word: &u64| *word >= context::FIRST || (1..=LONGEST_CALL).contains(&word.wrapping_sub(branch.from));
+        let repeats = |word: &u64| {
+            *word >= context::FIRST || (1..=LONGEST_CALL).contains(&word.wrapping_sub(branch.from))
+        };
         seen + usize::from(words.get(seen).is_some_and(repeats))
     })
 }
@@ -111,12 +161,26 @@ fn fold_loops(branches: &[Branch]) -> Vec<(Branch, u16, u32)> {
     let mut kept: Vec<(Branch, u16, u32)> = Vec::new();
     let mut rest = branches;
     while let [next, ..] = rest {
-        let first = kept.iter().position(|(earlier, ..)| earlier.from == next.from);
+        let first = kept
+            .iter()
+            .position(|(earlier, ..)| earlier.from == next.from);
         let body = first.map_or(&[][..], |first| &kept[first..]);
-        let repeats = body.iter().zip(rest).all(|((earlier, ..), branch)| earlier.from == branch.from);
-        let (repeat, after) = rest.split_at(if repeats { body.len().min(rest.len()) } else { 0 });
-        let Some((branch, after)) = after.split_first() else { break };
-        let cycles = repeat.iter().map(|branch| u32::from(branch.flags.cycles())).sum();
+        let repeats = body
+            .iter()
+            .zip(rest)
+            .all(|((earlier, ..), branch)| earlier.from == branch.from);
+        let (repeat, after) = rest.split_at(if repeats {
+            body.len().min(rest.len())
+        } else {
+            0
+        });
+        let Some((branch, after)) = after.split_first() else {
+            break;
+        };
+        let cycles = repeat
+            .iter()
+            .map(|branch| u32::from(branch.flags.cycles()))
+            .sum();
         kept.push((*branch, u16::from(!repeat.is_empty()), cycles));
         rest = after;
     }

@@ -83,8 +83,14 @@ impl Source {
     /// Takes what is needed from a session that is about to run.
     pub fn new(session: &Session) -> Self {
         let topology = session.metadata().features().cpu_topology().ok().flatten();
-        let sockets = topology.iter().flat_map(|topology| &topology.cpus).map(|cpu| cpu.socket);
-        Self { images: Arc::clone(session.images()), sockets: sockets.collect() }
+        let sockets = topology
+            .iter()
+            .flat_map(|topology| &topology.cpus)
+            .map(|cpu| cpu.socket);
+        Self {
+            images: Arc::clone(session.images()),
+            sockets: sockets.collect(),
+        }
     }
 
     /// The socket of a CPU, or -1 if the recording does not say.
@@ -108,7 +114,8 @@ impl Source {
 }
 
 fn socket(sockets: &[i32], cpu: Option<u32>) -> i32 {
-    cpu.and_then(|cpu| sockets.get(cpu as usize).copied()).unwrap_or(-1)
+    cpu.and_then(|cpu| sockets.get(cpu as usize).copied())
+        .unwrap_or(-1)
 }
 
 /// One thing to count.
@@ -147,13 +154,16 @@ impl Collector<'_> {
             return;
         }
         if let Some(chains) = &self.plan.chains {
-            self.chain.read(item, sample, self.plan, chains, &mut self.sites);
+            self.chain
+                .read(item, sample, self.plan, chains, &mut self.sites);
         }
         let shown = shown
             && !matches!(sample.mode, CpuMode::GuestKernel | CpuMode::GuestUser)
             && !(self.plan.parent_required && self.chain.parent == NOWHERE);
         if self.gathered.events.len() <= sample.event {
-            self.gathered.events.resize(sample.event + 1, EventTotals::default());
+            self.gathered
+                .events
+                .resize(sample.event + 1, EventTotals::default());
         }
         let mut subject = Subject {
             item,
@@ -179,15 +189,27 @@ impl Collector<'_> {
     fn observe_branches(&mut self, subject: &mut Subject<'_>, shown: bool) -> bool {
         self.chain.sites.clear();
         let (task, sample) = (subject.item.task(), subject.sample);
-        for Branch { from, to, flags, .. } in sample.fields.branch_stack().iter().flat_map(|stack| stack.iter()) {
-            let [source, target] = [from, to].map(|ip| self.sites.resolver.locate_anywhere(task, ip));
+        for Branch {
+            from, to, flags, ..
+        } in sample
+            .fields
+            .branch_stack()
+            .iter()
+            .flat_map(|stack| stack.iter())
+        {
+            let [source, target] =
+                [from, to].map(|ip| self.sites.resolver.locate_anywhere(task, ip));
             if self.plan.named_only && (source.symbol.is_none() || target.symbol.is_none()) {
                 continue;
             }
             self.gathered.branches.note(from, to, flags, 1);
             let ends = [(source, Role::From), (target, Role::To)];
-            subject.ends = ends.map(|(end, role)| self.sites.number(self.sites.reduce(task, end, role, false)));
-            subject.leaf = self.sites.number(Site { mode: sample.mode, ..self.sites.frame_site(task, target) });
+            subject.ends = ends
+                .map(|(end, role)| self.sites.number(self.sites.reduce(task, end, role, false)));
+            subject.leaf = self.sites.number(Site {
+                mode: sample.mode,
+                ..self.sites.frame_site(task, target)
+            });
             subject.flags = flags;
             subject.totals.weights[0] = u64::from(flags.cycles().max(1));
             self.observe(subject, shown);
@@ -218,7 +240,14 @@ impl Collector<'_> {
         self.words.push(subject.leaf);
         self.words.extend_from_slice(&self.chain.sites);
         let first = (subject.item.serial(), subject.index);
-        self.gathered.observations.add(&self.words, Tally { totals: subject.totals, first, task: task.id });
+        self.gathered.observations.add(
+            &self.words,
+            Tally {
+                totals: subject.totals,
+                first,
+                task: task.id,
+            },
+        );
     }
 
     #[inline]
@@ -254,9 +283,16 @@ impl Collector<'_> {
 
     #[inline]
     fn comm(&mut self, task: &Task) -> u64 {
-        let comm = if task.has_name { task.comm.id().into() } else { UNNAMED | u64::from(task.id) };
+        let comm = if task.has_name {
+            task.comm.id().into()
+        } else {
+            UNNAMED | u64::from(task.id)
+        };
         if self.last_comm.replace(comm) != Some(comm) {
-            self.gathered.comms.entry(comm).or_insert_with(|| task.comm.clone());
+            self.gathered
+                .comms
+                .entry(comm)
+                .or_insert_with(|| task.comm.clone());
         }
         comm
     }
@@ -269,8 +305,13 @@ impl Collector<'_> {
             Role::To => subject.ends[1],
             Role::Parent => self.chain.parent,
             Role::Data => {
-                let location = self.sites.resolver.locate(task, sample.mode, sample.fields.addr().unwrap_or(0));
-                self.sites.number(self.sites.reduce(task, location, role, false))
+                let location = self.sites.resolver.locate(
+                    task,
+                    sample.mode,
+                    sample.fields.addr().unwrap_or(0),
+                );
+                self.sites
+                    .number(self.sites.reduce(task, location, role, false))
             }
         }
     }
@@ -281,7 +322,9 @@ const NO_DATA_SOURCE: u64 = 0x1e_0508_0021;
 
 #[inline]
 fn totals(sample: &Sample<'_>, task: &Task, unit: Unit) -> Totals {
-    let weights = sample.fields.weight().map_or([0; 3], |weight| [weight.first, weight.second.into(), weight.third.into()]);
+    let weights = sample.fields.weight().map_or([0; 3], |weight| {
+        [weight.first, weight.second.into(), weight.third.into()]
+    });
     let scaled = sample.period.saturating_mul(LATENCY_SCALE);
     Totals {
         count: 1,
@@ -290,7 +333,11 @@ fn totals(sample: &Sample<'_>, task: &Task, unit: Unit) -> Totals {
             Unit::Branch => 1,
             Unit::Access => weights[0].max(1),
         },
-        latency: if task.parallelism > 1 { scaled / u64::from(task.parallelism) } else { scaled },
+        latency: if task.parallelism > 1 {
+            scaled / u64::from(task.parallelism)
+        } else {
+            scaled
+        },
         weights,
     }
 }

@@ -6,6 +6,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use perf_format::CpuMode;
 use perf_session::{Frame, ImageId, Images, Location, Resolver, Task};
+use perf_symbols::SymbolKind;
 
 use crate::branches::BranchEnd;
 use crate::{Aspect, NameTest, Plan, Role};
@@ -111,7 +112,14 @@ impl<'a> Sites<'a> {
             Use::Sampled => {
                 let site = self.reduce(task, location, Role::Code, false);
                 // Its offset stands for a sampled address, wherever the image was loaded.
-                Site { ip: if self.plan.keeps_address(Role::Code) { ip } else { 0 }, ..site }
+                Site {
+                    ip: if self.plan.keeps_address(Role::Code) {
+                        ip
+                    } else {
+                        0
+                    },
+                    ..site
+                }
             }
             Use::Frame => self.frame_site(task, location),
         };
@@ -120,23 +128,57 @@ impl<'a> Sites<'a> {
 
     /// perf knows a caller that has no symbol by its run-time address.
     pub fn frame_site(&self, task: &Task, location: Location) -> Site {
-        let exact = self.plan.chains.as_ref().is_some_and(|chains| chains.by_address || chains.branches);
+        let exact = self
+            .plan
+            .chains
+            .as_ref()
+            .is_some_and(|chains| chains.by_address || chains.branches);
         let site = self.reduce(task, location, Role::Code, exact);
-        Site { address: if site.symbol.is_some() { site.address } else { site.ip }, ..site }
+        Site {
+            address: if site.symbol.is_some() {
+                site.address
+            } else {
+                site.ip
+            },
+            ..site
+        }
     }
 
     /// Keeps what the keys of this role need, and the address in any case if `exact`.
     pub fn reduce(&self, task: &Task, location: Location, role: Role, exact: bool) -> Site {
-        let Location { ip, address, image, symbol, mode, .. } = location;
-        let mut site = Site { image, symbol, mode, ..Site::default() };
-        if exact || symbol.is_none() || self.plan.keeps_address(role) {
+        let Location {
+            ip,
+            address,
+            image,
+            symbol,
+            mode,
+            ..
+        } = location;
+        let mut site = Site {
+            image,
+            symbol,
+            mode,
+            ..Site::default()
+        };
+        let entry = image
+            .zip(symbol)
+            .and_then(|(image, symbol)| self.resolver.images().symbols(image)?.get(symbol));
+        // Data is named with its offset.
+        if exact
+            || entry.is_none_or(|entry| entry.kind == SymbolKind::Object)
+            || self.plan.keeps_address(role)
+        {
             (site.ip, site.address) = (ip, address);
         }
         let mapping = || task.mapping(mode, ip, self.resolver.images());
         for aspect in self.plan.aspects(role) {
             match aspect {
-                Aspect::MappingSize => site.mapping_size = mapping().map_or(0, |own| own.end - own.start),
-                Aspect::CacheLine(_) if mode == CpuMode::User && mapping().is_some_and(is_private) => {
+                Aspect::MappingSize => {
+                    site.mapping_size = mapping().map_or(0, |own| own.end - own.start)
+                }
+                Aspect::CacheLine(_)
+                    if mode == CpuMode::User && mapping().is_some_and(is_private) =>
+                {
                     site.owner = task.pid;
                 }
                 _ => {}
@@ -150,12 +192,19 @@ impl<'a> Sites<'a> {
         if new {
             let symbol = site.image.zip(site.symbol);
             let passes = |test: Option<&NameTest>| {
-                (test.zip(symbol)).is_some_and(|(test, (image, symbol))| test(&self.resolver.images().symbol_name(image, symbol)))
+                (test.zip(symbol)).is_some_and(|(test, (image, symbol))| {
+                    test(&self.resolver.images().symbol_name(image, symbol))
+                })
             };
             self.marks.push(Marks {
                 named: symbol.is_some(),
                 parent: passes(self.plan.parent.as_ref()),
-                cuts: passes(self.plan.chains.as_ref().and_then(|chains| chains.cut_below.as_ref())),
+                cuts: passes(
+                    self.plan
+                        .chains
+                        .as_ref()
+                        .and_then(|chains| chains.cut_below.as_ref()),
+                ),
             });
         }
         number as u32
@@ -165,5 +214,7 @@ impl<'a> Sites<'a> {
 /// Whether a mapping is anonymous memory of one process.
 fn is_private(mapping: perf_session::Mapping) -> bool {
     mapping.flags & perf_format::record::Mmap::MAP_SHARED == 0
-        && mapping.inode.is_none_or(|inode| inode.major == 0 && inode.minor == 0)
+        && mapping
+            .inode
+            .is_none_or(|inode| inode.major == 0 && inode.minor == 0)
 }

@@ -68,7 +68,11 @@ fn push_wide(words: &mut Vec<u32>, value: u128) {
 fn classes(profile: &Profile, grouping: &Grouping) -> Vec<u32> {
     let (mut classes, mut words) = (Sequences::default(), Vec::new());
     let class = |place: crate::Place<'_>| {
-        if grouping.functions.as_ref().is_some_and(|test| !place.name().is_some_and(|name| test(name))) {
+        if grouping
+            .functions
+            .as_ref()
+            .is_some_and(|test| !place.name().is_some_and(|name| test(name)))
+        {
             return NONE;
         }
         words.clear();
@@ -99,8 +103,14 @@ impl<'a> Contexts<'a> {
             return number;
         }
         self.words.clear();
-        for key in keys.iter().filter(|key| !matches!(key, Key::Place(Role::Code, _))) {
-            push_wide(&mut self.words, super::row::shared_identity(profile, head, *key));
+        for key in keys
+            .iter()
+            .filter(|key| !matches!(key, Key::Place(Role::Code, _)))
+        {
+            push_wide(
+                &mut self.words,
+                super::row::shared_identity(profile, head, *key),
+            );
         }
         let number = self.known.intern(&self.words) as u32;
         self.last = Some((head, number));
@@ -123,7 +133,10 @@ impl Builder<'_> {
         let totals = &observation.tally.totals;
         if let Some(cell) = self.count(observation, 0) {
             cell.own += totals;
-            if let Some(mode) = [CpuMode::Kernel, CpuMode::User].iter().position(|mode| *mode == observation.mode) {
+            if let Some(mode) = [CpuMode::Kernel, CpuMode::User]
+                .iter()
+                .position(|mode| *mode == observation.mode)
+            {
                 cell.by_mode[mode] = cell.by_mode[mode].saturating_add(totals.period);
             }
         }
@@ -137,8 +150,12 @@ impl Builder<'_> {
     /// Counts the observation for the row of one of its places, unless that was done already.
     #[inline]
     fn count(&mut self, observation: &Observation<'_>, position: usize) -> Option<&mut Cell> {
-        let class = Some(self.classes[observation.places[position] as usize]).filter(|class| *class != NONE)?;
-        let origin = Origin { observation: observation.number, position: position as u32 };
+        let class = Some(self.classes[observation.places[position] as usize])
+            .filter(|class| *class != NONE)?;
+        let origin = Origin {
+            observation: observation.number,
+            position: position as u32,
+        };
         let index = self.entry(observation.context, class, origin);
         let (entry, progress) = (&mut self.entries[index], &mut self.progress[index]);
         if std::mem::replace(&mut progress.counted, observation.number) == observation.number {
@@ -152,7 +169,10 @@ impl Builder<'_> {
         let depth = observation.places.len() - 1 - start;
         if self.grouping.trees && observation.member == 0 && depth > 0 {
             entry.depth = entry.depth.max(depth as u32);
-            entry.visits.push(Visit { observation: observation.number, start: start as u32 });
+            entry.visits.push(Visit {
+                observation: observation.number,
+                start: start as u32,
+            });
         }
         let totals = &observation.tally.totals;
         let cell = &mut self.cells[index * self.grouping.events.len() + observation.member];
@@ -173,9 +193,19 @@ impl Builder<'_> {
             known = self.displaced.get(&(context, class)).copied();
         }
         let index = known.unwrap_or_else(|| {
-            self.entries.push(Entry { origin, depth: 0, visits: Vec::new() });
-            self.progress.push(Progress { counted: NONE, first: (usize::MAX, (0, 0)) });
-            self.cells.resize(self.entries.len() * self.grouping.events.len(), Cell::default());
+            self.entries.push(Entry {
+                origin,
+                depth: 0,
+                visits: Vec::new(),
+            });
+            self.progress.push(Progress {
+                counted: NONE,
+                first: (usize::MAX, (0, 0)),
+            });
+            self.cells.resize(
+                self.entries.len() * self.grouping.events.len(),
+                Cell::default(),
+            );
             self.entries.len() as u32 - 1
         });
         self.recent[class as usize] = (context, index);

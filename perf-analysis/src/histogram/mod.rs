@@ -32,7 +32,11 @@ pub struct Grouping {
 impl Grouping {
     /// The samples of one event, by these keys.
     pub fn new(event: usize, keys: impl IntoIterator<Item = Key>) -> Self {
-        Self { events: event..event + 1, keys: keys.into_iter().collect(), ..Self::default() }
+        Self {
+            events: event..event + 1,
+            keys: keys.into_iter().collect(),
+            ..Self::default()
+        }
     }
 }
 
@@ -86,7 +90,13 @@ impl<'a> Histogram<'a> {
     /// Rows that the criteria leave equal are in the order of their keys.
     pub fn new(profile: &'a Profile, grouping: Grouping, criteria: &[Criterion]) -> Self {
         let (entries, cells) = build::sum(profile, &grouping);
-        let mut histogram = Self { profile, grouping, entries, cells, order: Vec::new() };
+        let mut histogram = Self {
+            profile,
+            grouping,
+            entries,
+            cells,
+            order: Vec::new(),
+        };
         histogram.sort(criteria);
         histogram
     }
@@ -104,6 +114,9 @@ impl<'a> Histogram<'a> {
     }
 
     fn row(&self, index: usize) -> Row<'_> {
-        Row { histogram: self, index }
+        Row {
+            histogram: self,
+            index,
+        }
     }
 }

@@ -16,13 +16,26 @@ struct Node {
 
 /// Orders `0..count`, inserted in that order. `precedes(new, old)` says that `new` goes first.
 pub(super) fn by_insertion(count: usize, precedes: impl Fn(usize, usize) -> bool) -> Vec<u32> {
-    let mut tree = Tree { nodes: vec![Node { children: [NONE; 2], red: true }; count], root: NONE };
+    let mut tree = Tree {
+        nodes: vec![
+            Node {
+                children: [NONE; 2],
+                red: true
+            };
+            count
+        ],
+        root: NONE,
+    };
     let mut path = Vec::new();
     for new in 0..count {
         path.clear();
         let mut at = tree.root;
         while at != NONE {
-            let side = if precedes(new, at as usize) { LEFT } else { RIGHT };
+            let side = if precedes(new, at as usize) {
+                LEFT
+            } else {
+                RIGHT
+            };
             path.push((at as usize, side));
             at = tree.nodes[at as usize].children[side];
         }
@@ -86,7 +99,9 @@ impl Tree {
                 pending.push(at);
                 at = self.nodes[at as usize].children[LEFT];
             }
-            let Some(next) = pending.pop() else { return order };
+            let Some(next) = pending.pop() else {
+                return order;
+            };
             order.push(next);
             at = self.nodes[next as usize].children[RIGHT];
         }
@@ -99,16 +114,23 @@ mod tests {
 
     #[test]
     fn a_total_order_gives_a_stable_sort() {
-        let values: Vec<u32> = (0..1000_u32).map(|n| n.wrapping_mul(2_654_435_761) % 97).collect();
+        let values: Vec<u32> = (0..1000_u32)
+            .map(|n| n.wrapping_mul(2_654_435_761) % 97)
+            .collect();
         let mut expected: Vec<u32> = (0..1000).collect();
         expected.sort_by_key(|index| values[*index as usize]);
-        assert_eq!(by_insertion(values.len(), |new, old| values[new] < values[old]), expected);
+        assert_eq!(
+            by_insertion(values.len(), |new, old| values[new] < values[old]),
+            expected
+        );
     }
 
     #[test]
     fn sorted_input_takes_few_comparisons() {
         let comparisons = std::cell::Cell::new(0);
-        by_insertion(4096, |_, _| comparisons.replace(comparisons.get() + 1) == u32::MAX);
+        by_insertion(4096, |_, _| {
+            comparisons.replace(comparisons.get() + 1) == u32::MAX
+        });
         assert!(comparisons.get() < 4096 * 24, "{comparisons:?}");
     }
 }

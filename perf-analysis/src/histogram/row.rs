@@ -51,7 +51,10 @@ impl<'a> Row<'a> {
     }
 
     fn words(&self) -> &'a [u32] {
-        self.profile().observations.words.get(self.entry().origin.observation as usize)
+        self.profile()
+            .observations
+            .words
+            .get(self.entry().origin.observation as usize)
     }
 
     fn tally(&self) -> &'a Tally {
@@ -110,11 +113,19 @@ impl<'a> Row<'a> {
         })
     }
 
+    /// Whether the row was first seen as a frame of a call chain.
+    pub fn is_caller(&self) -> bool {
+        self.entry().origin.position > 0
+    }
+
     /// Whose code it is. As in perf, a caller that is not mapped takes after the frame before it.
     pub fn mode(&self) -> CpuMode {
         let profile = self.profile();
-        let places = &self.words()[profile.shape.leaf()..=profile.shape.leaf() + self.entry().origin.position as usize];
-        let mapped = places[1..].iter().rfind(|place| profile.places.site(**place).image.is_some());
+        let places = &self.words()
+            [profile.shape.leaf()..=profile.shape.leaf() + self.entry().origin.position as usize];
+        let mapped = places[1..]
+            .iter()
+            .rfind(|place| profile.places.site(**place).image.is_some());
         profile.places.site(*mapped.unwrap_or(&places[0])).mode
     }
 
@@ -122,7 +133,9 @@ impl<'a> Row<'a> {
     /// It matches rows of a coarser histogram with those of a finer one.
     pub fn identity(&self, key: Key) -> u128 {
         match key {
-            Key::Place(Role::Code, aspect) => standing::identity(self.place(Role::Code), Role::Code, aspect),
+            Key::Place(Role::Code, aspect) => {
+                standing::identity(self.place(Role::Code), Role::Code, aspect)
+            }
             _ => shared_identity(self.profile(), self.words(), key),
         }
     }
@@ -133,7 +146,10 @@ impl<'a> Row<'a> {
         let first_frame = profile.shape.first_frame();
         self.entry().visits.iter().map(move |visit| {
             let (observations, number) = (&profile.observations, visit.observation as usize);
-            (&observations.words.get(number)[first_frame + visit.start as usize..], &observations.tallies[number].totals)
+            (
+                &observations.words.get(number)[first_frame + visit.start as usize..],
+                &observations.tallies[number].totals,
+            )
         })
     }
 }
@@ -141,9 +157,17 @@ impl<'a> Row<'a> {
 /// The identity under a key whose value all frames of an observation share.
 pub(super) fn shared_identity(profile: &Profile, words: &[u32], key: Key) -> u128 {
     match key {
-        Key::Field(field) => standing::of_field(profile, field, profile.shape.field(words, field).unwrap_or(0)),
-        Key::Place(role, aspect) => {
-            standing::identity(profile.places.get(profile.shape.place(words, role).unwrap_or(NOWHERE)), role, aspect)
-        }
+        Key::Field(field) => standing::of_field(
+            profile,
+            field,
+            profile.shape.field(words, field).unwrap_or(0),
+        ),
+        Key::Place(role, aspect) => standing::identity(
+            profile
+                .places
+                .get(profile.shape.place(words, role).unwrap_or(NOWHERE)),
+            role,
+            aspect,
+        ),
     }
 }

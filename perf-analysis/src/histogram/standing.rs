@@ -43,15 +43,24 @@ pub(super) fn identity(place: Place<'_>, role: Role, aspect: Aspect) -> u128 {
         (Aspect::Symbol, _, Some(rank)) => u128::from(signed(start)) << 32 | u128::from(rank),
         (Aspect::Symbol, _, None) => pair(UNNAMED, signed(place.ip())),
         (Aspect::SymbolName, ..) => place.name_rank().into(),
-        (Aspect::SymbolOffset, _, rank) => pair(rank.map_or(UNNAMED, u64::from), !signed(place.address())),
+        (Aspect::SymbolOffset, _, rank) => {
+            pair(rank.map_or(UNNAMED, u64::from), !signed(place.address()))
+        }
         (Aspect::SymbolSize, ..) => size.into(),
         (Aspect::MappingSize, ..) => place.mapping_size().into(),
-        (Aspect::Address, Role::From | Role::To, _) => pair(!place.image_rank(), signed(place.ip())),
+        (Aspect::Address, Role::From | Role::To, _) => {
+            pair(!place.image_rank(), signed(place.ip()))
+        }
         (Aspect::Address, ..) => signed(place.ip()).into(),
         (Aspect::CacheLine(bytes), ..) => {
             let image = place.image().map_or(0, |image| image.index() as u64 + 1);
-            let space = (place.mode() as u64) << 60 | (!image & 0xfff_ffff) << 32 | u64::from(place.site().owner as u32);
-            pair(space, place.address() - place.address().checked_rem(bytes.into()).unwrap_or(0))
+            let space = (place.mode() as u64) << 60
+                | (!image & 0xfff_ffff) << 32
+                | u64::from(place.site().owner as u32);
+            pair(
+                space,
+                place.address() - place.address().checked_rem(bytes.into()).unwrap_or(0),
+            )
         }
     }
 }
@@ -60,7 +69,9 @@ pub(super) fn identity(place: Place<'_>, role: Role, aspect: Aspect) -> u128 {
 pub(super) fn display_order(place: Place<'_>, role: Role, aspect: Aspect) -> Option<u128> {
     match (role, aspect) {
         (Role::Code, Aspect::Symbol) => Some(place.name_rank().into()),
-        (Role::Code, Aspect::SymbolOffset) => Some(pair(place.name_rank(), !signed(place.address()))),
+        (Role::Code, Aspect::SymbolOffset) => {
+            Some(pair(place.name_rank(), !signed(place.address())))
+        }
         _ => None,
     }
 }

@@ -10,7 +10,7 @@ use std::ffi::OsString;
 use anyhow::{Context, ensure};
 use perf_format::{Metadata, SampleType};
 
-pub use lists::{Names, Ranges};
+pub use lists::{Names, Ranges, numbers};
 
 /// The filters that `script` and `report` share.
 #[derive(Clone, Debug, Default, clap::Args)]

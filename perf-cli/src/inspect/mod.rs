@@ -15,7 +15,7 @@ use crate::filter::{FilterArgs, Filters};
 use crate::input::InputArgs;
 use crate::{gaps, reading};
 
-const HEADER_HINT: &str =
+pub const HEADER_HINT: &str =
     "# To display the perf.data header info, please use --header/--header-only options.\n#\n";
 
 /// The options of `report` that choose these views.

@@ -1,35 +1,157 @@
-//! `ferf report`.
+//! `ferf report`: samples summed into rows, with their call graphs.
+
+mod args;
+mod branch_notes;
+mod breakdown;
+mod call_graph;
+mod columns;
+mod counts;
+mod gather;
+mod graph;
+mod labels;
+mod layout;
+mod paint;
+mod print;
+mod rows;
+mod sections;
+mod settings;
+mod table;
+
+use std::io::Write;
+
+use anyhow::ensure;
+use perf_analysis::EventTotals;
+use perf_format::Metadata;
+use perf_session::Session;
+
+pub use args::Args;
+use gather::Findings;
+use print::Printer;
+use settings::Settings;
 
 use crate::context::Context;
-use crate::filter::FilterArgs;
-use crate::input::InputArgs;
-use crate::inspect::{self, InspectArgs, Inspection};
-use crate::reading;
-use crate::symbol_args::SymbolArgs;
+use crate::filter::Filters;
+use crate::inspect::{self, Inspection};
+use crate::{gaps, reading, terminal};
 
-#[derive(Debug, clap::Args)]
-pub struct Args {
-    #[command(flatten)]
-    input: InputArgs,
-    #[command(flatten)]
-    symbols: SymbolArgs,
-    #[command(flatten)]
-    filters: FilterArgs,
-    #[command(flatten)]
-    inspect: InspectArgs,
+/// Latency is shown unasked only if less than this share of the samples ran alone.
+const SERIAL_PERCENT: u64 = 99;
+
+pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
+    args.symbols.ignore_vmlinux = args.ignore_vmlinux;
+    let reading = reading::settings(
+        context,
+        &args.input,
+        &args.symbols,
+        settings::verbose(&args, context),
+    )?;
+    if !args.views.inspect.replaces_profile() {
+        return report(&args, context, reading);
+    }
+    let job = Inspection {
+        context,
+        input: &args.input,
+        filters: &args.filters,
+        settings: reading,
+        quiet: args.quiet,
+        skip_empty: settings::skip_empty(&args, context)?,
+    };
+    inspect::run(&args.views.inspect, job)
 }
 
-pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
-    if args.inspect.replaces_profile() {
-        let job = Inspection {
-            context,
-            input: &args.input,
-            filters: &args.filters,
-            settings: reading::settings(context, &args.input, &args.symbols, false)?,
-            quiet: false,
-            skip_empty: true,
-        };
-        return inspect::run(&args.inspect, job);
+fn report(
+    args: &Args,
+    context: &Context,
+    mut reading: perf_session::Settings,
+) -> anyhow::Result<()> {
+    let reader = args.input.open()?;
+    let mut settings = Settings::new(args, context, reader.metadata())?;
+    let filters = Filters::new(&args.filters, reader.metadata())?;
+    note_gaps(&settings, reader.metadata())?;
+    // Rows show the last names of their threads.
+    reading.keep_exited = true;
+    reading.records = gather::records(&settings);
+    let findings = gather::gather(Session::new(reader, reading), &settings, &filters, context)?;
+    let total = all_events(&findings);
+    let latency_asked = args.columns.latency
+        || settings
+            .layout
+            .order
+            .as_ref()
+            .is_some_and(|order| order.contains("latency"));
+    if !latency_asked && total.serial_samples * 100 >= total.samples * SERIAL_PERCENT {
+        settings
+            .layout
+            .withdraw([columns::LATENCY, columns::CHILDREN_LATENCY]);
     }
-    anyhow::bail!("`report` is not built yet")
+
+    let mut text = Vec::new();
+    let header = write_header(&mut text, args, context, &findings.outcome.metadata);
+    let hidden = print::write_fixed_columns(&mut text, &settings, &filters);
+    let mut output = context.output()?;
+    output.write_all(&text)?;
+    if total.samples > 0 {
+        Printer {
+            context,
+            settings: &settings,
+            findings: &findings,
+            hidden: &hidden,
+        }
+        .write(&mut output)?;
+    }
+    output.finish()?;
+    context.progress.end();
+    if total.samples == 0 {
+        terminal::message(format_args!(
+            "{}: there are no samples to report",
+            args.input.name()
+        ));
+    }
+    if settings.verbose {
+        gaps::note_missing_symbols(&findings.outcome.images);
+    }
+    // Freeing every stack would only delay the exit.
+    std::mem::forget(findings.profile);
+    let conclude = if args.quiet {
+        reading::conclude_quietly
+    } else {
+        reading::conclude
+    };
+    conclude(context, &args.input, findings.outcome).and(header)
+}
+
+fn note_gaps(settings: &Settings<'_>, metadata: &Metadata) -> anyhow::Result<()> {
+    let args = settings.args;
+    ensure!(!args.later.inline, "--inline is not supported yet");
+    let itrace = args.later.itrace.is_some();
+    if itrace || !(args.quiet || args.later.no_itrace) {
+        gaps::note_traces(&args.input, metadata, itrace)?;
+    }
+    if settings.plan.chains.is_some() && !args.quiet {
+        gaps::note_unwinding(&args.input, metadata);
+    }
+    Ok(())
+}
+
+/// Fails, having written all that it could, if a part of the header is damaged.
+fn write_header(
+    out: &mut Vec<u8>,
+    args: &Args,
+    context: &Context,
+    metadata: &Metadata,
+) -> anyhow::Result<()> {
+    let views = &args.views.inspect;
+    match (args.quiet, views.header) {
+        (true, _) => {}
+        (_, true) => inspect::header::write(out, context, &args.input, metadata, views.show_info)?,
+        (_, false) => out.extend(inspect::HEADER_HINT.bytes()),
+    }
+    Ok(())
+}
+
+fn all_events(findings: &Findings) -> EventTotals {
+    let mut total = EventTotals::default();
+    (0..findings.outcome.metadata.events().len())
+        .for_each(|event| total += &findings.profile.event(event));
+    total
 }

@@ -49,6 +49,17 @@ impl Output {
         Ok(Self(BufWriter::with_capacity(BUFFER_SIZE, sink)))
     }
 
+    /// Writes a control sequence of ferf's own, which is not escaped.
+    pub fn control(&mut self, sequence: &'static str) -> io::Result<()> {
+        if self.0.get_ref().screen.is_none() {
+            return self.write_all(sequence.as_bytes());
+        }
+        self.flush()?;
+        // Sending nothing starts the pager.
+        self.0.get_mut().send(&[])?;
+        self.0.get_mut().file.write_all(sequence.as_bytes())
+    }
+
     /// Writes what is left, and waits for the user to leave the pager.
     pub fn finish(mut self) -> io::Result<()> {
         let flushed = self.flush();

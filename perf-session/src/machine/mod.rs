@@ -73,6 +73,7 @@ impl Machine {
         let name = thread
             .as_ref()
             .and_then(|thread| Some(thread.names.as_ref()?.1.clone()));
+        let cgroup_namespace = thread.as_ref().map_or((0, 0), |own| own.cgroup_namespace);
         let (number, pid, user) = match thread {
             Some(thread) => (thread.id, thread.pid, thread.space.lock().clone()),
             None => (0, id.pid, AddressSpace::default()),
@@ -84,6 +85,7 @@ impl Machine {
             has_name: name.is_some(),
             comm: name.unwrap_or_else(|| self.threads.names.placeholder(id.tid)),
             parallelism: self.running.clamp(1, self.cpus.into()) as u32,
+            cgroup_namespace,
             user,
             kernel: Arc::clone(&self.kernel),
         }
@@ -109,7 +111,11 @@ impl Machine {
             }
             Body::Switch(_) if record.misc() & misc::SWITCH_OUT != 0 => self.running -= 1,
             Body::Switch(_) => self.running += 1,
-            Body::Namespaces(namespaces) => _ = self.threads.ensure(namespaces.thread),
+            Body::Namespaces(namespaces) => {
+                const CGROUP: usize = 6;
+                let link = namespaces.links.get(CGROUP).copied().unwrap_or_default();
+                self.threads.ensure(namespaces.thread).cgroup_namespace = link;
+            }
             Body::Ksymbol(symbol) => self.change_generated(symbol),
             _ => {}
         }

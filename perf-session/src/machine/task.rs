@@ -83,6 +83,8 @@ pub struct Task {
     pub has_name: bool,
     /// How many threads were on a CPU, going by context switches. At least 1.
     pub parallelism: u32,
+    /// The device and inode of its cgroup namespace, or zeros.
+    pub cgroup_namespace: (u64, u64),
     pub(super) user: AddressSpace,
     pub(super) kernel: Arc<KernelSpace>,
 }

@@ -28,6 +28,7 @@ pub(super) struct Live {
     /// Its first and current names.
     pub names: Option<(Name, Name)>,
     pub space: SharedSpace,
+    pub cgroup_namespace: (u64, u64),
     /// When a view of it was last made, and where in its batch that is.
     pub view: Option<(u64, u32)>,
 }
@@ -84,6 +85,7 @@ impl Threads {
                 parent_tid: UNKNOWN,
                 names: None,
                 space: SharedSpace::default(),
+                cgroup_namespace: (0, 0),
                 view: None,
             }
         });

@@ -1,0 +1,268 @@
+//! The call graph under a row.
+
+use perf_analysis::{CallPath, CallTree, Frame, Measure, Place, Row, Share, Threshold};
+
+use super::branch_notes;
+use super::call_graph::{Shape, Value};
+use super::paint::{percent, put_percent};
+use super::settings::Settings;
+use crate::text::{Hex, put};
+
+const MARGIN: &str = "            ";
+const STEM: &str = "---";
+const INDENT: &str = "          ";
+/// perf cuts the name of a frame to this many bytes.
+const LONGEST_NAME: usize = 1023;
+
+/// Prints the call graphs of one histogram.
+pub struct Graphs<'a> {
+    pub settings: &'a Settings<'a>,
+    pub shape: Shape,
+    /// The period that is 100%.
+    pub total: u64,
+    /// The least period that is shown.
+    pub least: u64,
+}
+
+/// Where a branch of a tree is drawn.
+#[derive(Clone, Copy)]
+struct Position {
+    /// The spaces after the margin.
+    inset: usize,
+    depth: u32,
+    /// A bit for each level that has a line running down. As in perf, they repeat every 32.
+    lines: u32,
+}
+
+fn level(depth: u32) -> u32 {
+    1_u32.rotate_left(depth)
+}
+
+impl Position {
+    fn begin(self, out: &mut Vec<u8>) {
+        out.resize(out.len() + MARGIN.len() + self.inset, b' ');
+    }
+
+    /// Begins a line, up to and including the mark of the innermost level.
+    fn lead(self, out: &mut Vec<u8>) {
+        self.begin(out);
+        for depth in 0..self.depth {
+            put!(
+                out,
+                if depth == 0 { "" } else { INDENT },
+                if self.lines & level(depth) == 0 {
+                    " "
+                } else {
+                    "|"
+                }
+            );
+        }
+    }
+
+    fn closed(self) -> Self {
+        Self {
+            lines: self.lines & !level(self.depth - 1),
+            ..self
+        }
+    }
+}
+
+impl Graphs<'_> {
+    pub fn write(&self, out: &mut Vec<u8>, row: &Row<'_>) {
+        let own = row.measure(
+            0,
+            if self.settings.children {
+                Measure::CumulativePeriod
+            } else {
+                Measure::Period
+            },
+        );
+        match self.shape {
+            Shape::Fractal => {
+                let tree =
+                    row.call_tree(Threshold::Fraction(self.settings.graph.threshold / 100.0));
+                self.write_tree(out, &tree, own, own);
+            }
+            _ if own < self.least => {}
+            Shape::Graph => self.write_tree(
+                out,
+                &row.call_tree(Threshold::Period(self.least)),
+                own,
+                self.total,
+            ),
+            Shape::Flat | Shape::Folded => {
+                self.limited(&row.call_paths(self.least))
+                    .iter()
+                    .for_each(|path| self.write_path(out, path));
+            }
+        }
+    }
+
+    fn limited<'t, T>(&self, items: &'t [T]) -> &'t [T] {
+        items
+            .get(..self.settings.graph.limit)
+            .filter(|kept| !kept.is_empty())
+            .unwrap_or(items)
+    }
+
+    fn write_path(&self, out: &mut Vec<u8>, path: &CallPath<'_>) {
+        let flat = self.shape == Shape::Flat;
+        let share = if flat { path.total } else { path.own };
+        put!(out, if flat { "           " } else { "" });
+        self.write_value(out, (share.period, share.count), self.total);
+        for (index, place) in path.places.iter().enumerate() {
+            put!(
+                out,
+                match index {
+                    _ if flat => "\n                ",
+                    0 => " ",
+                    _ => self.settings.separator.unwrap_or(";"),
+                }
+            );
+            self.write_name(out, place);
+        }
+        put!(out, if flat { "\n\n" } else { "\n" });
+    }
+
+    /// A single trunk that has all of the row's period is drawn without a percentage.
+    fn write_tree(&self, out: &mut Vec<u8>, mut tree: &CallTree<'_>, own: u64, total: u64) {
+        let start = out.len();
+        let mut position = Position {
+            inset: 0,
+            depth: 1,
+            lines: 1,
+        };
+        if let [trunk] = tree.children.as_slice()
+            && trunk.total.period == own
+        {
+            // perf leaves out the first frame if the row begins with the symbol.
+            let by_symbol = self
+                .settings
+                .layout
+                .order
+                .as_ref()
+                .is_some_and(|order| order.starts_with("sym"));
+            let skipped = usize::from(by_symbol && self.settings.args.columns.fields.is_none());
+            for frame in self.limited(&trunk.frames[skipped..]) {
+                position.begin(out);
+                if position.inset == 0 {
+                    put!(out, "|\n", MARGIN, STEM);
+                    position.inset = STEM.len();
+                }
+                self.write_frame(out, frame);
+            }
+            tree = trunk;
+        }
+        self.write_children(out, tree, total, position);
+        if out.len() > start {
+            put!(out, "\n");
+        }
+    }
+
+    fn write_children(
+        &self,
+        out: &mut Vec<u8>,
+        tree: &CallTree<'_>,
+        total: u64,
+        position: Position,
+    ) {
+        let fractal = self.shape == Shape::Fractal;
+        let (mut rest, mut rest_count) = (total, tree.total.count - tree.own.count);
+        for (index, child) in self.limited(&tree.children).iter().enumerate() {
+            let Share { period, count, .. } = child.total;
+            (rest, rest_count) = (rest.saturating_sub(period), rest_count - count);
+            let last = index + 1 == tree.children.len() && !(fractal && rest > 0);
+            let own = if last { position.closed() } else { position };
+            position.lead(out);
+            put!(out, INDENT, "\n");
+            for (index, frame) in child.frames.iter().enumerate() {
+                own.lead(out);
+                match index {
+                    0 => self.write_fork(out, (period, count), total),
+                    _ => put!(out, INDENT),
+                }
+                self.write_frame(out, frame);
+            }
+            let below = Position {
+                depth: own.depth + 1,
+                lines: own.lines | level(own.depth),
+                ..own
+            };
+            self.write_children(
+                out,
+                child,
+                if fractal {
+                    period.saturating_sub(child.own.period)
+                } else {
+                    total
+                },
+                below,
+            );
+        }
+        if fractal
+            && rest > 0
+            && rest != total
+            && (rest_count > 0 || self.settings.graph.value != Value::Count)
+        {
+            position.closed().lead(out);
+            self.write_fork(out, (rest, rest_count), total);
+            put!(
+                out,
+                if self.settings.branch_notes {
+                    "[...] (calltrace)\n"
+                } else {
+                    "[...]\n"
+                }
+            );
+        }
+    }
+
+    fn write_fork(&self, out: &mut Vec<u8>, share: (u64, u64), total: u64) {
+        put!(out, "--");
+        self.write_value(out, share, total);
+        put!(out, "--");
+    }
+
+    fn write_value(&self, out: &mut Vec<u8>, (period, count): (u64, u64), total: u64) {
+        match self.settings.graph.value {
+            Value::Period => put!(out, period),
+            Value::Count => put!(out, count),
+            Value::Percent => {
+                let percent = percent(period, total);
+                self.settings
+                    .paint
+                    .with(out, percent, |out| put_percent(out, 0, percent));
+            }
+        }
+    }
+
+    fn write_frame(&self, out: &mut Vec<u8>, frame: &Frame<'_>) {
+        self.write_name(out, &frame.place);
+        if let Some(history) = frame
+            .branches
+            .as_ref()
+            .filter(|_| self.settings.branch_notes)
+        {
+            branch_notes::write_history(out, history);
+        }
+        put!(out, "\n");
+    }
+
+    fn write_name(&self, out: &mut Vec<u8>, place: &Place<'_>) {
+        let Some(name) = place.name() else {
+            return put!(out, Hex(place.ip()));
+        };
+        let start = out.len();
+        put!(out, name);
+        if let Some(symbol) = self
+            .settings
+            .graph
+            .by_address
+            .then(|| place.symbol())
+            .flatten()
+        {
+            put!(out, " +", place.address().wrapping_sub(symbol.start));
+        }
+        out.truncate(start + LONGEST_NAME);
+    }
+}

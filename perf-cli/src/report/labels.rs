@@ -1,0 +1,455 @@
+//! The text of the columns that tell rows apart, and how wide each wants to be.
+
+use foldhash::HashMap;
+use perf_analysis::{Field, Place, Role, Row, Threshold};
+use perf_format::CpuMode;
+use perf_format::sample::BranchFlags;
+use perf_symbols::SymbolKind;
+
+use super::branch_notes::TreeSums;
+use super::columns::Label;
+use super::gather::Findings;
+use super::paint::percent;
+use super::settings::Settings;
+use crate::compat::Release;
+use crate::text::memory::{self, DataSource};
+use crate::text::{Hex, put, putf};
+
+const ADDRESS_DIGITS: usize = 16;
+const ADDRESS_WIDTH: usize = "0x".len() + ADDRESS_DIGITS;
+const MODE_WIDTH: usize = "[k] ".len();
+const ORIGIN_WIDTH: usize = " k ".len();
+/// A thread id and its colon.
+const ID_WIDTH: usize = 8;
+const NANOSECONDS: u64 = 1_000_000_000;
+const TRANSACTION_FLAGS: [&str; 8] = [
+    "EL",
+    "TX",
+    "SYNC",
+    "ASYNC",
+    "RETRY",
+    "CON",
+    "CAP-WRITE",
+    "CAP-READ",
+];
+
+pub struct Labels<'a> {
+    settings: &'a Settings<'a>,
+    findings: &'a Findings,
+    /// The last name of each process's main thread, if processes are shown.
+    leaders: HashMap<i32, &'a [u8]>,
+}
+
+/// Appends what `text` writes, cut or padded to `width`.
+pub fn fitted(out: &mut Vec<u8>, width: usize, text: impl FnOnce(&mut Vec<u8>)) {
+    let end = out.len() + width;
+    text(out);
+    out.resize(end, b' ');
+}
+
+/// Appends `text`, cut to `width`.
+fn cut(out: &mut Vec<u8>, width: usize, text: &[u8]) {
+    put!(out, text[..text.len().min(width)]);
+}
+
+/// An address as C's `%#.*llx` prints it.
+fn put_address(out: &mut Vec<u8>, digits: usize, address: u64) {
+    putf!(
+        out,
+        "{}{address:0digits$x}",
+        if address == 0 { "" } else { "0x" }
+    );
+}
+
+fn put_mode(out: &mut Vec<u8>, mode: CpuMode) {
+    put!(
+        out,
+        match mode {
+            CpuMode::Kernel => "[k] ",
+            CpuMode::User => "[.] ",
+            _ => "[H] ",
+        }
+    );
+}
+
+fn without_digits(comm: &[u8]) -> Vec<u8> {
+    let runs = comm.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    runs.flat_map(|run| if run[0].is_ascii_digit() { b"<N>" } else { run })
+        .copied()
+        .collect()
+}
+
+impl<'a> Labels<'a> {
+    pub fn new(settings: &'a Settings<'a>, findings: &'a Findings) -> Self {
+        let wanted = settings
+            .layout
+            .labels()
+            .any(|label| label == Label::Process);
+        let leaders = findings
+            .outcome
+            .threads
+            .iter()
+            .filter(|thread| wanted && thread.pid == thread.tid);
+        Self {
+            settings,
+            findings,
+            leaders: leaders.map(|thread| (thread.pid, &*thread.comm)).collect(),
+        }
+    }
+
+    fn last_comm(&self, row: &Row<'a>) -> &'a [u8] {
+        self.findings
+            .outcome
+            .thread(row.task())
+            .map(|thread| &*thread.comm)
+            .or_else(|| row.comm())
+            .unwrap_or_default()
+    }
+
+    fn cgroup(&self, id: u64) -> &'a [u8] {
+        self.findings
+            .cgroups
+            .get(&id)
+            .map_or(if id == 0 { b"N/A" } else { b"unknown" }, Vec::as_slice)
+    }
+
+    /// The least width that perf gives the column because of this row.
+    pub fn width(&self, label: Label, row: &Row<'a>) -> usize {
+        let settings = self.settings;
+        let name_length = |role| row.place(role).name().map(<[u8]>::len);
+        match label {
+            // perf measures a thread's last name, even where it shows an earlier one.
+            Label::Comm => self.last_comm(row).len(),
+            Label::Thread => self.last_comm(row).len() + ID_WIDTH,
+            Label::CommWithoutDigits => without_digits(row.comm().unwrap_or_default()).len(),
+            Label::Image(role) => self.image_width(role, &row.place(role)),
+            Label::Symbol(role) => {
+                let details = if settings.verbose {
+                    ADDRESS_WIDTH + ORIGIN_WIDTH
+                } else {
+                    0
+                };
+                MODE_WIDTH + name_length(role).map_or(ADDRESS_WIDTH, |length| length + details)
+            }
+            Label::BranchAddress(role) => {
+                name_length(role).map_or(MODE_WIDTH + ADDRESS_WIDTH, |_| 0)
+            }
+            Label::AccessSymbol(role) => {
+                MODE_WIDTH + ADDRESS_WIDTH + name_length(role).unwrap_or(0)
+            }
+            Label::CacheLine => {
+                MODE_WIDTH + ADDRESS_WIDTH + name_length(Role::Data).map_or(0, |length| length + 1)
+            }
+            Label::Parent => name_length(Role::Parent).unwrap_or(0),
+            Label::Cgroup => self.cgroup(row.field(Field::Cgroup)).len(),
+            Label::PhysicalAddress | Label::PageSize(Field::DataPageSize) | Label::Tlb => {
+                MODE_WIDTH + ADDRESS_WIDTH
+            }
+            Label::Address => ADDRESS_WIDTH,
+            Label::Time if settings.args.columns.ns => 16,
+            Label::Time
+            | Label::Snoop
+            | Label::Weight(Field::Weight)
+            | Label::WeightSum(Field::Weight) => 12,
+            Label::Weight(_) | Label::WeightSum(_) => 13,
+            Label::MemoryLevel if settings.release == Release::V6_1 => 24,
+            Label::MemoryLevel => 39,
+            Label::Blocked => 10,
+            Label::Transaction if row.field(Field::Transaction) != 0 => 32,
+            _ => 0,
+        }
+    }
+
+    fn image_width(&self, role: Role, place: &Place<'_>) -> usize {
+        let settings = self.settings;
+        let free = settings.widths.is_empty()
+            && settings.separator.is_none()
+            && settings.args.filters.dsos.is_none();
+        let (name, unknown) = (
+            place.image_name().map_or(0, <[u8]>::len),
+            if free { ADDRESS_DIGITS } else { 0 },
+        );
+        match (role, place.name()) {
+            (Role::Data, _) if place.image().is_none() => unknown,
+            (Role::Data, _) | (_, Some(_)) => name,
+            (Role::Code, None) => name.max(unknown),
+            (_, None) => unknown,
+        }
+    }
+
+    /// Appends the cell. Not every kind is padded to `width`, and not every kind is cut to it.
+    pub fn write(&self, out: &mut Vec<u8>, label: Label, row: &Row<'a>, width: usize) {
+        let start = out.len();
+        match label.field() {
+            Some(field) => self.write_field(out, label, row, row.field(field), width),
+            None => self.write_place(out, label, row, width),
+        }
+        if let Some(separator) = self
+            .settings
+            .separator
+            .and_then(|separator| separator.bytes().next())
+        {
+            out[start..]
+                .iter_mut()
+                .filter(|byte| **byte == separator)
+                .for_each(|byte| *byte = b'.');
+        }
+    }
+
+    fn write_field(
+        &self,
+        out: &mut Vec<u8>,
+        label: Label,
+        row: &Row<'a>,
+        value: u64,
+        width: usize,
+    ) {
+        let (id, flags, source) = (value as i32, BranchFlags(value), DataSource(value));
+        let (comm, sign) = (row.comm().unwrap_or_default(), usize::from(id < 0));
+        let mut exactly = |text: &[u8]| fitted(out, width, |out| put!(out, text));
+        let text = match label {
+            Label::Comm => return exactly(comm),
+            Label::CommWithoutDigits => return exactly(&without_digits(comm)),
+            Label::Mispredicted if flags.predicted() => return exactly(b"N"),
+            Label::Mispredicted => {
+                return exactly(if flags.mispredicted() { b"Y" } else { b"N/A" });
+            }
+            Label::Thread | Label::Process => {
+                let leader = self
+                    .findings
+                    .outcome
+                    .thread(row.task())
+                    .is_some_and(|thread| thread.tid == id);
+                let name = if leader || label == Label::Thread {
+                    self.last_comm(row)
+                } else {
+                    self.leaders.get(&id).copied().unwrap_or_default()
+                };
+                putf!(out, "{id:7}:");
+                return fitted(out, width.saturating_sub(ID_WIDTH), |out| put!(out, name));
+            }
+            Label::Cgroup => return put!(out, self.cgroup(value)),
+            Label::Time => return cut(out, width, self.time(value).as_bytes()),
+            Label::Locked => return cut(out, width, source.locked().as_bytes()),
+            Label::Blocked => return cut(out, width, source.blocked().as_bytes()),
+            Label::PhysicalAddress => {
+                return fitted(out, width, |out| {
+                    put_mode(out, row.mode());
+                    put_address(out, ADDRESS_DIGITS, value);
+                });
+            }
+            Label::Cpu => format!("{id:00$}", width + sign),
+            Label::Socket => format!(
+                "{:>width$}",
+                format!("{id:00$}", width.saturating_sub(3) + sign)
+            ),
+            Label::Parallelism => format!("{value:width$}"),
+            Label::WeightSum(_) => value.saturating_mul(row.own(0).count).to_string(),
+            Label::Transaction => transaction(value),
+            Label::PageSize(_) => memory::page_size(value),
+            Label::InTransaction => if flags.in_transaction() { "T" } else { "." }.into(),
+            Label::Aborted => if flags.abort() { "A" } else { "." }.into(),
+            Label::Cycles if value == 0 => "-".into(),
+            Label::MemoryLevel => source.level(self.settings.release),
+            Label::Snoop => source.snoop(),
+            Label::Tlb => source.tlb(),
+            _ => value.to_string(),
+        };
+        putf!(out, "{text:width$}");
+    }
+
+    fn time(&self, time: u64) -> String {
+        let (seconds, fraction) = (time / NANOSECONDS, time % NANOSECONDS);
+        if self.settings.args.columns.ns {
+            format!("{seconds}.{fraction:09}")
+        } else {
+            format!("{seconds}.{:06}", fraction / 1000)
+        }
+    }
+
+    fn write_place(&self, out: &mut Vec<u8>, label: Label, row: &Row<'a>, width: usize) {
+        let code = row.place(Role::Code);
+        let size = |size: Option<u64>| size.map_or("unknown".into(), |size| size.to_string());
+        let sums = || TreeSums::of(&row.call_tree(Threshold::Period(0)));
+        match label {
+            Label::Image(role) => fitted(out, width, |out| {
+                put!(out, row.place(role).image_name().unwrap_or(b"[unknown]"))
+            }),
+            Label::Parent => fitted(out, width, |out| {
+                put!(out, row.place(Role::Parent).name().unwrap_or(b"[other]"))
+            }),
+            Label::Symbol(Role::Code) => {
+                let shown = if row.is_caller() {
+                    code.ip()
+                } else {
+                    code.address()
+                };
+                self.write_symbol(out, &code, shown, |out| put_mode(out, row.mode()), width);
+            }
+            Label::Symbol(role) => {
+                let place = row.place(role);
+                self.write_symbol(
+                    out,
+                    &place,
+                    place.address(),
+                    |out| put_mode(out, place.mode()),
+                    width,
+                );
+            }
+            Label::AccessSymbol(role) => {
+                let place = row.place(role);
+                self.write_symbol(
+                    out,
+                    &place,
+                    place.ip(),
+                    |out| put_mode(out, row.mode()),
+                    width,
+                );
+            }
+            Label::CacheLine => {
+                let place = row.place(Role::Data);
+                let line = place.address()
+                    - place
+                        .address()
+                        .checked_rem(self.settings.cache_line.into())
+                        .unwrap_or(0);
+                let mode = |out: &mut Vec<u8>| {
+                    if place.image().is_some() {
+                        put_mode(out, row.mode())
+                    } else {
+                        put!(out, "[X] ")
+                    }
+                };
+                self.write_symbol(out, &place, line, mode, width);
+            }
+            Label::SymbolOffset => write_offset(
+                out,
+                &code,
+                row.mode(),
+                usize::MAX,
+                width.saturating_sub(MODE_WIDTH),
+            ),
+            Label::BranchAddress(role) => {
+                write_offset(
+                    out,
+                    &row.place(role),
+                    row.mode(),
+                    width.saturating_sub(MODE_WIDTH),
+                    ADDRESS_DIGITS,
+                );
+            }
+            Label::SymbolSize => putf!(
+                out,
+                "{:>width$}",
+                size(
+                    code.symbol()
+                        .map(|symbol| symbol.end.saturating_sub(symbol.start))
+                )
+            ),
+            Label::MappingSize => putf!(
+                out,
+                "{:>width$}",
+                size(code.image().map(|_| code.mapping_size()))
+            ),
+            Label::Address => putf!(out, "{:width$}", Hex(code.ip()).to_string()),
+            Label::CgroupId => putf!(
+                out,
+                "{}/{:#x}",
+                row.field(Field::CgroupDevice),
+                row.field(Field::CgroupInode)
+            ),
+            Label::Ipc => putf!(out, "{:width$}", "-      -"),
+            // Without cycles there is nothing to measure. With them it takes a disassembler.
+            Label::BranchIpc
+                if code.name().is_some() && self.findings.profile.branches().cycles == 0 =>
+            {
+                putf!(out, "{:width$}", "0.00  [  0.0%]");
+            }
+            Label::BranchIpc => putf!(out, "{:width$}", "-"),
+            Label::ChainPredicted | Label::ChainAborts | Label::ChainCycles => {
+                fitted(out, width, |out| {
+                    let sums = sums();
+                    match label {
+                        Label::ChainPredicted => {
+                            putf!(out, "{:.1}%", percent(sums.predicted, sums.passes))
+                        }
+                        Label::ChainAborts => put!(out, sums.aborted),
+                        _ => put!(out, sums.cycles.checked_div(sums.passes).unwrap_or(0)),
+                    }
+                })
+            }
+            _ => {}
+        }
+    }
+
+    /// `address` is shown if there is no symbol, and before it under `-v`.
+    fn write_symbol(
+        &self,
+        out: &mut Vec<u8>,
+        place: &Place<'_>,
+        address: u64,
+        mode: impl FnOnce(&mut Vec<u8>),
+        width: usize,
+    ) {
+        let start = out.len();
+        if self.settings.verbose {
+            let images = &self.findings.outcome.images;
+            let origin = |image| {
+                Some(
+                    images
+                        .binary(image)
+                        .map(|binary| binary.origin())
+                        .or_else(|| Some(images.kernel(image)?.origin()))?,
+                )
+            };
+            putf!(
+                out,
+                "{:ADDRESS_WIDTH$} {} ",
+                Hex(address).to_string(),
+                place.image().and_then(origin).unwrap_or('!')
+            );
+        }
+        mode(out);
+        match place.symbol().zip(place.name()) {
+            Some((symbol, name)) if symbol.kind == SymbolKind::Object => {
+                put!(out, name);
+                putf!(out, "+{:#x}", place.address().wrapping_sub(symbol.start));
+            }
+            Some((_, name)) => cut(
+                out,
+                width.checked_sub(out.len() - start).unwrap_or(usize::MAX),
+                name,
+            ),
+            None => put_address(out, ADDRESS_DIGITS, address),
+        }
+    }
+}
+
+/// A name of at most `room` bytes and the offset into it, or else an address of so many digits.
+fn write_offset(out: &mut Vec<u8>, place: &Place<'_>, mode: CpuMode, room: usize, digits: usize) {
+    put_mode(out, mode);
+    let Some((symbol, name)) = place.symbol().zip(place.name()) else {
+        return put_address(out, digits, place.address());
+    };
+    cut(out, room, name);
+    let offset = place.address().wrapping_sub(symbol.start);
+    if offset > 0 || room == usize::MAX {
+        putf!(out, "+{offset:#x}");
+    }
+}
+
+fn transaction(value: u64) -> String {
+    const SYNC_OR_ASYNC: u64 = 0b1100;
+    let set = TRANSACTION_FLAGS
+        .iter()
+        .enumerate()
+        .filter(|(bit, _)| value >> bit & 1 != 0)
+        .map(|(_, name)| *name);
+    let words = set.chain((value != 0 && value & SYNC_OR_ASYNC == 0).then_some("NEITHER"));
+    let mut text: String = words.flat_map(|word| [word, " "]).collect();
+    match value >> 32 & 0xff {
+        0 => {}
+        code => text += &format!(":{code:x}"),
+    }
+    text
+}
