@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use anyhow::Context as _;
 use perf_format::{Container, Metadata, Order};
-use perf_session::{Outcome, Records, Session, Settings};
+use perf_session::{Outcome, Records, Session};
 
 pub use self::args::Args;
 use self::dumps::Dumps;
@@ -28,7 +28,7 @@ use self::plan::{Plan, TimeBase};
 use self::printer::Printer;
 use crate::compat::Release;
 use crate::context::Context;
-use crate::inspect::{self, InspectArgs, Inspection};
+use crate::inspect::{self, dump::Dumper};
 use crate::terminal::{self, Output};
 use crate::{gaps, reading};
 
@@ -37,13 +37,12 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     let choices = Choices::parse(&args.fields)?;
     let verbose = args.verbose > 0 || context.verbose > 0;
     let mut settings = reading::settings(context, &args.input, &args.symbols, verbose)?;
-    if args.header_only || args.dump_raw_trace || args.dump_unsorted_raw_trace {
-        return show_recording(&args, context, settings);
-    }
     let mut reader = args.input.open()?;
-    if args.show.show_round_events {
-        reader.set_order(Order::File);
+    if args.header_only {
+        return inspect::header_only(context, &args.input, reader, args.show_info);
     }
+    let ordered = !(args.show.show_round_events || args.dump_unsorted_raw_trace);
+    reader.set_order(if ordered { Order::Time } else { Order::File });
     let (mut header, mut bad_feature) = (Vec::new(), Ok(()));
     // A stream has no header but its features, which perf prints for -I alone too.
     if args.header || (args.show_info && reader.metadata().container() == Container::Pipe) {
@@ -58,11 +57,20 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     let mut output = context.output()?;
     output.write_all(&header)?;
 
-    let plan = Plan::new(&args, choices, reader.metadata(), context.compat)?;
+    let mut plan = Plan::new(&args, choices, reader.metadata(), context.compat)?;
     note_gaps(&args, &plan, reader.metadata())?;
     settings.records = Records::Only(plan.records());
     settings.merge_deferred = args.merge_callchains != Some(false);
     settings.keep_exited = context.compat.release == Release::V6_1;
+    if args.dump_raw_trace || args.dump_unsorted_raw_trace {
+        plan.dumper = Some(Dumper::new(
+            &args.input,
+            &reader,
+            &mut settings,
+            context.compat,
+            ordered,
+        ));
+    }
     let session = Session::new(reader, settings);
     context.timings.lap("opening");
 
@@ -79,30 +87,6 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
         gaps::note_missing_symbols(&outcome.images);
     }
     reading::conclude(context, &args.input, outcome).and(bad_feature)
-}
-
-/// The views that `report` has too.
-fn show_recording(args: &Args, context: &Context, settings: Settings) -> anyhow::Result<()> {
-    let view = InspectArgs {
-        header: args.header,
-        header_only: args.header_only,
-        show_info: args.show_info,
-        dump_raw_trace: true,
-        disable_order: args.dump_unsorted_raw_trace,
-        ..InspectArgs::default()
-    };
-    let (input, filters) = (&args.input, &args.filters);
-    inspect::run(
-        &view,
-        Inspection {
-            context,
-            input,
-            filters,
-            settings,
-            quiet: false,
-            skip_empty: true,
-        },
-    )
 }
 
 fn note_gaps(args: &Args, plan: &Plan, metadata: &Metadata) -> anyhow::Result<()> {

@@ -12,6 +12,7 @@ use super::layout::{Layout, Rules};
 use super::{Args, counts};
 use crate::compat::Compat;
 use crate::filter::{Filters, Names};
+use crate::inspect::dump::Dumper;
 use crate::text::registers::RegisterNames;
 
 /// perf's limit, whatever the recording's was.
@@ -61,6 +62,8 @@ pub struct Plan {
     pub narrow: bool,
     pub kernel_paths: bool,
     pub registers: RegisterNames,
+    /// For `-D`.
+    pub dumper: Option<Dumper>,
     /// Whether the events were counted by `perf stat`, not sampled.
     counted: bool,
 }
@@ -129,6 +132,7 @@ impl Plan {
             narrow: args.latency,
             kernel_paths: args.show_kernel_path,
             registers: RegisterNames::new(metadata),
+            dumper: None,
             counted: metadata
                 .events()
                 .iter()

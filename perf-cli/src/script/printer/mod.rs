@@ -19,6 +19,7 @@ use super::lines::{Chain, Lines, Style};
 use super::metrics::Metrics;
 use super::places::Places;
 use super::put::Put;
+use crate::inspect::dump::Dumper;
 
 /// The fields between the event's name and the address, and those after it.
 const BEFORE_IP: Fields = set![FLAGS ADDR DATA_SRC WEIGHT INS_LAT RETIRE_LAT CGROUP];
@@ -93,6 +94,10 @@ impl<'p> Printer<'p> {
         if self.layouts.len() != item.metadata().events().len() {
             self.layouts = self.plan.rules.layouts(item.metadata()).into();
             (self.thread, self.event) = Default::default();
+        }
+        if let Some(dumper) = &self.plan.dumper {
+            dumper.record(out, item, self.places.resolver.images());
+            Dumper::location(out, item, self.places.resolver.images());
         }
         match item.sample() {
             Some(sample) if self.keeps(item.task(), sample) => self.sample(item, sample, out),
