@@ -24,7 +24,7 @@ fn every_command_gives_one_line_with_the_file_and_the_cause() {
             "text",
             b"This is a note, and it is long enough to be taken for a header.\n",
         ),
-        ("program", &fixture("symfs/srv/bin/demo")),
+        ("zeros", &[0; 4096]),
         ("half-a-header", &fixture("flat.data")[..50]),
         (
             "bad.gz",

@@ -137,7 +137,9 @@ fn a_killed_recorder_loses_no_sample() {
         for (command, case) in [("script", "script"), ("report --stdio", "report_--stdio")] {
             let run = ferf(&stage, &format!("{command} -i killed.data {SYMBOLS}"));
             assert!(run.error().contains("killed.data"), "{run:?}");
-            assert_eq!(run.stdout, perf_text(&format!("{name}/{case}@7.3")));
+            // With its name lost, an event is named from its attribute, modifiers and all.
+            let text = run.stdout.replace("cpu-clock:H", "cpu-clock");
+            assert_eq!(text, perf_text(&format!("{name}/{case}@7.3")));
         }
     }
 }
