@@ -4,12 +4,13 @@ mod running;
 
 use std::collections::BTreeSet;
 use std::io::Write;
+use std::ops::Range;
 
 use anyhow::Context as _;
 use clap::ArgAction;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use perf_format::{Container, CpuMode, Feature, Metadata, Reader};
-use perf_session::{Frame, ImageId, Item, Outcome, Session};
+use perf_session::{Frame, ImageId, Images, Item, Outcome, Session};
 
 use crate::compat::Release;
 use crate::context::Context;
@@ -134,27 +135,43 @@ fn find_hits(
     } else {
         0
     };
-    let add = |(hits, frames): &mut (foldhash::HashSet<ImageId>, Vec<Frame>), item: &Item<'_>| {
-        let Some(sample) = item.sample() else { return };
-        sample.stack(item.metadata(), depth, frames);
-        let callers = frames
-            .iter()
-            .filter(|_| depth > 0)
-            .map(|frame| (frame.mode, frame.ip));
-        for (mode, ip) in callers.chain([(sample.mode, sample.ip)]) {
-            hits.extend(
-                item.task()
-                    .mapping(mode, ip, &images)
-                    .map(|mapping| mapping.image),
-            );
-        }
-    };
+    let add = |hits: &mut Hits, item: &Item<'_>| hits.add(item, depth, &images);
     let (states, outcome) = session.fold(Default::default, add);
     context.timings.lap("finding files with samples");
     Ok((
-        states.into_iter().flat_map(|(hits, _)| hits).collect(),
+        states.into_iter().flat_map(|hits| hits.images).collect(),
         outcome,
     ))
+}
+
+/// The images that one worker found samples in.
+#[derive(Default)]
+struct Hits {
+    images: HashSet<ImageId>,
+    frames: Vec<Frame>,
+}
+
+impl Hits {
+    fn add(&mut self, item: &Item<'_>, depth: usize, images: &Images) {
+        let Some(sample) = item.sample() else { return };
+        if depth > 0 {
+            sample.stack(item.metadata(), depth, &mut self.frames);
+        }
+        let callers = self.frames.iter().map(|frame| (frame.mode, frame.ip));
+        // Most callers are in the same mapping as their callee. The kernel's can overlap.
+        let mut user: Range<u64> = 0..0;
+        for (mode, ip) in callers.chain([(sample.mode, sample.ip)]) {
+            if mode == CpuMode::User && user.contains(&ip) {
+                continue;
+            }
+            if let Some(mapping) = item.task().mapping(mode, ip, images) {
+                self.images.insert(mapping.image);
+                if mode == CpuMode::User {
+                    user = mapping.start..mapping.end;
+                }
+            }
+        }
+    }
 }
 
 fn lines(mut files: Vec<File>, release: Release) -> Vec<u8> {
