@@ -110,7 +110,7 @@ fn listed(what: &str, items: impl Iterator<Item = String>) -> Option<String> {
     let shown = items[..items.len().min(MOST_LISTED)].join(", ");
     match items.len() {
         0 => None,
-        ..=MOST_LISTED => Some(format!("{what}: {shown}")),
+        1..=MOST_LISTED => Some(format!("{what}: {shown}")),
         all => Some(format!("{what}: {shown} and {} more", all - MOST_LISTED)),
     }
 }
