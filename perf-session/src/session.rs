@@ -46,6 +46,9 @@ pub struct Settings {
     pub records: Records,
     /// Whether a sample waits for the deferred part of its call chain. On by default.
     pub merge_deferred: bool,
+    /// Whether to load the kernel's symbols on a thread of their own, if it can have samples.
+    /// Reading `/proc/kallsyms` takes as long as a million samples do.
+    pub preload_kernel: bool,
     /// Who is told of progress.
     pub progress: Option<Progress>,
 }
@@ -59,6 +62,7 @@ impl Default for Settings {
             keep_exited: false,
             records: Records::None,
             merge_deferred: true,
+            preload_kernel: false,
             progress: None,
         }
     }

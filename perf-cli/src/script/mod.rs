@@ -60,6 +60,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     let mut plan = Plan::new(&args, choices, reader.metadata(), context.compat)?;
     note_gaps(&args, &plan, reader.metadata())?;
     settings.records = Records::Only(plan.records());
+    settings.preload_kernel = plan.prints(Fields::IP);
     settings.merge_deferred = args.merge_callchains != Some(false);
     settings.keep_exited = context.compat.release == Release::V6_1;
     if args.dump_raw_trace || args.dump_unsorted_raw_trace {

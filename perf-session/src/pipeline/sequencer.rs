@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use perf_format::record::{DeferredCallchain, ThreadId};
-use perf_format::{AttrFlags, Body, Error, Metadata, Reader, Record, RecordKind};
+use perf_format::{AttrFlags, Body, Container, Error, Metadata, Reader, Record, RecordKind};
 use perf_symbols::BuildId;
 
 use super::NO_THREAD;
@@ -266,6 +266,7 @@ impl State {
         }
         match &body {
             Body::Exit(_) => self.machine.apply(record, &body),
+            Body::Mmap(_) if self.settings.preload_kernel => self.preload_kernel(metadata),
             Body::BuildId(entry) => self.late_ids.extend(self.machine.catalog.list(entry)),
             Body::DeferredCallchain(rest) => {
                 let waiting = self.deferred.take(subject().tid);
@@ -274,6 +275,24 @@ impl State {
             _ => {}
         }
         Ok(())
+    }
+
+    fn preload_kernel(&mut self, metadata: &Metadata) {
+        let Some(kernel) = self.machine.kernel_image() else {
+            return;
+        };
+        self.settings.preload_kernel = false;
+        let images = Arc::clone(self.machine.catalog.images());
+        let mut events = metadata.events().iter().map(|event| &event.attr);
+        let sampled =
+            events.any(|attr| !attr.is_dummy() && !attr.flags.contains(AttrFlags::EXCLUDE_KERNEL));
+        // A stream may yet bring the id that the symbols must be checked against.
+        let identified =
+            metadata.container() != Container::Pipe || images.get(kernel).build_id().is_some();
+        if sampled && identified {
+            // Without the thread, the first worker that needs them loads them.
+            let _ = std::thread::Builder::new().spawn(move || images.kernel(kernel).is_some());
+        }
     }
 }
 
