@@ -70,6 +70,7 @@ fn report(
     note_gaps(&settings, reader.metadata())?;
     // Rows show the last names of their threads.
     reading.keep_exited = true;
+    reading.preload_kernel = true;
     reading.records = gather::records(&settings);
     let findings = gather::gather(Session::new(reader, reading), &settings, &filters, context)?;
     let total = all_events(&findings);
