@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use memmap2::Mmap;
 use rustix::fs::{Mode, OFlags};
 
-use crate::{BuildId, from_elf};
+use crate::{BuildId, from_elf, from_pe};
+
+const PE_MAGIC: &[u8] = b"MZ";
 
 /// Why a file's id could not be read.
 #[derive(Debug, thiserror::Error)]
@@ -21,28 +23,40 @@ pub enum Error {
         /// What the system said.
         cause: io::Error,
     },
-    /// The file does not start as an ELF file does.
-    #[error("{}: not an ELF file", path.display())]
+    /// The file starts neither as an ELF file nor as a PE file does.
+    #[error("{}: not an ELF or PE file", path.display())]
     NotElf {
         /// The file.
         path: PathBuf,
     },
 }
 
-/// The build id of an ELF file, or `None` if it was linked without one.
+/// The build id of an ELF or PE file, or `None` if it was linked without one.
 pub fn of_file(path: &Path) -> Result<Option<BuildId>, Error> {
-    let unreadable = |cause| Error::Unreadable {
+    let image = open_regular(path).and_then(|file| map(&file));
+    let image = image.map_err(|cause| Error::Unreadable {
         path: path.into(),
         cause,
-    };
-    let file = open_regular(path).map_err(unreadable)?;
-    // SAFETY: the mapping is only read, with bounds checks, and ends with this call. Like every
-    // reader of mapped binaries, we rely on nobody truncating the file meanwhile.
-    let image = unsafe { Mmap::map(&file) }.map_err(unreadable)?;
-    if !image.starts_with(&object::elf::ELFMAG) {
+    })?;
+    if !image.starts_with(&object::elf::ELFMAG) && !image.starts_with(PE_MAGIC) {
         return Err(Error::NotElf { path: path.into() });
     }
-    Ok(from_elf(&image))
+    Ok(from_image(&image))
+}
+
+/// The id of an open ELF or PE file.
+pub(crate) fn of_open(file: &File) -> io::Result<Option<BuildId>> {
+    Ok(from_image(&map(file)?))
+}
+
+fn from_image(image: &[u8]) -> Option<BuildId> {
+    from_elf(image).or_else(|| from_pe(image))
+}
+
+fn map(file: &File) -> io::Result<Mmap> {
+    // SAFETY: the mapping is only read, with bounds checks, and is short-lived. Like every
+    // reader of mapped binaries, we rely on nobody truncating the file meanwhile.
+    unsafe { Mmap::map(file) }
 }
 
 /// Opens a file for reading, unless it is a directory, FIFO, socket or device.

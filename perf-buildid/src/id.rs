@@ -47,6 +47,11 @@ impl BuildId {
         })
     }
 
+    /// The id as a recording holds it: its first 20 bytes.
+    pub fn recorded(&self) -> Self {
+        Self::new(&self.0[..self.0.len().min(RECORDED_LEN)]).unwrap_or_else(|| self.clone())
+    }
+
     /// The id, then the other forms under which a cache or a debug directory may hold it.
     pub fn spellings(&self) -> impl Iterator<Item = Self> {
         /// MD5 and UUID ids, and the 64-bit hashes that lld writes by default.

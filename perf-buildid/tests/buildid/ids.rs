@@ -1,4 +1,4 @@
-//! Ids, files and the cache.
+//! Ids, and the files that hold them.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -8,20 +8,15 @@ use perf_buildid::{BuildId, Cache, Error};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
+use crate::{elf, pe};
+
 fn id(parts: &[(u8, usize)]) -> BuildId {
     let bytes = parts.iter().flat_map(|&(byte, count)| vec![byte; count]);
     BuildId::new(&bytes.collect::<Vec<_>>()).unwrap()
 }
 
-/// A big-endian, 32-bit file with no sections, and one segment of two notes.
 fn image() -> Vec<u8> {
-    let words = |words: &[u32]| words.iter().flat_map(|word| word.to_be_bytes()).collect();
-    let header = words(&[0x2_0014, 1, 0, 52, 0, 0, 52 << 16 | 32, 1 << 16, 0]);
-    let segment = words(&[4, 84, 0, 0, 40, 40, 4, 4]);
-    let [owner, other] = [b"GNU\0", b"Xen\0"].map(|name| u32::from_be_bytes(*name));
-    let notes = words(&[4, 4, 3, other, 0x1111_1111, 4, 4, 3, owner, 0xc0ff_ee01]);
-    let ident = b"\x7fELF\x01\x02\x01\0\0\0\0\0\0\0\0\0".to_vec();
-    [ident, header, segment, notes].concat()
+    elf(&[0xc0, 0xff, 0xee, 0x01], b"")
 }
 
 #[test]
@@ -58,6 +53,13 @@ fn the_gnu_note_is_found_in_a_segment() {
         perf_buildid::from_elf(&image()),
         BuildId::from_hex("c0ffee01")
     );
+}
+
+#[test]
+fn a_pe_id_is_its_guid_as_printed() {
+    let printed = BuildId::from_hex("0403020106050807090a0b0c0d0e0f10");
+    assert_eq!(perf_buildid::from_pe(&pe()), printed);
+    assert_eq!(perf_buildid::from_pe(&image()), None);
 }
 
 #[test]
@@ -115,5 +117,12 @@ proptest! {
         if let Some(id) = perf_buildid::from_elf(&image) {
             prop_assert!(image.windows(id.as_bytes().len()).any(|part| part == id.as_bytes()));
         }
+    }
+
+    #[test]
+    fn a_damaged_pe_file_gives_a_guid_or_nothing(place in 0..0x240usize, byte: u8) {
+        let mut image = pe();
+        image[place] = byte;
+        prop_assert!(perf_buildid::from_pe(&image).is_none_or(|id| id.as_bytes().len() == 16));
     }
 }

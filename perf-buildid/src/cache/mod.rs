@@ -1,7 +1,15 @@
-//! Looking in the directory where `perf record` keeps copies of binaries.
+//! The directory where `perf record` keeps copies of binaries.
+
+mod add;
+mod layout;
+mod remove;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+
+pub use add::CacheError;
+pub use layout::Part;
+pub use remove::Entry;
 
 use crate::BuildId;
 
@@ -9,6 +17,9 @@ use crate::BuildId;
 ///
 /// Look-ups return files that exist, without opening them. An entry can be a hard link to a
 /// binary that was later overwritten, so check the id of what you read.
+///
+/// What this type writes is a copy, which appears whole or not at all. Any number of threads and
+/// processes may write at once.
 #[derive(Debug, Clone)]
 pub struct Cache {
     root: PathBuf,
@@ -44,7 +55,7 @@ impl Cache {
     /// The copy of a kernel's `/proc/kallsyms`.
     pub fn kallsyms(&self, id: &BuildId) -> Option<PathBuf> {
         // The link leads to a vmlinux instead once that is cached, so the fixed place is first.
-        let fixed = self.under("[kernel.kallsyms]", id);
+        let fixed = self.under(layout::KALLSYMS, id);
         fixed
             .flat_map(|entry| [entry.join("kallsyms"), entry])
             .chain(self.entries(id).map(|entry| entry.join("kallsyms")))
@@ -54,7 +65,7 @@ impl Cache {
     /// The directories with saved `kcore`, `kallsyms` and `modules` files, newest first.
     pub fn kcore_dirs(&self, id: &BuildId) -> Vec<PathBuf> {
         let mut dirs: Vec<PathBuf> = self
-            .under("[kernel.kcore]", id)
+            .under(layout::KCORE, id)
             .filter_map(|entry| fs::read_dir(entry).ok())
             .flat_map(|listing| listing.flatten().map(|child| child.path()))
             .filter(|dir| dir.is_dir())
@@ -72,11 +83,7 @@ impl Cache {
     }
 
     fn entries(&self, id: &BuildId) -> impl Iterator<Item = PathBuf> {
-        id.spellings().map(|id| {
-            let hex = id.to_string();
-            let (first, rest) = hex.split_at(2);
-            self.root.join(".build-id").join(first).join(rest)
-        })
+        id.spellings().map(|id| self.link(&id))
     }
 
     fn under(&self, name: &str, id: &BuildId) -> impl Iterator<Item = PathBuf> {

@@ -1,0 +1,23 @@
+//! The id of a Windows program.
+
+use object::Object;
+use object::pe::{ImageNtHeaders32, ImageNtHeaders64};
+use object::read::pe::{ImageNtHeaders, PeFile};
+
+use crate::BuildId;
+
+/// The id of a PE image: the GUID in its CodeView record, in the order in which GUIDs are printed.
+///
+/// Returns `None` if the image has none, is damaged, or is not PE.
+pub fn from_pe(image: &[u8]) -> Option<BuildId> {
+    let mut guid = guid::<ImageNtHeaders64>(image).or_else(|| guid::<ImageNtHeaders32>(image))?;
+    // The first three fields are stored as little-endian numbers.
+    for field in [0..4, 4..6, 6..8] {
+        guid[field].reverse();
+    }
+    BuildId::new(&guid)
+}
+
+fn guid<Pe: ImageNtHeaders>(image: &[u8]) -> Option<[u8; 16]> {
+    Some(PeFile::<Pe>::parse(image).ok()?.pdb_info().ok()??.guid())
+}
