@@ -6,13 +6,16 @@ use std::fs;
 
 use bstr::ByteSlice;
 use libtest_mimic::{Arguments, Failed, Trial};
-use testdata::Case;
+use testdata::{Case, Standing};
 
 const JOBS: [&[&str]; 3] = [&[], &["--jobs", "1"], &["--jobs", "3"]];
 const LINES_SHOWN: usize = 4;
 
 fn main() {
-    let trial = |case: Case| Trial::test(case.name(), move || check(&case));
+    let trial = |case: Case| {
+        let is_gap = case.standing == Standing::FerfFallsShort;
+        Trial::test(case.name(), move || check(&case)).with_ignored_flag(is_gap)
+    };
     let mut trials: Vec<Trial> = testdata::cases().into_iter().map(trial).collect();
     trials.push(Trial::test("no_text_is_without_a_case", no_strays));
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
@@ -22,16 +25,17 @@ fn check(case: &Case) -> Result<(), Failed> {
     let expected = fs::read(case.expected_path())
         .map_err(|error| format!("{error}: run `cargo xtask fixtures --from text`"))?;
     let stage = case.stage()?;
+    let perf_is_wrong = case.standing == Standing::PerfIsWrong;
     for jobs in JOBS {
         let mut ferf = stage.command(env!("CARGO_BIN_EXE_ferf"));
         ferf.envs(case.compat().map(|release| ("FERF_COMPAT", release)));
         let arguments = [&case.arguments(), jobs].concat();
         let output = ferf.args(&arguments).output()?;
         let text = testdata::without_tip(&output.stdout);
-        if case.perf_is_wrong && text == expected {
+        if perf_is_wrong && text == expected {
             return Err("ferf prints the text in which perf is wrong".into());
         }
-        if !output.status.success() || (text != expected && !case.perf_is_wrong) {
+        if !output.status.success() || (text != expected && !perf_is_wrong) {
             let (command, status) = (arguments.join(" "), output.status);
             let (difference, messages) = (difference(&expected, &text), output.stderr.as_bstr());
             return Err(format!("ferf {command}\n{status}\n{difference}{messages}").into());

@@ -7,8 +7,24 @@ use crate::{Stage, root};
 
 /// The release whose text ferf prints without `--compat`.
 const DEFAULT_RELEASE: &str = "7.3";
-const DIFFERENCES: &str = "differences";
-const TABLES: [&str; 4] = ["script", "report", "inspect", DIFFERENCES];
+const TABLES: [(&str, Standing); 5] = [
+    ("script", Standing::Agreed),
+    ("report", Standing::Agreed),
+    ("inspect", Standing::Agreed),
+    ("differences", Standing::PerfIsWrong),
+    ("gaps", Standing::FerfFallsShort),
+];
+
+/// How ferf's text stands to perf's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// They must be the same.
+    Agreed,
+    /// perf's is kept as evidence of a fault, which ferf must not share.
+    PerfIsWrong,
+    /// They should be the same, and are known not to be.
+    FerfFallsShort,
+}
 
 /// One command on one recording, for which real perf's output is stored.
 #[derive(Clone, Debug)]
@@ -17,8 +33,8 @@ pub struct Case {
     pub recording: String,
     /// The release of perf that gives the expected text.
     pub release: String,
-    /// Whether that text is kept as evidence of a fault, which ferf must not share.
-    pub perf_is_wrong: bool,
+    /// How ferf's text stands to it.
+    pub standing: Standing,
     words: Vec<String>,
 }
 
@@ -70,13 +86,13 @@ impl Case {
 /// Every case, in the order of the tables.
 pub fn cases() -> Vec<Case> {
     let mut cases = Vec::new();
-    for table in TABLES {
+    for (table, standing) in TABLES {
         for (recordings, releases, words) in rows(&format!("cases/{table}.txt")) {
             for recording in recordings.split(',') {
                 cases.extend(releases.split(',').map(|release| Case {
                     recording: recording.into(),
                     release: release.into(),
-                    perf_is_wrong: table == DIFFERENCES,
+                    standing,
                     words: words.clone(),
                 }));
             }

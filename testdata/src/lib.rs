@@ -10,7 +10,7 @@ mod stage;
 
 use std::path::Path;
 
-pub use case::{Case, cases, rows, without_tip};
+pub use case::{Case, Standing, cases, rows, without_tip};
 pub use stage::Stage;
 
 /// The process id in `jit.data`. It is near the kernel's limit, where no real process is likely

@@ -4,6 +4,7 @@ mod bad_input;
 mod damage;
 mod differences;
 mod options;
+mod report_differences;
 mod streams;
 
 use std::io::Write;
