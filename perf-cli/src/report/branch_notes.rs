@@ -70,10 +70,9 @@ pub fn write_history(out: &mut Vec<u8>, history: &BranchHistory) {
         notes.extend((counts.predicted < passes).then(|| format!("predicted:{predicted:.1}%")));
         notes.extend((aborted >= NOTABLE_ABORT_PERCENT).then(|| format!("abort:{aborted:.1}%")));
     } else {
-        let (cycles, iterations) = (
-            history.cycles / passes,
-            history.iterations / history.departures,
-        );
+        let cycles = history.cycles / passes;
+        let iterations = history.iterations.checked_div(history.departures);
+        let iterations = iterations.unwrap_or_default();
         notes.extend((cycles > 0).then(|| format!("cycles:{cycles}")));
         notes.extend((iterations > 0).then(|| {
             format!(

@@ -395,12 +395,10 @@ impl<'a> Labels<'a> {
         if self.settings.verbose {
             let images = &self.findings.outcome.images;
             let origin = |image| {
-                Some(
-                    images
-                        .binary(image)
-                        .map(|binary| binary.origin())
-                        .or_else(|| Some(images.kernel(image)?.origin()))?,
-                )
+                images
+                    .binary(image)
+                    .map(|binary| binary.origin())
+                    .or_else(|| Some(images.kernel(image)?.origin()))
             };
             putf!(
                 out,

@@ -13,12 +13,15 @@ use crate::compat::Release;
 
 const UNKNOWN: &[u8] = b"[unknown]";
 
+/// The first address of a symbol, and its demangled name.
+type StartAndName = (u64, Box<[u8]>);
+
 /// Prints symbols and binaries for one worker.
 pub struct Places<'p> {
     plan: &'p Plan,
     pub resolver: Resolver,
-    /// The start and demangled name of each symbol that has been printed.
-    symbols: HashMap<(ImageId, u32), (u64, Box<[u8]>)>,
+    /// Each symbol that has been printed.
+    symbols: HashMap<(ImageId, u32), StartAndName>,
 }
 
 impl<'p> Places<'p> {
