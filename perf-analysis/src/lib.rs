@@ -27,6 +27,7 @@ mod key;
 mod place;
 mod plan;
 mod profile;
+mod rank;
 mod sequences;
 mod totals;
 mod tree;

@@ -196,7 +196,8 @@ impl<'a> Place<'a> {
     /// The address among the image's symbols, or 0 if there is a symbol and it was not kept.
     /// A caller without a symbol has its run-time address here.
     pub fn address(&self) -> u64 {
-        self.site().address
+        let site = self.site();
+        if site.by_ip { site.ip } else { site.address }
     }
 
     /// Whose address it is.
@@ -263,6 +264,19 @@ impl<'a> Place<'a> {
     pub(crate) fn extent(&self) -> Option<(u64, u64)> {
         self.function()
             .map(|function| (function.start, function.end.saturating_sub(function.start)))
+    }
+
+    /// Whether it comes before an equal sibling. A function and an address without a symbol go by
+    /// their offsets, which no single order of all places can express.
+    pub(crate) fn precedes(&self, other: &Self) -> bool {
+        let (own, others) = (self.extent(), other.extent());
+        if self.image() == other.image() && own.is_some() != others.is_some() {
+            let offset = |place: &Self, extent: Option<(u64, u64)>| {
+                extent.map_or(place.site().address, |(start, _)| start)
+            };
+            return offset(self, own) > offset(other, others);
+        }
+        self.places.step(self.number) < other.places.step(other.number)
     }
 
     /// The order of equal siblings in perf's call trees. perf compares images by where it allocated

@@ -103,6 +103,12 @@ impl Plan {
         self.addresses || self.aspects(role).any(Aspect::needs_address)
     }
 
+    pub(crate) fn keeps_frame_addresses(&self) -> bool {
+        self.chains
+            .as_ref()
+            .is_some_and(|chains| chains.by_address || chains.branches)
+    }
+
     pub(crate) fn aspects(&self, role: Role) -> impl Iterator<Item = Aspect> {
         self.keys.iter().filter_map(move |key| match key {
             Key::Place(own, aspect) if *own == role => Some(*aspect),

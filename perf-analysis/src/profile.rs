@@ -9,7 +9,7 @@ use crate::collect::sites::{Site, SiteSet};
 use crate::collect::{Gathered, Observations, UNNAMED};
 use crate::place::{Places, ranks};
 use crate::plan::Shape;
-use crate::{BranchCounts, Collector, EventTotals, Plan, Source};
+use crate::{BranchCounts, Collector, EventTotals, Field, Plan, Source};
 
 /// A thread name and its ranks among the others.
 pub(crate) struct Comm {
@@ -26,7 +26,9 @@ pub struct Profile {
     pub(crate) shape: Shape,
     pub(crate) places: Places,
     pub(crate) observations: Observations,
-    pub(crate) comms: HashMap<u64, Comm>,
+    pub(crate) comms: Vec<Comm>,
+    /// The index in `comms` for each value of [`Field::Comm`].
+    pub(crate) comm_numbers: HashMap<u64, u32>,
     events: Vec<EventTotals>,
     branches: BranchCounts,
 }
@@ -58,6 +60,7 @@ impl Profile {
         let (sites, mut gathered) =
             whole.unwrap_or_else(|| (SiteSet::from_iter([Site::default()]), Gathered::default()));
         gathered.observations.words.seal();
+        let (comm_numbers, comms) = rank_comms(gathered.comms, outcome);
         Self {
             plan: plan.clone(),
             shape,
@@ -67,7 +70,8 @@ impl Profile {
                 plan,
             ),
             observations: gathered.observations,
-            comms: rank_comms(gathered.comms, outcome),
+            comms,
+            comm_numbers,
             events: gathered.events,
             branches: gathered.branches,
         }
@@ -76,6 +80,12 @@ impl Profile {
     /// What the samples of the event with this index amount to.
     pub fn event(&self, index: usize) -> EventTotals {
         self.events.get(index).copied().unwrap_or_default()
+    }
+
+    pub(crate) fn comm_number(&self, observation: &[u32]) -> Option<u32> {
+        self.comm_numbers
+            .get(&self.shape.field(observation, Field::Comm)?)
+            .copied()
     }
 
     /// What the branches did, if branches were counted.
@@ -118,7 +128,7 @@ fn absorb(
 }
 
 /// Samples from before a thread had a name get the first one that it was given.
-fn rank_comms(comms: HashMap<u64, Name>, outcome: &Outcome) -> HashMap<u64, Comm> {
+fn rank_comms(comms: HashMap<u64, Name>, outcome: &Outcome) -> (HashMap<u64, u32>, Vec<Comm>) {
     let later_name = |comm: u64| {
         outcome
             .thread(u32::try_from(comm ^ UNNAMED).ok()?)?
@@ -137,17 +147,16 @@ fn rank_comms(comms: HashMap<u64, Name>, outcome: &Outcome) -> HashMap<u64, Comm
     };
     let whole = ranks(comms.iter().map(|(_, name)| &**name).collect());
     let partial = ranks(comms.iter().map(|(_, name)| without_digits(name)).collect());
+    let numbers = comms.iter().map(|(comm, _)| *comm).zip(0..).collect();
     let ranked = comms.into_iter().zip(whole.into_iter().zip(partial));
-    ranked
-        .map(|((comm, name), (rank, rank_without_digits))| {
-            (
-                comm,
-                Comm {
-                    name,
-                    rank,
-                    rank_without_digits,
-                },
-            )
-        })
-        .collect()
+    (
+        numbers,
+        ranked
+            .map(|((_, name), (rank, rank_without_digits))| Comm {
+                name,
+                rank,
+                rank_without_digits,
+            })
+            .collect(),
+    )
 }

@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 
+use crate::rank;
 use crate::{BranchHistory, Place, Profile, Row};
 
 /// The least that a branch of a call tree must amount to.
@@ -220,6 +221,7 @@ impl<'a> Builder<'a> {
                 children.push(self.follow(alike, share));
             }
         }
+        let children = in_sibling_order(children);
         CallTree {
             frames,
             own,
@@ -227,4 +229,18 @@ impl<'a> Builder<'a> {
             children,
         }
     }
+}
+
+/// Orders trees that are already in the order of their first steps.
+fn in_sibling_order(trees: Vec<CallTree<'_>>) -> Vec<CallTree<'_>> {
+    let place = |index: usize| &trees[index].frames[0].place;
+    if (1..trees.len()).all(|index| place(index - 1).precedes(place(index))) {
+        return trees;
+    }
+    let order = rank::by_insertion(trees.len(), |new, old| place(new).precedes(place(old)));
+    let mut trees: Vec<_> = trees.into_iter().map(Some).collect();
+    order
+        .iter()
+        .filter_map(|index| trees[*index as usize].take())
+        .collect()
 }

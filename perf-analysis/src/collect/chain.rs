@@ -1,7 +1,8 @@
 //! From a sample's stack to the sites of its call chain.
 
+use perf_format::CpuMode;
 use perf_format::sample::{Branch, context};
-use perf_session::{Frame, Item, Sample};
+use perf_session::{Frame, Item, Sample, Task};
 
 use super::sites::{NOWHERE, Site, Sites};
 use crate::branches::BranchEnd;
@@ -22,6 +23,38 @@ pub(super) struct Chain {
     /// The function whose callees were cut off.
     pub cut_at: Option<u32>,
     frames: Vec<Frame>,
+    known: Known,
+}
+
+/// The last stack and its sites, outermost first. The next one mostly begins alike.
+#[derive(Default)]
+struct Known {
+    stamps: [u64; 2],
+    frames: Vec<Frame>,
+    sites: Vec<u32>,
+}
+
+impl Known {
+    /// The sites, outermost first, of frames that are innermost first.
+    #[inline]
+    fn update(&mut self, task: &Task, frames: &[Frame], sites: &mut Sites<'_>) -> &[u32] {
+        let stamps = [CpuMode::User, CpuMode::Kernel].map(|mode| task.stamp(mode));
+        if std::mem::replace(&mut self.stamps, stamps) != stamps {
+            self.frames.clear();
+        }
+        let shared = self
+            .frames
+            .iter()
+            .zip(frames.iter().rev())
+            .take_while(|(old, new)| old == new)
+            .count();
+        let new = frames[..frames.len() - shared].iter().rev();
+        self.frames.truncate(shared);
+        self.frames.extend(new.clone());
+        self.sites.truncate(shared);
+        self.sites.extend(new.map(|frame| sites.frame(task, frame)));
+        &self.sites
+    }
 }
 
 impl Chain {
@@ -51,12 +84,12 @@ impl Chain {
         if chains.branches {
             self.read_branches(item, sample, chains, sites);
         }
-        let site = |frame| sites.frame(item.task(), frame);
+        let known = self.known.update(item.task(), &self.frames, sites);
         if caller_first {
             self.sites
-                .extend(self.frames.iter().rev().take(chains.depth).map(site));
+                .extend_from_slice(&known[..known.len().min(chains.depth)]);
         } else {
-            self.sites.extend(self.frames.iter().map(site));
+            self.sites.extend(known.iter().rev());
         }
         if plan.parent.is_some() {
             self.parent = self

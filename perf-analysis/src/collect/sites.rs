@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use perf_format::CpuMode;
@@ -22,6 +23,8 @@ pub(crate) struct Site {
     pub mode: CpuMode,
     /// The process, for memory that no other can share.
     pub owner: i32,
+    /// Whether it is known by `ip`, not by `address`.
+    pub by_ip: bool,
     pub branch: Option<BranchEnd>,
 }
 
@@ -42,7 +45,7 @@ pub(super) struct Marks {
 struct Slot {
     ip: u64,
     /// The address space, the mode and the use. Never 0 in a slot that is filled.
-    tag: u64,
+    tag: u32,
     site: u32,
 }
 
@@ -61,6 +64,10 @@ pub(super) struct Sites<'a> {
     pub set: SiteSet,
     marks: Vec<Marks>,
     slots: Box<[Slot]>,
+    /// Whether all addresses in a function are one site.
+    whole_functions: bool,
+    /// Those sites. Each new process asks for them again, and `set` may be too large for a cache.
+    functions: HashMap<(ImageId, u32, CpuMode), u32>,
 }
 
 impl<'a> Sites<'a> {
@@ -70,6 +77,12 @@ impl<'a> Sites<'a> {
             resolver: Resolver::new(images),
             set: SiteSet::from_iter([Site::default()]),
             marks: vec![Marks::default()],
+            whole_functions: !plan.keeps_address(Role::Code)
+                && !plan.keeps_frame_addresses()
+                && plan
+                    .aspects(Role::Code)
+                    .all(|aspect| aspect != Aspect::MappingSize),
+            functions: HashMap::default(),
             slots: vec![Slot::default(); 1 << SLOT_BITS].into(),
         }
     }
@@ -93,8 +106,11 @@ impl<'a> Sites<'a> {
 
     #[inline]
     fn remembered(&mut self, task: &Task, mode: CpuMode, ip: u64, usage: Use) -> u32 {
-        let tag = task.stamp(mode) << 8 | (mode as u64) << 2 | usage as u64;
-        let hash = (ip ^ tag.rotate_right(20)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let Ok(tag) = u32::try_from(task.stamp(mode) << 5 | (mode as u64) << 2 | usage as u64)
+        else {
+            return self.look_up(task, mode, ip, usage);
+        };
+        let hash = (ip ^ u64::from(tag) << 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let index = (hash >> (u64::BITS - SLOT_BITS)) as usize;
         let slot = self.slots[index];
         if slot.ip == ip && slot.tag == tag {
@@ -108,6 +124,13 @@ impl<'a> Sites<'a> {
     #[inline(never)]
     fn look_up(&mut self, task: &Task, mode: CpuMode, ip: u64, usage: Use) -> u32 {
         let location = self.resolver.locate(task, mode, ip);
+        let function = location
+            .image
+            .zip(location.symbol)
+            .map(|(image, symbol)| (image, symbol, mode));
+        if let Some(site) = function.and_then(|function| self.functions.get(&function)) {
+            return *site;
+        }
         let site = match usage {
             Use::Sampled => {
                 let site = self.reduce(task, location, Role::Code, false);
@@ -123,23 +146,27 @@ impl<'a> Sites<'a> {
             }
             Use::Frame => self.frame_site(task, location),
         };
-        self.number(site)
+        let number = self.number(site);
+        if let Some(function) = function
+            && self.whole_functions
+            && site.address == 0
+            && site.ip == 0
+        {
+            self.functions.insert(function, number);
+        }
+        number
     }
 
     /// perf knows a caller that has no symbol by its run-time address.
     pub fn frame_site(&self, task: &Task, location: Location) -> Site {
-        let exact = self
-            .plan
-            .chains
-            .as_ref()
-            .is_some_and(|chains| chains.by_address || chains.branches);
-        let site = self.reduce(task, location, Role::Code, exact);
+        let site = self.reduce(
+            task,
+            location,
+            Role::Code,
+            self.plan.keeps_frame_addresses(),
+        );
         Site {
-            address: if site.symbol.is_some() {
-                site.address
-            } else {
-                site.ip
-            },
+            by_ip: site.symbol.is_none(),
             ..site
         }
     }

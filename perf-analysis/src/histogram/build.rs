@@ -5,6 +5,7 @@ use perf_format::CpuMode;
 
 use super::{Cell, Entry, Grouping, Origin, Visit, standing};
 use crate::collect::Tally;
+use crate::collect::sites::NOWHERE;
 use crate::sequences::Sequences;
 use crate::{Key, Profile, Role};
 
@@ -52,6 +53,7 @@ pub(super) fn sum(profile: &Profile, grouping: &Grouping) -> (Vec<Entry>, Vec<Ce
                 member: words[0] as usize - grouping.events.start,
                 context: contexts.number(profile, &grouping.keys, words),
                 mode: profile.places.site(places[0]).mode,
+                comm: profile.comm_number(words),
                 places,
                 tally,
             };
@@ -123,6 +125,7 @@ struct Observation<'a> {
     member: usize,
     context: u32,
     mode: CpuMode,
+    comm: Option<u32>,
     /// The sampled place, and then the frames.
     places: &'a [u32],
     tally: &'a Tally,
@@ -164,6 +167,11 @@ impl Builder<'_> {
         let first = (observation.member, observation.tally.first);
         if first < progress.first {
             (progress.first, entry.origin) = (first, origin);
+            (entry.place, entry.task, entry.comm) = (
+                observation.places[position],
+                observation.tally.task,
+                observation.comm,
+            );
         }
         let start = position.saturating_sub(1);
         let depth = observation.places.len() - 1 - start;
@@ -195,6 +203,9 @@ impl Builder<'_> {
         let index = known.unwrap_or_else(|| {
             self.entries.push(Entry {
                 origin,
+                place: NOWHERE,
+                task: 0,
+                comm: None,
                 depth: 0,
                 visits: Vec::new(),
             });

@@ -1,8 +1,8 @@
 //! Samples summed into rows.
 
 mod build;
+mod matrix;
 mod order;
-mod rank;
 mod row;
 mod standing;
 
@@ -58,6 +58,10 @@ struct Origin {
 
 struct Entry {
     origin: Origin,
+    /// The place, task and thread name of the origin, which would otherwise be far away in memory.
+    place: u32,
+    task: u32,
+    comm: Option<u32>,
     /// The length of the longest visit.
     depth: u32,
     visits: Vec<Visit>,
@@ -106,10 +110,16 @@ impl<'a> Histogram<'a> {
         self.order.iter().map(|index| self.row(*index as usize))
     }
 
+    /// The rows in no particular order, which is faster.
+    pub fn unordered_rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> {
+        (0..self.entries.len()).map(|index| self.row(index))
+    }
+
     /// The sum of one member's own figures over all rows.
     pub fn total(&self, member: usize) -> Totals {
         let mut total = Totals::default();
-        self.rows().for_each(|row| total += &row.own(member));
+        self.unordered_rows()
+            .for_each(|row| total += &row.own(member));
         total
     }
 

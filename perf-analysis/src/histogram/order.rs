@@ -2,8 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::{Histogram, Measure, Row, rank, standing};
-use crate::{Direction, Key};
+use super::matrix::Matrix;
+use super::{Histogram, Measure, Row, standing};
+use crate::{Direction, Key, rank};
 
 /// One thing to sort rows by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,64 +19,47 @@ pub enum Criterion {
     Callers,
 }
 
-/// A number for each row and column, so that comparing two rows looks nothing up.
-struct Matrix {
-    numbers: Vec<u128>,
-    columns: usize,
-}
-
-impl Matrix {
-    fn new<C: Sync>(
-        rows: &[Row<'_>],
-        columns: &[C],
-        number: impl Fn(&Row<'_>, &C) -> u128 + Sync,
-    ) -> Self {
-        let mut numbers = vec![0; rows.len() * columns.len()];
-        numbers
-            .par_chunks_mut(columns.len().max(1))
-            .zip(rows)
-            .for_each(|(numbers, row)| {
-                for (slot, column) in numbers.iter_mut().zip(columns) {
-                    *slot = number(row, column);
-                }
-            });
-        Self {
-            numbers,
-            columns: columns.len(),
-        }
-    }
-
-    #[inline]
-    fn row(&self, index: usize) -> &[u128] {
-        &self.numbers[index * self.columns..][..self.columns]
-    }
-
-    fn stable_order(&self, count: usize) -> Vec<u32> {
-        let mut order: Vec<u32> = (0..count as u32).collect();
-        order.par_sort_by(|a, b| self.row(*a as usize).cmp(self.row(*b as usize)));
-        order
-    }
-}
-
 impl Histogram<'_> {
     /// Puts the rows in another order.
     pub fn sort(&mut self, criteria: &[Criterion]) {
-        let rows: Vec<Row<'_>> = (0..self.entries.len())
-            .map(|index| self.row(index))
-            .collect();
-        let by_keys = Matrix::new(&rows, &self.grouping.keys, |row, key| row.identity(*key))
-            .stable_order(rows.len());
-        let rows: Vec<Row<'_>> = by_keys.iter().map(|index| rows[*index as usize]).collect();
-        let matrix = Matrix::new(&rows, criteria, Self::number);
-        let one_thread = rows.iter().all(|row| row.task() == rows[0].task());
-        let order = if one_thread || !criteria.contains(&Criterion::Callers) {
-            matrix.stable_order(rows.len())
-        } else {
-            rank::by_insertion(rows.len(), |new, old| {
-                precedes(matrix.row(new), matrix.row(old), criteria)
-            })
-        };
+        let count = self.entries.len();
+        let one_thread = self
+            .entries
+            .iter()
+            .all(|entry| entry.task == self.entries[0].task);
+        let (mut matrix, mut partial) = (Matrix::new(count), Vec::new());
+        for criterion in criteria {
+            let column = self.column(|row| Self::number(row, criterion));
+            match criterion {
+                Criterion::Callers if !one_thread => partial.push(matrix.keep_apart(column)),
+                _ => matrix.pack(column),
+            }
+        }
+        if partial.is_empty() {
+            self.order = self.order_with_keys(matrix);
+            return;
+        }
+        let by_keys = self.order_with_keys(Matrix::new(count));
+        let (words, width) = matrix.gather(&by_keys);
+        drop(matrix);
+        let row = |index: usize| &words[index * width..][..width];
+        let order = rank::by_insertion(count, |new, old| precedes(row(new), row(old), &partial));
         self.order = order.iter().map(|index| by_keys[*index as usize]).collect();
+    }
+
+    /// The keys tell all rows apart, so they leave nothing to chance.
+    fn order_with_keys(&self, mut matrix: Matrix) -> Vec<u32> {
+        for key in &self.grouping.keys {
+            matrix.pack(self.column(|row| row.identity(*key)));
+        }
+        matrix.order()
+    }
+
+    fn column(&self, number: impl Fn(&Row<'_>) -> u128 + Sync) -> Vec<u128> {
+        (0..self.entries.len())
+            .into_par_iter()
+            .map(|index| number(&self.row(index)))
+            .collect()
     }
 
     fn number(row: &Row<'_>, criterion: &Criterion) -> u128 {
@@ -101,14 +85,13 @@ impl Histogram<'_> {
     }
 }
 
+/// The words whose indices are in `partial` count only between rows of the same thread.
 #[inline]
-fn precedes(new: &[u128], old: &[u128], criteria: &[Criterion]) -> bool {
-    let decides = |((new, old), criterion): &((&u128, &u128), &Criterion)| {
-        new != old && (!matches!(criterion, Criterion::Callers) || (*new ^ *old) >> u32::BITS == 0)
-    };
-    new.iter()
-        .zip(old)
-        .zip(criteria)
-        .find(decides)
-        .is_some_and(|((new, old), _)| new < old)
+fn precedes(new: &[u128], old: &[u128], partial: &[usize]) -> bool {
+    for (index, (new, old)) in new.iter().zip(old).enumerate() {
+        if new != old && ((new ^ old) >> u32::BITS == 0 || !partial.contains(&index)) {
+            return new < old;
+        }
+    }
+    false
 }

@@ -3,7 +3,7 @@
 use perf_format::CpuMode;
 
 use super::{Cell, Entry, Histogram, standing};
-use crate::collect::Tally;
+
 use crate::collect::sites::NOWHERE;
 use crate::{Field, Key, Place, Profile, Role, Totals};
 
@@ -57,10 +57,6 @@ impl<'a> Row<'a> {
             .get(self.entry().origin.observation as usize)
     }
 
-    fn tally(&self) -> &'a Tally {
-        &self.profile().observations.tallies[self.entry().origin.observation as usize]
-    }
-
     /// The sums of the row's own samples of one member of the grouping.
     ///
     /// # Panics
@@ -90,13 +86,12 @@ impl<'a> Row<'a> {
 
     /// The [`Task::id`](perf_session::Task::id) of the thread.
     pub fn task(&self) -> u32 {
-        self.tally().task
+        self.entry().task
     }
 
     /// The name that the thread had, if the plan kept it.
     pub fn comm(&self) -> Option<&'a [u8]> {
-        let comm = self.profile().shape.field(self.words(), Field::Comm)?;
-        Some(&self.profile().comms.get(&comm)?.name)
+        Some(&self.profile().comms[self.entry().comm? as usize].name)
     }
 
     /// The value of a field, or 0 if the plan did not keep it.
@@ -106,10 +101,10 @@ impl<'a> Row<'a> {
 
     /// One of the addresses. It has no image or symbol if the plan did not keep it.
     pub fn place(&self, role: Role) -> Place<'a> {
-        let (profile, words) = (self.profile(), self.words());
+        let profile = self.profile();
         profile.places.get(match role {
-            Role::Code => words[profile.shape.leaf() + self.entry().origin.position as usize],
-            _ => profile.shape.place(words, role).unwrap_or(NOWHERE),
+            Role::Code => self.entry().place,
+            _ => profile.shape.place(self.words(), role).unwrap_or(NOWHERE),
         })
     }
 
@@ -120,7 +115,10 @@ impl<'a> Row<'a> {
 
     /// Whose code it is. As in perf, a caller that is not mapped takes after the frame before it.
     pub fn mode(&self) -> CpuMode {
-        let profile = self.profile();
+        let (profile, own) = (self.profile(), self.place(Role::Code));
+        if own.image().is_some() {
+            return own.mode();
+        }
         let places = &self.words()
             [profile.shape.leaf()..=profile.shape.leaf() + self.entry().origin.position as usize];
         let mapped = places[1..]
@@ -136,6 +134,10 @@ impl<'a> Row<'a> {
             Key::Place(Role::Code, aspect) => {
                 standing::identity(self.place(Role::Code), Role::Code, aspect)
             }
+            Key::COMM => self
+                .entry()
+                .comm
+                .map_or(0, |comm| self.profile().comms[comm as usize].rank.into()),
             _ => shared_identity(self.profile(), self.words(), key),
         }
     }

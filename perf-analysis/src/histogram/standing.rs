@@ -15,7 +15,12 @@ fn signed(value: u64) -> u64 {
 }
 
 pub(super) fn of_field(profile: &Profile, field: Field, value: u64) -> u128 {
-    let comm = || profile.comms.get(&value);
+    let comm = || {
+        profile
+            .comm_numbers
+            .get(&value)
+            .map(|number| &profile.comms[*number as usize])
+    };
     match field {
         Field::Comm => comm().map_or(0, |comm| comm.rank.into()),
         Field::CommWithoutDigits => comm().map_or(0, |comm| comm.rank_without_digits.into()),
@@ -33,13 +38,13 @@ pub(super) fn of_field(profile: &Profile, field: Field, value: u64) -> u128 {
 
 /// The same number for two places if and only if they are alike in this aspect.
 pub(super) fn identity(place: Place<'_>, role: Role, aspect: Aspect) -> u128 {
-    const UNNAMED: u64 = u64::MAX;
+    const UNNAMED: u64 = u32::MAX as u64 + 1;
     let (start, size) = place.extent().unwrap_or_default();
     match (aspect, role, place.function_rank()) {
         (Aspect::Image, Role::Code, _) => place.image_rank().into(),
         (Aspect::Image, ..) => (!place.image_rank()).into(),
-        (Aspect::Symbol, Role::Code, Some(rank)) => pair(rank, 0),
-        (Aspect::Symbol, Role::Code, None) => pair(UNNAMED, signed(place.address())),
+        (Aspect::Symbol, Role::Code, Some(rank)) => rank.into(),
+        (Aspect::Symbol, Role::Code, None) => pair(1_u64, signed(place.address())),
         (Aspect::Symbol, _, Some(rank)) => u128::from(signed(start)) << 32 | u128::from(rank),
         (Aspect::Symbol, _, None) => pair(UNNAMED, signed(place.ip())),
         (Aspect::SymbolName, ..) => place.name_rank().into(),

@@ -11,6 +11,7 @@ use super::columns::Label;
 use super::gather::Findings;
 use super::paint::percent;
 use super::settings::Settings;
+use super::table::pad;
 use crate::compat::Release;
 use crate::text::memory::{self, DataSource};
 use crate::text::{Hex, put, putf};
@@ -54,10 +55,15 @@ fn cut(out: &mut Vec<u8>, width: usize, text: &[u8]) {
 
 /// An address as C's `%#.*llx` prints it.
 fn put_address(out: &mut Vec<u8>, digits: usize, address: u64) {
-    putf!(
+    put!(out, if address == 0 { "" } else { "0x" });
+    let text: [u8; ADDRESS_DIGITS] = std::array::from_fn(|index| {
+        b"0123456789abcdef"[(address >> (60 - 4 * index)) as usize & 15]
+    });
+    let needed = ADDRESS_DIGITS - address.leading_zeros() as usize / 4;
+    pad(out, digits.saturating_sub(ADDRESS_DIGITS), b'0');
+    put!(
         out,
-        "{}{address:0digits$x}",
-        if address == 0 { "" } else { "0x" }
+        text[ADDRESS_DIGITS - digits.clamp(needed, ADDRESS_DIGITS)..]
     );
 }
 
@@ -181,6 +187,9 @@ impl<'a> Labels<'a> {
     pub fn write(&self, out: &mut Vec<u8>, label: Label, row: &Row<'a>, width: usize) {
         let start = out.len();
         match label.field() {
+            Some(Field::Comm) => {
+                fitted(out, width, |out| put!(out, row.comm().unwrap_or_default()))
+            }
             Some(field) => self.write_field(out, label, row, row.field(field), width),
             None => self.write_place(out, label, row, width),
         }
@@ -208,7 +217,6 @@ impl<'a> Labels<'a> {
         let (comm, sign) = (row.comm().unwrap_or_default(), usize::from(id < 0));
         let mut exactly = |text: &[u8]| fitted(out, width, |out| put!(out, text));
         let text = match label {
-            Label::Comm => return exactly(comm),
             Label::CommWithoutDigits => return exactly(&without_digits(comm)),
             Label::Mispredicted if flags.predicted() => return exactly(b"N"),
             Label::Mispredicted => {

@@ -124,6 +124,9 @@ struct Line<'a> {
 impl<'a> Body<'a> {
     fn reaches_limit(&self, row: &Row<'_>) -> bool {
         let settings = self.table.settings;
+        if settings.row_limit <= 0.0 {
+            return true;
+        }
         let period = row.measure(
             0,
             if settings.children {
@@ -163,7 +166,7 @@ impl<'a> Body<'a> {
     pub fn write_list(&self, output: &mut Output, hidden: &[Column]) -> io::Result<()> {
         let (table, level) = (&self.table, &self.levels[0]);
         let settings = table.settings;
-        let mut rows: Vec<Row<'a>> = level.histogram.rows().collect();
+        let rows: Vec<Row<'a>> = level.histogram.unordered_rows().collect();
         let shown = settings
             .layout
             .shown
@@ -189,7 +192,11 @@ impl<'a> Body<'a> {
             .shown
             .last()
             .is_some_and(|last| !hidden.contains(last));
-        rows.retain(|row| self.reaches_limit(row));
+        let rows: Vec<Row<'a>> = level
+            .histogram
+            .rows()
+            .filter(|row| self.reaches_limit(row))
+            .collect();
         self.stream(output, &rows, |out, row| {
             table.write_cells(out, &columns, open_ended, row, &level.sources);
             put!(out, "\n");
@@ -200,7 +207,7 @@ impl<'a> Body<'a> {
     pub fn write_hierarchy(&self, output: &mut Output) -> io::Result<()> {
         let (table, last) = (&self.table, self.levels.len() - 1);
         let layout = &table.settings.layout;
-        let leaves: Vec<Row<'a>> = self.levels[last].histogram.rows().collect();
+        let leaves: Vec<Row<'a>> = self.levels[last].histogram.unordered_rows().collect();
         let measure = |column| table.measure(column, 0, &leaves, &self.levels[last].sources);
         let figures = layout
             .sorted

@@ -15,7 +15,7 @@ struct Node {
 }
 
 /// Orders `0..count`, inserted in that order. `precedes(new, old)` says that `new` goes first.
-pub(super) fn by_insertion(count: usize, precedes: impl Fn(usize, usize) -> bool) -> Vec<u32> {
+pub(crate) fn by_insertion(count: usize, precedes: impl Fn(usize, usize) -> bool) -> Vec<u32> {
     let mut tree = Tree {
         nodes: vec![
             Node {
