@@ -1,6 +1,5 @@
 //! Rows and call trees of small recordings, whose sums can be done by hand.
 
-use std::fs;
 use std::io::Cursor;
 use std::sync::Arc;
 
@@ -10,9 +9,8 @@ use perf_analysis::{
 };
 use perf_format::sample::{Branch, BranchFlags, context};
 use perf_format::write::Recording;
-use perf_format::{Attr, CpuMode, Endian, Reader, SampleType};
+use perf_format::{Attr, CpuMode, Endian, Feature, Reader, SampleType};
 use perf_session::{Session, Settings};
-use tempfile::TempDir;
 
 const BY_PERIOD: &[Criterion] = &[
     Criterion::Measure(0, Measure::Period),
@@ -36,7 +34,7 @@ fn recording(fields: SampleType) -> Recording {
     built
         .of_event(0)
         .exec("app")
-        .mmap(0x1000..0x10000, 0, "/tmp/perf-1.map")
+        .mmap(0x1000..0x10000, 0x1000, "/none/app")
 }
 
 /// Adds samples with these periods and stacks, outermost first.
@@ -56,26 +54,36 @@ fn stacks(samples: &[(u64, &str)]) -> Recording {
     sampled(recording(SampleType::CALLCHAIN), samples)
 }
 
-fn session(built: Recording) -> (Session, TempDir) {
-    let root = TempDir::new().unwrap();
-    let map: String = ('a'..='z')
-        .map(|name| format!("{:x} 100 {name}\n", name as u64 * 0x100))
-        .collect();
-    fs::create_dir(root.path().join("tmp")).unwrap();
-    fs::write(root.path().join("tmp/perf-1.map"), map).unwrap();
-    let mut settings = Settings::default();
-    (settings.symbols.symfs, settings.keep_exited) = (Some(root.path().into()), true);
-    (
-        Session::new(
-            Reader::from_stream(Cursor::new(built.into_pipe().unwrap())).unwrap(),
-            settings,
-        ),
-        root,
-    )
+/// The symbols of `/none/app`, as simpleperf puts them in a recording.
+fn symbols() -> Vec<u8> {
+    const ELF_FILE: u32 = 2;
+    let mut entry = [
+        &b"/none/app\0"[..],
+        &ELF_FILE.to_le_bytes(),
+        &[0; 8],
+        &26_u32.to_le_bytes(),
+    ]
+    .concat();
+    for name in b'a'..=b'z' {
+        entry.extend((u64::from(name) * 0x100).to_le_bytes());
+        entry.extend(0x100_u32.to_le_bytes());
+        entry.extend([name, 0]);
+    }
+    entry.extend([0; 8]);
+    [&(entry.len() as u32).to_le_bytes()[..], &entry].concat()
+}
+
+fn session(built: Recording) -> Session {
+    let built = built.features(|features| {
+        features.insert(Feature::SIMPLEPERF_FILE, &symbols());
+        Ok(())
+    });
+    let reader = Reader::from_stream(Cursor::new(built.into_file().unwrap())).unwrap();
+    Session::new(reader, Settings::default())
 }
 
 fn profile(built: Recording, plan: &Plan) -> Profile {
-    let (session, _root) = session(built);
+    let session = session(built);
     Profile::collect(session, plan).0
 }
 
@@ -191,7 +199,8 @@ fn chains_are_cut_at_the_far_end_or_below_a_chosen_function() {
         );
 
         let plan = with_chains(|chains| {
-            (chains.direction, chains.cut_below) = (direction, Some(Arc::new(|name| name == b"a")))
+            chains.direction = direction;
+            chains.cut_below = Some(Arc::new(|name| name == b"a"));
         });
         let profile = profile(stacks(&[(1, "mabax")]), &plan);
         assert_eq!(
@@ -245,8 +254,8 @@ fn a_frame_is_a_caller_only_once_under_any_key() {
 fn hidden_samples_count_only_towards_the_total() {
     let mut plan = with_chains(|_| {});
     plan.keys.push(Key::Place(Role::Parent, Aspect::SymbolName));
-    (plan.parent, plan.parent_required, plan.named_only) =
-        (Some(Arc::new(|name| name == b"p")), true, true);
+    plan.parent = Some(Arc::new(|name| name == b"p"));
+    (plan.parent_required, plan.named_only) = (true, true);
     let profile = profile(stacks(&[(1, "mp@x"), (2, "my"), (4, "mp@")]), &plan);
     assert_eq!(
         (profile.event(0).all.period, profile.event(0).shown.period),
@@ -263,11 +272,7 @@ fn branches_count_once_each() {
     let keys = [Key::Place(Role::From, Aspect::Symbol), Key::SYMBOL];
     let mut plan = Plan::new(keys);
     plan.unit = Unit::Branch;
-    let branch = |(from, to)| Branch {
-        from: address(from),
-        to: address(to),
-        flags: BranchFlags(1 << 20),
-    };
+    let branch = |(from, to)| Branch::new(address(from), address(to), BranchFlags(1 << 20));
     let built = recording(SampleType::BRANCH_STACK).sample(address('a'));
     let built = built.sample_with(|sample| {
         sample.branches = [('a', 'b'), ('b', 'a'), ('a', 'b')].map(branch).into()
@@ -319,7 +324,7 @@ fn it_does_not_matter_which_collector_saw_which_sample() {
                 .collect();
             sampled(built.thread(1, 1 + random(2) as i32), &[(1, &stack)])
         });
-        let (session, _root) = session(built);
+        let session = session(built);
         let source = Source::new(&session);
         let mut collectors: Vec<_> = (0..count).map(|_| source.collector(&plan)).collect();
         let add = |item: &perf_session::Item<'_>| {
@@ -341,7 +346,7 @@ fn it_does_not_matter_which_collector_saw_which_sample() {
             .collect::<Vec<_>>()
     };
     let alone = split(1);
-    assert_eq!(alone.len(), 9);
+    assert_eq!(alone.iter().filter(|row| row.0.len() == 1).count(), 6);
     assert_eq!(split(2), alone);
     assert_eq!(split(7), alone);
 }

@@ -17,6 +17,8 @@ use crate::timings::Timings;
 /// More threads than this only wait for the serial part of the pipeline.
 const MAX_DEFAULT_JOBS: usize = 16;
 const MAX_JOBS: usize = 1024;
+/// Call trees are walked recursively, and a record has room for a chain of 8,192 frames.
+const STACK_SIZE: usize = 8 << 20;
 
 /// perf's other debugging variables. They trace code that ferf does not have.
 const IDLE_DEBUG_VARIABLES: [&str; 6] = [
@@ -101,6 +103,7 @@ fn start_threads(jobs: Option<NonZeroUsize>) -> anyhow::Result<()> {
     rayon::ThreadPoolBuilder::new()
         .num_threads(jobs)
         .use_current_thread()
+        .stack_size(STACK_SIZE)
         .build_global()
         .with_context(|| format!("cannot start {jobs} threads (--jobs sets how many)"))
 }

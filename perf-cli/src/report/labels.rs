@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use perf_analysis::{Field, Place, Role, Row, Threshold};
 use perf_format::CpuMode;
 use perf_format::sample::BranchFlags;
+use perf_session::{ImageId, ImageKind};
 use perf_symbols::SymbolKind;
 
 use super::branch_notes::TreeSums;
@@ -122,7 +123,7 @@ impl<'a> Labels<'a> {
     /// The least width that perf gives the column because of this row.
     pub fn width(&self, label: Label, row: &Row<'a>) -> usize {
         let settings = self.settings;
-        let name_length = |role| row.place(role).name().map(<[u8]>::len);
+        let name_length = |role| self.name_width(&row.place(role));
         match label {
             // perf measures a thread's last name, even where it shows an earlier one.
             Label::Comm => self.last_comm(row).len(),
@@ -164,6 +165,24 @@ impl<'a> Labels<'a> {
             Label::Transaction if row.field(Field::Transaction) != 0 => 32,
             _ => 0,
         }
+    }
+
+    /// perf measures a module's symbol as kallsyms lists it: with a tab and the module's name.
+    fn name_width(&self, place: &Place<'_>) -> Option<usize> {
+        let (name, images) = (place.name()?, &self.findings.outcome.images);
+        let listed = |image: &ImageId| {
+            images.get(*image).kind() == ImageKind::Module
+                && images
+                    .binary(*image)
+                    .is_some_and(|binary| binary.origin() == 'k')
+        };
+        Some(
+            name.len()
+                + place
+                    .image()
+                    .filter(listed)
+                    .map_or(0, |image| 1 + images.get(image).short_name().len()),
+        )
     }
 
     fn image_width(&self, role: Role, place: &Place<'_>) -> usize {

@@ -84,7 +84,7 @@ impl<'a> Table<'a> {
         } else {
             0
         };
-        let value_width = if settings.release == Release::V6_1 {
+        let value_width = if settings.release < Release::V7_3 {
             chosen
         } else {
             chosen.max(heading.len())
