@@ -44,7 +44,7 @@ impl Event {
     }
 
     /// Decodes a SAMPLE record of this event.
-    #[inline]
+    #[inline(always)]
     pub fn sample<'a>(&'a self, record: &Record<'a>) -> Result<Sample<'a>, Error> {
         match self.layout.locate(record, &self.attr) {
             Some(sample) => Ok(sample),

@@ -1,8 +1,9 @@
 //! What a worker is given: one record or sample, in its circumstances.
 
-use perf_format::{CpuMode, Metadata, Record, Words};
+use perf_format::{CpuMode, Event, Metadata, Record, Words};
 
 use crate::Task;
+use crate::pipeline::NO_THREAD;
 
 /// A sample, or another record if the session's settings ask for those.
 #[derive(Clone, Copy)]
@@ -70,4 +71,24 @@ pub struct Sample<'a> {
     pub chain: Option<Words<'a>>,
     /// Every field as it was recorded.
     pub fields: perf_format::Sample<'a>,
+}
+
+impl<'a> Sample<'a> {
+    // Returned through memory, a sample would cost more to move than to decode.
+    #[inline(always)]
+    pub(crate) fn new(index: usize, event: &Event, fields: perf_format::Sample<'a>) -> Self {
+        let thread = fields.thread().unwrap_or(NO_THREAD);
+        Self {
+            event: index,
+            ip: fields.ip().unwrap_or(0),
+            mode: fields.cpu_mode(),
+            pid: thread.pid,
+            tid: thread.tid,
+            time: fields.time(),
+            cpu: fields.cpu(),
+            period: fields.period().unwrap_or(event.attr.sample_period),
+            chain: fields.callchain(),
+            fields,
+        }
+    }
 }

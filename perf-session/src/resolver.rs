@@ -22,37 +22,43 @@ pub struct Location {
     pub mode: CpuMode,
 }
 
-/// An answer that was looked up in a symbol table.
+/// The answer for part of an aligned block of an image's addresses.
 #[derive(Clone, Copy)]
-struct Remembered {
-    address: u64,
+struct Span {
+    /// The first address, and the distance to the last.
+    first: u64,
+    reach: u32,
     image: u32,
     symbol: u32,
 }
 
 const NONE: u32 = u32::MAX;
-/// 512 KiB of answers, which a core's own cache can hold.
-const SLOT_BITS: u32 = 15;
+const EMPTY: Span = Span {
+    first: 0,
+    reach: 0,
+    image: NONE,
+    symbol: NONE,
+};
+/// Hot blocks are far fewer than hot addresses, and few hold more than two functions.
+const BLOCK_SIZE: u64 = 256;
+/// 384 KiB of answers, which a core's own cache can hold.
+const SET_BITS: u32 = 13;
 
 /// Names addresses for one worker.
 ///
 /// Answers are remembered by image and offset, so they serve every process that maps the image.
 pub struct Resolver {
     images: Arc<Images>,
-    slots: Box<[Remembered]>,
+    /// Two spans for each hash of a block, the newer in front.
+    sets: Box<[[Span; 2]]>,
 }
 
 impl Resolver {
     /// A resolver for the tasks of the session that has these images.
     pub fn new(images: Arc<Images>) -> Self {
-        let empty = Remembered {
-            address: 0,
-            image: NONE,
-            symbol: NONE,
-        };
         Self {
             images,
-            slots: vec![empty; 1 << SLOT_BITS].into(),
+            sets: vec![[EMPTY; 2]; 1 << SET_BITS].into(),
         }
     }
 
@@ -104,22 +110,36 @@ impl Resolver {
         else {
             return place;
         };
-        let hash = (address ^ u64::from(image.0) << 40).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let slot = &mut self.slots[(hash >> (u64::BITS - SLOT_BITS)) as usize];
-        if slot.address != address || slot.image != image.0 {
-            let found = self
-                .images
-                .symbols(image)
-                .and_then(|table| table.lookup(address));
-            *slot = Remembered {
-                address,
-                image: image.0,
-                symbol: found.map_or(NONE, |symbol| symbol.index),
-            };
-        }
+        let key = (address / BLOCK_SIZE) ^ (u64::from(image.0) << 40);
+        let index = key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - SET_BITS);
+        let set = &mut self.sets[index as usize];
+        let holds = |span: &&Span| {
+            span.image == image.0 && address.wrapping_sub(span.first) <= span.reach.into()
+        };
+        let symbol = match set.iter().find(holds) {
+            Some(span) => span.symbol,
+            None => {
+                *set = [look_up(&self.images, image, address), set[0]];
+                set[0].symbol
+            }
+        };
         Location {
-            symbol: (slot.symbol != NONE).then_some(slot.symbol),
+            symbol: (symbol != NONE).then_some(symbol),
             ..place
         }
+    }
+}
+
+#[inline(never)]
+fn look_up(images: &Images, image: ImageId, address: u64) -> Span {
+    let table = images.symbols(image);
+    let (symbol, same) = table.map_or((None, 0..=u64::MAX), |table| table.lookup_span(address));
+    let first = (address & !(BLOCK_SIZE - 1)).max(*same.start());
+    let last = (address | (BLOCK_SIZE - 1)).min(*same.end());
+    Span {
+        first,
+        reach: (last - first) as u32,
+        image: image.0,
+        symbol: symbol.map_or(NONE, |symbol| symbol.index),
     }
 }

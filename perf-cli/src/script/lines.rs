@@ -1,28 +1,16 @@
-//! The finished text of recent addresses and of the last call chain, so that most frames cost
-//! one comparison, and most of the others a look-up and a copy.
+//! The finished text of recent callers and of the last call chain, so that most frames cost one
+//! comparison, and most of the others a look-up and a copy.
+//!
+//! Innermost frames are not kept: they can be anywhere in a function, so there are too many.
 
 use perf_format::CpuMode;
 use perf_session::{Frame, Task};
 
 use super::fields::{Fields, set};
 use super::places::Places;
-use super::put::Put;
 
-/// Which text of an address is wanted.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Style {
-    fields: Fields,
-    in_chain: bool,
-}
-
-impl Style {
-    pub fn new(fields: Fields, in_chain: bool) -> Self {
-        Self {
-            fields: fields & set![SYM SYMOFF DSO DSOFF],
-            in_chain,
-        }
-    }
-}
+/// The fields that the text of a frame depends on.
+pub const STYLE: Fields = set![SYM SYMOFF DSO DSOFF];
 
 #[derive(Clone, Copy)]
 struct Slot {
@@ -39,20 +27,20 @@ const EMPTY: Slot = Slot {
     start: 0,
     end: 0,
 };
-const SET_BITS: u32 = 14;
+const SET_BITS: u32 = 12;
 /// The cache starts over when it holds this much text.
-const MAX_TEXT: usize = 4 << 20;
+const MAX_TEXT: usize = 2 << 20;
 
-/// The text of addresses in one style.
+/// The lines of frames in one style.
 pub struct Lines {
-    pub style: Style,
+    pub style: Fields,
     /// Two slots for each hash, the one used last in front.
     sets: Box<[[Slot; 2]]>,
     text: Vec<u8>,
 }
 
 impl Lines {
-    pub fn new(style: Style) -> Self {
+    pub fn new(style: Fields) -> Self {
         Self {
             style,
             sets: vec![[EMPTY; 2]; 1 << SET_BITS].into(),
@@ -84,11 +72,7 @@ impl Lines {
         }
         let start = self.text.len() as u32;
         let place = places.resolver.place(task, mode, ip);
-        if self.style.in_chain {
-            places.put_frame(place, self.style.fields, &mut self.text);
-        } else {
-            places.put_names(place, self.style.fields, self.text.put(b" ").hex(ip, 16));
-        }
+        places.put_frame(place, self.style, &mut self.text);
         Slot {
             ip,
             stamp: task.stamp(mode),
@@ -103,7 +87,7 @@ impl Lines {
 #[derive(Default)]
 pub struct Chain {
     /// The style and the stamps of the two address spaces that the text is for.
-    context: Option<(Style, u64, u64)>,
+    context: Option<(Fields, u64, u64)>,
     /// Each frame, outermost first, and the length of the text from its line to the end.
     frames: Vec<(Frame, usize)>,
     buffer: Vec<u8>,

@@ -1,5 +1,6 @@
 //! The text for an address: its symbol and binary, each worked out once.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -13,15 +14,13 @@ use crate::compat::Release;
 
 const UNKNOWN: &[u8] = b"[unknown]";
 
-/// The first address of a symbol, and its demangled name.
-type StartAndName = (u64, Box<[u8]>);
-
 /// Prints symbols and binaries for one worker.
 pub struct Places<'p> {
     plan: &'p Plan,
     pub resolver: Resolver,
-    /// Each symbol that has been printed.
-    symbols: HashMap<(ImageId, u32), StartAndName>,
+    /// The start of each symbol that has been printed, and where its name is in `names`.
+    symbols: HashMap<(ImageId, u32), (u64, Range<usize>)>,
+    names: Vec<u8>,
 }
 
 impl<'p> Places<'p> {
@@ -30,21 +29,31 @@ impl<'p> Places<'p> {
             plan,
             resolver: Resolver::new(images),
             symbols: HashMap::default(),
+            names: Vec::new(),
         }
     }
 
     /// The start and name of the symbol at a location.
     pub fn symbol(&mut self, location: &Location) -> Option<(u64, &[u8])> {
         let (image, index) = location.image.zip(location.symbol)?;
-        let images = self.resolver.images();
-        let (start, name) = self.symbols.entry((image, index)).or_insert_with(|| {
-            let symbol = images.symbols(image).and_then(|table| table.get(index));
-            (
-                symbol.map_or(0, |symbol| symbol.start),
-                images.symbol_name(image, index).into(),
-            )
-        });
-        Some((*start, name))
+        let (start, name) = match self.symbols.get(&(image, index)) {
+            Some(known) => known.clone(),
+            None => self.learn(image, index),
+        };
+        Some((start, &self.names[name]))
+    }
+
+    #[cold]
+    fn learn(&mut self, image: ImageId, index: u32) -> (u64, Range<usize>) {
+        let (images, from) = (self.resolver.images(), self.names.len());
+        let symbol = images.symbols(image).and_then(|table| table.get(index));
+        self.names.put(&images.symbol_name(image, index));
+        let known = (
+            symbol.map_or(0, |symbol| symbol.start),
+            from..self.names.len(),
+        );
+        self.symbols.insert((image, index), known.clone());
+        known
     }
 
     /// The mapping of a data address or of an end of a branch. The sample's mode is only a guess

@@ -23,15 +23,7 @@ pub trait Put {
     }
 
     /// `%*x`, for a width of at most 16.
-    #[inline]
-    fn hex(&mut self, value: u64, width: usize) -> &mut Self {
-        let digits = (u64::BITS - (value | 1).leading_zeros()).div_ceil(4) as usize;
-        let mut text = [b' '; 16];
-        for (shift, digit) in (0..).step_by(4).zip(text.iter_mut().rev().take(digits)) {
-            *digit = b"0123456789abcdef"[(value >> shift) as usize & 15];
-        }
-        self.put(&text[text.len() - digits.max(width)..])
-    }
+    fn hex(&mut self, value: u64, width: usize) -> &mut Self;
 
     /// The last `COUNT` decimal digits, with leading zeros.
     #[inline]
@@ -57,6 +49,32 @@ impl Put for Vec<u8> {
         self.resize(self.len() + count, b' ');
         self
     }
+
+    /// Always writes 16 bytes and then takes some back, which needs neither a loop nor a call.
+    #[inline]
+    fn hex(&mut self, value: u64, width: usize) -> &mut Self {
+        const SPACES: u128 = u128::from_ne_bytes([b' '; 16]);
+        let digits = (u64::BITS - (value | 1).leading_zeros()).div_ceil(4) as usize;
+        let all = u128::from(hex_digits((value >> 32) as u32)) << 64
+            | u128::from(hex_digits(value as u32));
+        let significant = u128::MAX >> (8 * (16 - digits));
+        let padded = all & significant | SPACES & !significant;
+        let (start, length) = (self.len(), digits.max(width));
+        self.extend_from_slice(&(padded << (8 * (16 - length))).to_be_bytes());
+        self.truncate(start + length);
+        self
+    }
+}
+
+/// The eight digits of a number, the last in the lowest byte.
+#[inline]
+fn hex_digits(value: u32) -> u64 {
+    const ONES: u64 = u64::from_ne_bytes([1; 8]);
+    let halves = (u64::from(value) | u64::from(value) << 16) & 0x0000_ffff_0000_ffff;
+    let bytes = (halves | halves << 8) & 0x00ff_00ff_00ff_00ff;
+    let nibbles = (bytes | bytes << 4) & (0x0f * ONES);
+    let letters = (nibbles + 6 * ONES) >> 4 & ONES;
+    nibbles + u64::from(b'0') * ONES + u64::from(b'a' - b'9' - 1) * letters
 }
 
 #[cfg(test)]
@@ -65,7 +83,7 @@ mod tests {
 
     #[test]
     fn numbers_come_out_as_the_formatter_has_them() {
-        for value in [0, 9, 0x10, 0xabc_def0, u64::MAX] {
+        for value in [0, 9, 0x10, 0xabc_def0, 0x1234_5678_9abc_def0, u64::MAX] {
             let mut text = Vec::new();
             text.hex(value, 0)
                 .hex(value, 16)

@@ -100,14 +100,18 @@ impl Layout {
     }
 
     /// Locates the fields of a sample, or gives `None` if they overrun it.
-    #[inline]
+    #[inline(always)]
     pub fn locate<'a>(&self, record: &Record<'a>, attr: &'a Attr) -> Option<Sample<'a>> {
         let bytes = record.bytes();
         let mut fields = Cursor::new(bytes.get(self.fixed_end.into()..)?, record.endian());
         let mut offsets = self.fixed;
         for &field in &self.floating {
             offsets.set(field, (bytes.len() - fields.rest().len()).try_into().ok()?);
-            skip(field, &mut fields, attr)?;
+            if field == SampleType::CALLCHAIN {
+                fields.counted_words()?;
+            } else {
+                skip(field, &mut fields, attr)?;
+            }
         }
         Some(Sample {
             bytes,
@@ -119,10 +123,11 @@ impl Layout {
     }
 }
 
-#[inline]
+/// Passes over any field but the call chain, which is common enough to be done in line.
+#[inline(never)]
 fn skip(field: SampleType, fields: &mut Cursor<'_>, attr: &Attr) -> Option<()> {
     match field {
-        SampleType::CALLCHAIN | SERVER_PIDS => fields.counted_words().map(drop),
+        SERVER_PIDS => fields.counted_words().map(drop),
         SampleType::READ => Counters::parse(fields, attr.read_format).map(drop),
         SampleType::RAW => fields.sized_bytes().map(drop),
         SampleType::BRANCH_STACK => BranchStack::parse(fields, attr.branch_sample_type).map(drop),

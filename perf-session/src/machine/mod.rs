@@ -26,6 +26,8 @@ pub(crate) struct Machine {
     kernel: Arc<KernelSpace>,
     /// Rises with every change. It stamps address spaces, and tells when a view is stale.
     version: u64,
+    /// The thread, version and index of the last view, which the next sample usually needs too.
+    last_view: Option<(ThreadId, u64, u32)>,
     running: i64,
     cpus: u32,
 }
@@ -37,6 +39,7 @@ impl Machine {
             threads: Threads::new(keep_exited),
             kernel: Arc::default(),
             version: 0,
+            last_view: None,
             // No record says that the first thread is on a CPU.
             running: 1,
             cpus: cpus.max(1),
@@ -51,6 +54,17 @@ impl Machine {
     /// The index in `views` of a current view of a thread, which is created if it is new.
     #[inline]
     pub fn view(&mut self, id: ThreadId, views: &mut Vec<Task>) -> u32 {
+        match self.last_view {
+            Some((thread, version, index)) if (thread, version) == (id, self.version) => index,
+            _ => {
+                let index = self.view_of_another(id, views);
+                self.last_view = Some((id, self.version, index));
+                index
+            }
+        }
+    }
+
+    fn view_of_another(&mut self, id: ThreadId, views: &mut Vec<Task>) -> u32 {
         if let Some(thread) = self.threads.get_mut(id.tid)
             && let Some((version, index)) = thread.view
             && version == self.version

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use perf_format::record::{Position, ThreadId};
-use perf_format::{Metadata, Record, RecordKind, Words};
+use perf_format::{Endian, Metadata, Record, RecordKind, Words};
 
 use crate::{Item, Sample, Task};
 
@@ -100,56 +100,45 @@ impl Batch {
             let Some(record) = Record::new(bytes, metadata.endian(), entry.position) else {
                 continue;
             };
-            let sample = if record.kind() == RecordKind::SAMPLE {
-                sample(&record, entry, metadata)
-            } else {
-                None
-            };
-            visit(&Item {
+            let task = &self.tasks[entry.task as usize];
+            let mut item = Item {
                 record,
                 metadata,
-                task: &self.tasks[entry.task as usize],
+                task,
                 serial,
-                sample: sample.as_ref(),
-            })?;
+                sample: None,
+            };
+            let amendment = entry.amendment.as_deref();
+            if record.kind() == RecordKind::SAMPLE
+                && !amendment.is_some_and(|amendment| amendment.record_only)
+                && let Some(event) = metadata.events().get(entry.event as usize)
+                && let Ok(fields) = event.sample(&record)
+            {
+                let mut sample = Sample::new(entry.event as usize, event, fields);
+                if let Some(amendment) = amendment {
+                    amendment.apply(&mut sample, record.endian());
+                }
+                item.sample = Some(&sample);
+                visit(&item)?;
+            } else {
+                visit(&item)?;
+            }
         }
         Ok(())
     }
 }
 
-#[inline]
-fn sample<'a>(record: &Record<'a>, entry: &'a Entry, metadata: &'a Metadata) -> Option<Sample<'a>> {
-    let event = metadata.events().get(entry.event as usize)?;
-    let fields = event.sample(record).ok()?;
-    let ThreadId { pid, tid } = fields.thread().unwrap_or(super::NO_THREAD);
-    let mut sample = Sample {
-        event: entry.event as usize,
-        ip: fields.ip().unwrap_or(0),
-        mode: fields.cpu_mode(),
-        pid,
-        tid,
-        time: fields.time(),
-        cpu: fields.cpu(),
-        period: fields.period().unwrap_or(event.attr.sample_period),
-        chain: fields.callchain(),
-        fields,
-    };
-    if let Some(amendment) = entry.amendment.as_deref() {
-        if amendment.record_only {
-            return None;
+impl Amendment {
+    #[cold]
+    fn apply<'a>(&'a self, sample: &mut Sample<'a>, endian: Endian) {
+        sample.event = self.event.unwrap_or(sample.event);
+        sample.period = self.period.unwrap_or(sample.period);
+        sample.ip = self.ip.unwrap_or(sample.ip);
+        if let Some(thread) = self.thread {
+            (sample.pid, sample.tid) = (thread.pid, thread.tid);
         }
-        sample.event = amendment.event.unwrap_or(sample.event);
-        sample.period = amendment.period.unwrap_or(sample.period);
-        sample.ip = amendment.ip.unwrap_or(sample.ip);
-        ThreadId {
-            pid: sample.pid,
-            tid: sample.tid,
-        } = amendment.thread.unwrap_or(ThreadId { pid, tid });
-        sample.chain = amendment
-            .chain
-            .as_deref()
-            .map(|chain| Words::new(chain, record.endian()))
-            .or(sample.chain);
+        if let Some(chain) = &self.chain {
+            sample.chain = Some(Words::new(chain, endian));
+        }
     }
-    Some(sample)
 }

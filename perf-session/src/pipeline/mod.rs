@@ -17,7 +17,7 @@ pub(crate) use turns::Turns;
 
 use crate::Outcome;
 
-const NO_THREAD: ThreadId = ThreadId { pid: -1, tid: -1 };
+pub(crate) const NO_THREAD: ThreadId = ThreadId { pid: -1, tid: -1 };
 
 /// A worker's panic reaches the caller through rayon, so the others need not repeat it.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -12,6 +12,7 @@ mod replay;
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
 use alias::Referee;
@@ -68,26 +69,51 @@ impl SymbolTable {
     }
 
     /// The symbol that names `address`.
+    #[inline]
     pub fn lookup(&self, address: u64) -> Option<Symbol<'_>> {
+        self.lookup_span(address).0
+    }
+
+    /// As [`lookup`](Self::lookup), with a range around `address` in which the answer is the same.
+    pub fn lookup_span(&self, address: u64) -> (Option<Symbol<'_>>, RangeInclusive<u64>) {
         let entries = &self.entries;
-        let first = self
-            .fences
-            .partition_point(|start| *start <= address)
-            .checked_sub(1)?
-            * FENCE_GAP;
-        let near = entries[first..].iter().take(FENCE_GAP);
-        let nearest = first + near.filter(|entry| entry.start <= address).count() - 1;
+        let after = self.count_up_to(address);
+        let before_next = entries.get(after).map_or(u64::MAX, |next| next.start - 1);
+        let Some(nearest) = after.checked_sub(1) else {
+            return (None, 0..=before_next);
+        };
         let entry = &entries[nearest];
-        let pieces = match &self.overlaps {
+        if let Some(pieces) = self.pieces_around(entry) {
+            let owner = pieces
+                .owner(address)
+                .filter(|&index| entries[index as usize].covers(address));
+            (owner.map(|index| self.at(index)), address..=address)
+        } else if entry.covers(address) {
+            (
+                Some(self.at(nearest as u32)),
+                entry.start..=before_next.min(entry.reach() - 1),
+            )
+        } else {
+            (None, entry.reach()..=before_next)
+        }
+    }
+
+    /// How many entries start at or before `address`.
+    fn count_up_to(&self, address: u64) -> usize {
+        let fences = self.fences.partition_point(|start| *start <= address);
+        let first = fences.saturating_sub(1) * FENCE_GAP;
+        let near = self.entries[first..].iter().take(FENCE_GAP);
+        first + near.filter(|entry| entry.start <= address).count()
+    }
+
+    /// Who owns the addresses from the start of `entry` on, if others reach into it.
+    fn pieces_around(&self, entry: &Entry) -> Option<&Pieces> {
+        match &self.overlaps {
             _ if !entry.has(Flag::Overlapped) => None,
             Overlaps::AsPerf(history) if !history.includes(entry) => None,
             Overlaps::AsPerf(history) => Some(self.pieces.get_or_init(|| history.replay(self))),
-            Overlaps::Latest => Some(self.pieces.get_or_init(|| latest::pieces(entries))),
-        };
-        let index = pieces.map_or(Some(nearest as u32), |pieces| pieces.owner(address))?;
-        entries[index as usize]
-            .covers(address)
-            .then(|| self.at(index))
+            Overlaps::Latest => Some(self.pieces.get_or_init(|| latest::pieces(&self.entries))),
+        }
     }
 
     /// The symbol with this [`index`](Symbol::index).

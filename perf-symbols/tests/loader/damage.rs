@@ -21,7 +21,11 @@ fn check(table: &SymbolTable) {
     for symbol in table.iter() {
         assert!(!symbol.name(Demangle::Full).contains(&0));
         for address in [symbol.start, symbol.end.wrapping_sub(1), symbol.end] {
-            let found = table.lookup(address);
+            let (found, same) = table.lookup_span(address);
+            for edge in [*same.start(), address, *same.end()] {
+                let index = table.lookup(edge).map(|symbol| symbol.index);
+                assert!(same.contains(&edge) && index == found.map(|symbol| symbol.index));
+            }
             let covers = |start, end| address == start || (start..end).contains(&address);
             assert!(found.is_none_or(|found| covers(found.start, found.end)));
         }

@@ -15,7 +15,7 @@ use super::counts::Counts;
 use super::fields::{Fields, set};
 use super::heading::{Guest, Heading, Headings};
 use super::layout::Layout;
-use super::lines::{Chain, Lines, Style};
+use super::lines::{self, Chain, Lines};
 use super::metrics::Metrics;
 use super::places::Places;
 use super::put::Put;
@@ -191,8 +191,9 @@ impl<'p> Printer<'p> {
             sample.stack(item.metadata(), self.plan.max_stack, &mut self.frames);
             self.chain(task, fields, unmerged_cookie(sample), out);
         } else if fields.has(Fields::IP) {
-            let index = self.lines_in(Style::new(fields, false));
-            out.put(self.lines[index].get(&mut self.places, task, sample.mode, sample.ip));
+            let place = self.places.resolver.place(task, sample.mode, sample.ip);
+            self.places
+                .put_names(place, fields, out.put(b" ").hex(sample.ip, 16));
         }
         if branches && fields.has(Fields::ADDR) {
             self.address(task, sample, out.put(b" => "));
@@ -210,7 +211,7 @@ impl<'p> Printer<'p> {
     }
 
     #[inline]
-    fn lines_in(&mut self, style: Style) -> usize {
+    fn lines_in(&mut self, style: Fields) -> usize {
         self.lines
             .iter()
             .position(|lines| lines.style == style)
@@ -223,14 +224,21 @@ impl<'p> Printer<'p> {
     /// Prints `self.frames`, a line each.
     #[inline]
     fn chain(&mut self, task: &Task, fields: Fields, cookie: Option<u64>, out: &mut Vec<u8>) {
-        let index = self.lines_in(Style::new(fields, true));
+        let index = self.lines_in(fields & lines::STYLE);
         self.places.stop_early(task, &mut self.frames);
         let cookie = cookie.and_then(|cookie| self.frames.pop_if(|last| last.ip == cookie));
         out.push(b'\n');
-        out.put(
-            self.chain
-                .get(&self.frames, &mut self.lines[index], &mut self.places, task),
-        );
+        if let [innermost, callers @ ..] = &self.frames[..] {
+            let place = self
+                .places
+                .resolver
+                .place(task, innermost.mode, innermost.ip);
+            self.places.put_frame(place, fields, out);
+            out.put(
+                self.chain
+                    .get(callers, &mut self.lines[index], &mut self.places, task),
+            );
+        }
         if let Some(cookie) = cookie {
             out.put(b"\t")
                 .hex(cookie.ip, 16)
