@@ -111,3 +111,47 @@ fn a_hierarchy_has_the_call_graphs_of_the_flat_table() {
     assert!(graph_lines(&flat).contains(&"main"));
     assert_eq!(graph_lines(&hierarchy), graph_lines(&flat));
 }
+
+/// perf drops the callers instead, when chains begin with them.
+#[test]
+fn ignoring_callees_leaves_the_callers_their_shares() {
+    let main = |text: &str| {
+        rows(text)
+            .iter()
+            .find(|row| row.last() == Some(&"main"))
+            .map(|row| row[0].to_owned())
+    };
+    let text = report("graph.data", "-g none --ignore-callees render");
+    assert_eq!(
+        main(&text).unwrap(),
+        main(&perf_text("graph.data/report_--stdio_-g_none@7.3")).unwrap()
+    );
+    assert!(!text.contains("Sphere::hit"));
+}
+
+/// perf applies it only if `comm` is a key.
+#[test]
+fn the_symbol_filter_works_with_any_keys() {
+    let text = report(
+        "graph.data",
+        "-g none --no-children -s sym --symbol-filter tracer",
+    );
+    let rows = rows(&text);
+    assert!(
+        !rows.is_empty() && rows.iter().all(|row| row[2].starts_with("tracer")),
+        "{text}"
+    );
+}
+
+/// perf adds a caller's run-time address to the offset, which gives twelve digits.
+#[test]
+fn callers_have_offsets_within_their_functions() {
+    let text = report("graph.data", "-g none -s symoff");
+    let offset =
+        |row: &Vec<&str>| u64::from_str_radix(row.last()?.strip_prefix("main+0x")?, 16).ok();
+    let offsets: Vec<u64> = rows(&text).iter().filter_map(offset).collect();
+    assert!(
+        offsets.len() > 1 && offsets.iter().all(|offset| *offset < 0x1000),
+        "{text}"
+    );
+}
