@@ -1,4 +1,4 @@
-//! Build ids of binaries and kernels, and perf's build-id cache.
+//! Build ids of binaries and kernels, perf's build-id cache, archives and debuginfod.
 //!
 //! A build id is a hash that the linker stores in a binary. A recording keeps the id of every
 //! binary that it sampled, so a reader can tell whether a file is the one that ran.
@@ -14,7 +14,10 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod archive;
 mod cache;
+#[cfg(feature = "debuginfod")]
+pub mod debuginfod;
 mod file;
 mod id;
 mod notes;

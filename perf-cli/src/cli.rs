@@ -8,7 +8,9 @@ use std::process::ExitCode;
 use clap::{ArgAction, CommandFactory, FromArgMatches};
 
 use crate::compat::Release;
-use crate::{buildid_list, evlist, options, report, script, terminal, version};
+use crate::{
+    archive, buildid_cache, buildid_list, evlist, options, report, script, terminal, version,
+};
 
 /// The exit status that perf gives a bad command line.
 const USAGE_STATUS: u8 = 129;
@@ -62,6 +64,10 @@ pub struct GlobalArgs {
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
+    /// Pack the files that name a recording's samples, for use on another machine
+    Archive(archive::Args),
+    /// Manage the build-id cache
+    BuildidCache(buildid_cache::Args),
     /// List the build ids in a recording or a binary
     BuildidList(buildid_list::Args),
     /// List the events of a recording

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, bail};
+use perf_buildid::archive::Archive;
 use perf_format::Reader;
 
 const DEFAULT_FILE: &str = "perf.data";
@@ -43,6 +44,10 @@ impl InputArgs {
 
     /// When the recording was last written to.
     pub fn modified(&self) -> io::Result<SystemTime> {
+        let archive = self.archive().map_err(io::Error::other)?;
+        if let Some(time) = archive.and_then(|archive| archive.recording_time()) {
+            return Ok(time);
+        }
         let file = match self.path() {
             Some(path) if path.is_dir() => path.join(MAIN_FILE).metadata(),
             Some(path) => path.metadata(),
@@ -51,11 +56,22 @@ impl InputArgs {
         file?.modified()
     }
 
+    /// The input, if it is an archive.
+    pub fn archive(&self) -> Result<Option<Archive>, perf_buildid::archive::Error> {
+        let file = self
+            .path()
+            .map_or_else(stdin_file, |path| perf_buildid::open_regular(&path));
+        file.ok()
+            .filter(Archive::recognizes)
+            .map(Archive::new)
+            .transpose()
+    }
+
     /// Opens the recording, to be read in order of time.
     pub fn open(&self) -> anyhow::Result<Reader> {
         let reader = match self.path() {
             Some(path) => self.open_path(&path),
-            None => open_stdin(),
+            None => self.open_archived().unwrap_or_else(open_stdin),
         };
         reader.with_context(|| self.name())
     }
@@ -70,7 +86,25 @@ impl InputArgs {
         if !self.force && !is_trusted_owner(file.uid()) {
             bail!("not owned by the current user or root (use -f to override)");
         }
-        Ok(Reader::open(path)?)
+        self.open_archived()
+            .unwrap_or_else(|| Ok(Reader::open(path)?))
+    }
+
+    fn open_archived(&self) -> Option<anyhow::Result<Reader>> {
+        let open = |mut archive: Archive| {
+            // The reader keeps its files open, so they need names only until it has them.
+            let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
+            let path = archive.unpack_recording(scratch.path())?.context(
+                "this archive has no recording: give it with --archive, or make it with --all",
+            )?;
+            Ok(Reader::open(path)?)
+        };
+        Some(
+            self.archive()
+                .transpose()?
+                .map_err(Into::into)
+                .and_then(open),
+        )
     }
 }
 

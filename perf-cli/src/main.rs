@@ -1,10 +1,13 @@
 //! ferf: Linux perf's data toolchain, rebuilt in Rust.
 
+mod archive;
+mod buildid_cache;
 mod buildid_list;
 mod cli;
 mod compat;
 mod config;
 mod context;
+mod debuginfod;
 mod evlist;
 mod filter;
 mod gaps;
@@ -41,6 +44,8 @@ fn run() -> anyhow::Result<()> {
     } = cli::parse(std::env::args_os().skip(1))?;
     let context = Context::new(&name, global)?;
     let result = match command {
+        Command::Archive(args) => archive::run(args, &context),
+        Command::BuildidCache(args) => buildid_cache::run(args, &context),
         Command::BuildidList(args) => buildid_list::run(args, &context),
         Command::Evlist(args) => evlist::run(args, &context),
         Command::Report(args) => report::run(*args, &context),

@@ -25,6 +25,10 @@ pub fn settings(
 ) -> anyhow::Result<Settings> {
     let mut settings = Settings::default();
     settings.symbols = symbols.loader_options(context)?;
+    if symbols.archive.is_none() {
+        let archive = input.archive().with_context(|| input.name())?;
+        settings.symbols.archive = archive.map(Arc::new);
+    }
     settings.demangle = symbols.style(context, verbose);
     let kcore_dir = input.path().map(|path| path.join("kcore_dir"));
     settings.kcore_dir = kcore_dir.filter(|path| path.is_dir());

@@ -22,6 +22,9 @@ pub struct SymbolArgs {
     /// Take kernel symbols from this vmlinux
     #[arg(short = 'k', long, value_name = "FILE")]
     pub vmlinux: Option<PathBuf>,
+    /// Take symbols only from this file, which `ferf archive` made
+    #[arg(long, value_name = "FILE", help_heading = crate::options::OWN)]
+    pub archive: Option<PathBuf>,
     /// Demangle symbols (the default)
     #[arg(long)]
     pub demangle: Option<bool>,
@@ -48,6 +51,13 @@ impl SymbolArgs {
         options.demangle_kernel = self.demangle_kernel;
         options.dialect = context.compat.dialect;
         options.table_cache = cache_home().map(|home| home.join("ferf"));
+        options.archive = self
+            .archive
+            .as_deref()
+            .map(crate::archive::open)
+            .transpose()?
+            .map(Into::into);
+        options.remote = crate::debuginfod::remote(context, None)?;
         Loader::new(options.clone()).check_explicit_files()?;
         Ok(options)
     }

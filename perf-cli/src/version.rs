@@ -5,8 +5,8 @@ use std::io::Write;
 use crate::compat::Release;
 use crate::context::Context;
 
-/// The features of perf that ferf has its own way of doing.
-const BUILT: [&str; 4] = ["libelf", "lzma", "zlib", "zstd"];
+/// The features of perf that ferf has its own way of doing. `libbfd` stands for PE files.
+const BUILT: [&str; 5] = ["libbfd", "libelf", "lzma", "zlib", "zstd"];
 
 /// Each release's features in its order, as `name:MACRO`, where MACRO stands in `HAVE_MACRO`.
 const FEATURES_6_1: &str = "dwarf:DWARF_SUPPORT dwarf_getlocations:DWARF_GETLOCATIONS_SUPPORT \
@@ -61,7 +61,9 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
             Release::V7_3 => FEATURES_7_3,
         };
         for (name, symbol) in features.split(' ').filter_map(|pair| pair.split_once(':')) {
-            let state = if BUILT.contains(&name) { "on" } else { "OFF" };
+            let is_built =
+                BUILT.contains(&name) || (name == "debuginfod" && cfg!(feature = "debuginfod"));
+            let state = if is_built { "on" } else { "OFF" };
             writeln!(out, "{name:>22}: [ {state:<3} ]  # HAVE_{symbol}")?;
         }
     }

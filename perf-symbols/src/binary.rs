@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use perf_buildid::archive::Key;
+
 use crate::{BuildId, SymbolTable};
 
-/// The kind of place that supplied symbols. Each value is perf's letter for it.
+/// The kind of place that supplied symbols. Each value is perf's letter for it, if it has one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
 pub(crate) enum Origin {
@@ -23,6 +25,33 @@ pub(crate) enum Origin {
     Itself = b'd',
     Module = b'K',
     PackedModule = b'm',
+    Remote = b'r',
+}
+
+impl Origin {
+    pub fn from_letter(letter: char) -> Option<Self> {
+        use Origin::*;
+        let all = [
+            Kallsyms,
+            Vmlinux,
+            JitMap,
+            DebugLink,
+            Cache,
+            CachedDebugFile,
+            DebugTreeWithSuffix,
+            DebugTree,
+            DebugTreeWithoutUsr,
+            DebugTreeById,
+            DebugSubdirectory,
+            MiniDebugInfo,
+            Itself,
+            Module,
+            PackedModule,
+            Remote,
+        ];
+        all.into_iter()
+            .find(|origin| char::from(*origin as u8) == letter)
+    }
 }
 
 /// A range of an ELF file that is loaded into memory.
@@ -43,6 +72,10 @@ pub struct Binary {
     pub(crate) origin: Origin,
     pub(crate) source: PathBuf,
     pub(crate) segments: Vec<Segment>,
+    /// The file that holds the code, which `source` may not.
+    pub(crate) code: Option<PathBuf>,
+    /// What the loader was asked for.
+    pub(crate) key: Key,
 }
 
 impl Binary {
@@ -54,6 +87,8 @@ impl Binary {
             origin,
             source: source.into(),
             segments: Vec::new(),
+            code: None,
+            key: Key::default(),
         }
     }
 

@@ -1,5 +1,6 @@
 //! `/tmp/perf-PID.map`: a line of start, size and name for each piece of generated code.
 
+use std::io::Read;
 use std::path::Path;
 
 use crate::table::{Builder, Entry};
@@ -8,6 +9,10 @@ use crate::{Dialect, Miss, SymbolTable};
 
 pub(crate) fn read(path: &Path) -> Result<SymbolTable, Miss> {
     let file = perf_buildid::open_regular(path).map_err(|error| Miss::io(path, &error))?;
+    parse_all(file, path)
+}
+
+pub(crate) fn parse_all(file: impl Read, path: &Path) -> Result<SymbolTable, Miss> {
     let mut builder = Builder::new(Dialect::default(), false);
     for_each_line(file, path, |line| match parse(line) {
         Some((entry, name)) => builder.push_named(entry, name).map_err(|f| f.miss(path)),

@@ -20,6 +20,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod archived;
 mod binary;
 mod contents;
 mod demangle;
@@ -27,7 +28,10 @@ mod elf;
 mod jit;
 mod kernel;
 mod loader;
+mod mapper;
 mod miss;
+mod pe;
+mod remote;
 mod search;
 mod table;
 mod text;
@@ -36,6 +40,8 @@ pub use binary::Binary;
 pub use demangle::{Demangle, demangle};
 pub use kernel::{Kernel, KernelQuery};
 pub use loader::{Dialect, Loader, LoaderOptions};
+pub use mapper::Mapper;
 pub use miss::Miss;
 pub use perf_buildid::BuildId;
+pub use remote::Remote;
 pub use table::{Binding, Symbol, SymbolKind, SymbolTable};

@@ -4,8 +4,10 @@ use std::ffi::OsStr;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use perf_buildid::Cache;
+use perf_buildid::archive::{Archive, Key, Kind};
 use rustix::fs::Access;
 use rustix::io::Errno;
 
@@ -13,7 +15,9 @@ use crate::binary::Origin;
 use crate::kernel::{self, ModuleQuery};
 use crate::search::Search;
 use crate::table::Builder;
-use crate::{Binary, BuildId, Demangle, Kernel, KernelQuery, Miss, jit};
+use crate::{
+    Binary, BuildId, Demangle, Kernel, KernelQuery, Mapper, Miss, Remote, archived, jit, mapper,
+};
 
 /// The release of perf whose rules for naming addresses are followed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -65,6 +69,10 @@ pub struct LoaderOptions {
     pub dialect: Dialect,
     /// A directory in which to keep the running kernel's table, which is slow to read.
     pub table_cache: Option<PathBuf>,
+    /// The only source of symbols, but for what `symfs`, `kallsyms` or `vmlinux` supplies.
+    pub archive: Option<Arc<Archive>>,
+    /// Who is asked for the files that this machine lacks.
+    pub remote: Option<Arc<dyn Remote>>,
 }
 
 /// Finds and reads symbols. It remembers nothing: each call does the whole work.
@@ -102,15 +110,48 @@ impl Loader {
     /// No file is used whose build id differs from `id`. Without an `id`, the file now at `path`
     /// is trusted. The paths `[vdso]`, `[vdso32]` and `[vdsox32]` mean the kernel's vdso.
     pub fn binary(&self, path: &[u8], id: Option<&BuildId>) -> Result<Binary, Miss> {
-        Search::new(self, path, id).run()
+        self.mapped_binary(path, id, &Mapper::default())
+    }
+
+    /// As [`binary`](Self::binary), for a process that may see other files than this one does.
+    pub fn mapped_binary(
+        &self,
+        path: &[u8],
+        id: Option<&BuildId>,
+        mapper: &Mapper,
+    ) -> Result<Binary, Miss> {
+        let kind = if mapper.is_copied {
+            Kind::Copied
+        } else {
+            Kind::Binary
+        };
+        let mut key = Key::new(kind, path, id);
+        key.inode = mapper.inode.filter(|_| id.is_none() || mapper.has_rivals());
+        let binary = match self.archive() {
+            Some(archive) => archived::binary(archive, &key, self.options.dialect),
+            None if self.symfs().is_some() => Search::new(self, None, path, id).run(kind),
+            None => {
+                let (root, id) = mapper.locate(as_path(path), id)?;
+                Search::new(self, root, path, id.as_ref()).run(kind)
+            }
+        };
+        Ok(Binary { key, ..binary? })
     }
 
     /// The symbols in a JIT map such as `/tmp/perf-PID.map`, by address.
     ///
-    /// Of overlapping entries, the last wins. As in perf, `symfs` does not apply.
+    /// Of overlapping entries, the last wins. As in perf, `symfs` does not apply, and a process
+    /// that is running in another mount namespace has its own map.
     pub fn jit_map(&self, path: &[u8]) -> Result<Binary, Miss> {
-        let path = as_path(path);
-        Ok(Binary::listed(jit::read(path)?, Origin::JitMap, path))
+        let key = Key::new(Kind::JitMap, path, None);
+        let binary = match &self.options.archive {
+            Some(archive) => archived::jit_map(archive, &key)?,
+            None => {
+                let path = mapper::own_jit_map(path).unwrap_or_else(|| as_path(path).into());
+                Binary::listed(jit::read(&path)?, Origin::JitMap, &path)
+            }
+        };
+        Ok(Binary { key, ..binary })
     }
 
     /// The symbols of the kernel outside its modules, at the addresses of the recording.
@@ -137,7 +178,17 @@ impl Loader {
             id,
             mapped,
         };
-        query.find(self, kernel)
+        let key = Key::new(Kind::Module, path, id);
+        let binary = match self.archive() {
+            Some(archive) => query.find_archived(self, kernel, archive, &key),
+            None => query.find(self, kernel),
+        };
+        Ok(Binary { key, ..binary? })
+    }
+
+    /// The archive, unless a symfs takes its place.
+    pub(crate) fn archive(&self) -> Option<&Archive> {
+        (self.options.archive.as_deref()).filter(|_| self.symfs().is_none())
     }
 
     /// The directory that stands for `/`, unless that is `/` itself.

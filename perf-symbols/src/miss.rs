@@ -13,6 +13,9 @@ pub enum Miss {
     /// No candidate file exists.
     #[error("{}: not found", path.display())]
     NotFound { path: PathBuf },
+    /// The archive that is the only source of symbols lacks the file.
+    #[error("{}: not in the archive", path.display())]
+    NotArchived { path: PathBuf },
     /// A file exists but could not be read, or is not a regular file.
     #[error("{}: {cause}", path.display())]
     Unreadable { path: PathBuf, cause: String },
@@ -26,6 +29,9 @@ pub enum Miss {
         expected: BuildId,
         found: Option<BuildId>,
     },
+    /// The file at the path is the host's, and the process had its own.
+    #[error("{}: mapped in another mount namespace, and has no recorded build id", path.display())]
+    OtherNamespace { path: PathBuf },
     /// The recording has no kernel build id, and its release is not the running one.
     #[error("recorded on kernel {recorded}, but {running} is running")]
     DifferentRelease { recorded: String, running: String },

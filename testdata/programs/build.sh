@@ -33,3 +33,6 @@ objcopy --only-keep-debug $bin/debugdata /srv/mini
 xz /srv/mini
 objcopy --strip-all --add-section .gnu_debugdata=/srv/mini.xz $bin/debugdata
 rm /srv/mini.xz
+
+x86_64-w64-mingw32-gcc -O0 -nostdlib -fno-ident -Wall -e start windows.c -o $bin/windows.exe \
+    -Wl,--build-id,--no-insert-timestamp

@@ -5,11 +5,12 @@ use std::io::{self, Read};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use super::layout::{KALLSYMS, UP_TO_ROOT, VDSO, directory_for};
+use super::layout::{KALLSYMS, UP_TO_ROOT, VDSO, directory_for, link_for};
+use super::remove::remove_tree;
 use crate::file::of_open;
 use crate::{BuildId, Cache, Part, of_file, open_regular};
 
-const DEBUG_FILES_BY_ID: &str = "usr/lib/debug/.build-id";
+const DEBUG_ROOT: &str = "usr/lib/debug";
 const PROC_KALLSYMS: &str = "/proc/kallsyms";
 
 /// Why the cache could not be changed.
@@ -32,6 +33,14 @@ pub enum CacheError {
         /// The id that it should have.
         expected: BuildId,
     },
+    /// A kernel's memory could not be saved.
+    #[error("{}: {problem}", path.display())]
+    Kcore {
+        /// The `kcore` file, or the one beside it that is at fault.
+        path: PathBuf,
+        /// What is wrong with it.
+        problem: &'static str,
+    },
     /// Every address in the running kernel's kallsyms is zero.
     #[error("{PROC_KALLSYMS}: addresses are hidden by kptr_restrict or perf_event_paranoid")]
     AddressesHidden,
@@ -53,6 +62,13 @@ impl CacheError {
     }
 }
 
+/// What becomes of a good copy that is already there.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Existing {
+    Keep,
+    Replace,
+}
+
 impl Cache {
     /// Adds the ELF or PE file at `path`, which must have `id`, and its debug file if one is
     /// installed. Gives the path of the copy. A good copy that is already there is kept.
@@ -64,18 +80,40 @@ impl Cache {
     /// As [`add`](Self::add), for a file that is called `name` in the tree under `root`, such as
     /// `/proc/PID/root`. The entry is named without `root`.
     pub fn add_from(&self, root: &Path, name: &Path, id: &BuildId) -> Result<PathBuf, CacheError> {
-        let path = root.join(directory_for(name));
+        self.copy_in(root, name, id, Existing::Keep)
+    }
+
+    /// As [`add_from`](Self::add_from), but the file takes the place of whatever is cached for
+    /// `id`, such as a stripped copy. That stays until the new copy is whole.
+    pub fn update(&self, root: &Path, name: &Path, id: &BuildId) -> Result<PathBuf, CacheError> {
+        let old = self.linked_entry(&id.recorded());
+        let copy = self.copy_in(root, name, id, Existing::Replace)?;
+        let old = old.map(|entry| self.root.join(entry));
+        if let Some(old) =
+            old.filter(|old| !copy.starts_with(old) && !old.join("kallsyms").exists())
+        {
+            remove_tree(&old)?;
+        }
+        Ok(copy)
+    }
+
+    fn copy_in(
+        &self,
+        root: &Path,
+        name: &Path,
+        id: &BuildId,
+        existing: Existing,
+    ) -> Result<PathBuf, CacheError> {
+        let path = root.join(name.strip_prefix("/").unwrap_or(name));
         let file = open_regular(&path).map_err(CacheError::at(&path))?;
         // The file's own id has its true length, where a recording may have padded it.
         let own = of_open(&file).map_err(CacheError::at(&path))?;
         let own = (own.filter(|own| own.matches(id))).ok_or(CacheError::different(&path, id))?;
-        let copy = self.store(name, &own, Part::Binary, file)?;
+        let copy = self.put(name, &own, Part::Binary, file, existing)?;
 
-        let hex = own.to_string();
-        let (first, rest) = hex.split_at(2);
-        let debug = root.join(format!("{DEBUG_FILES_BY_ID}/{first}/{rest}.debug"));
-        if let Ok(file) = open_regular(&debug) {
-            match self.store(name, &own, Part::Debug, file) {
+        let debug = root.join(DEBUG_ROOT).join(link_for(&own));
+        if let Ok(file) = open_regular(&debug.with_extension("debug")) {
+            match self.put(name, &own, Part::Debug, file, existing) {
                 Ok(_) | Err(CacheError::DifferentId { .. }) => {}
                 Err(error) => return Err(error),
             }
@@ -124,12 +162,30 @@ impl Cache {
         part: Part,
         contents: impl Read,
     ) -> Result<PathBuf, CacheError> {
+        self.put(name, id, part, contents, Existing::Keep)
+    }
+
+    fn put(
+        &self,
+        name: &Path,
+        id: &BuildId,
+        part: Part,
+        contents: impl Read,
+        existing: Existing,
+    ) -> Result<PathBuf, CacheError> {
         // perf looks a long id up by the bytes that a recording holds.
         let key = id.recorded();
-        let entry = directory_for(name).join(key.to_string());
+        let linked = self
+            .linked_entry(&key)
+            .map(|entry| (self.root.join(&entry), entry));
+        let entry = match linked {
+            // A debug file is found only beside the binary that the link leads to.
+            Some((at, entry)) if part == Part::Debug && at.join("elf").is_file() => entry,
+            _ => directory_for(name).join(key.to_string()),
+        };
         let directory = self.root.join(&entry);
         let copy = directory.join(part.file_name());
-        if !is_good(&copy, part, id) {
+        if existing == Existing::Replace || !is_good(&copy, part, id) {
             let written = write(&directory, part, id, contents);
             if !written.map_err(CacheError::at(&copy))? {
                 // This fails, as it should, if the entry has other parts.
@@ -140,8 +196,8 @@ impl Cache {
         let link = self.link(&key);
         // As in perf, the first of several paths with one id keeps the link, while it is of use.
         let is_of_use = |part: Part| is_good(&link.join(part.file_name()), part, id);
-        let is_kept = is_of_use(part) || (part == Part::Kallsyms && is_of_use(Part::Binary));
-        if !is_kept {
+        let is_kept = is_of_use(part) || (part != Part::Binary && is_of_use(Part::Binary));
+        if existing == Existing::Replace || !is_kept {
             let target = Path::new(UP_TO_ROOT).join(&entry);
             replace_link(&link, &target).map_err(CacheError::at(&link))?;
         }

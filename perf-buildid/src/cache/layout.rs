@@ -11,7 +11,7 @@ pub(super) const KCORE: &str = "[kernel.kcore]";
 pub(super) const VDSO: &str = "[vdso]";
 
 /// The way from a link's directory back to the root.
-pub(super) const UP_TO_ROOT: &str = "../..";
+pub(crate) const UP_TO_ROOT: &str = "../..";
 
 /// One of the files that an entry of the cache can hold.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -43,9 +43,7 @@ impl Part {
 
 impl Cache {
     pub(super) fn link(&self, id: &BuildId) -> PathBuf {
-        let hex = id.to_string();
-        let (first, rest) = hex.split_at(2);
-        self.root.join(LINKS).join(first).join(rest)
+        self.root.join(link_for(id))
     }
 
     /// The entry that the link of `id` names, from the root, if it is a link as perf makes them.
@@ -57,10 +55,17 @@ impl Cache {
     }
 }
 
+/// The link of `id`, from the root.
+pub(crate) fn link_for(id: &BuildId) -> PathBuf {
+    let hex = id.to_string();
+    let (first, rest) = hex.split_at(2);
+    [LINKS, first, rest].iter().collect()
+}
+
 /// The directory, from the root, for the entries of a file called `name`.
 ///
 /// Names come from recordings and archives, so `..` stops at the root, as it does at `/`.
-pub(super) fn directory_for(name: &Path) -> PathBuf {
+pub(crate) fn directory_for(name: &Path) -> PathBuf {
     let mut directory = PathBuf::new();
     for component in name.components() {
         match component {

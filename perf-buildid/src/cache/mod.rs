@@ -1,7 +1,8 @@
 //! The directory where `perf record` keeps copies of binaries.
 
 mod add;
-mod layout;
+mod kcore;
+pub(crate) mod layout;
 mod remove;
 
 use std::fs;

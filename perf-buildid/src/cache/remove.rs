@@ -97,7 +97,7 @@ fn children(directory: &Path) -> Result<Vec<String>, CacheError> {
 }
 
 /// Removes a file, link or directory, following no link. Gives whether it was there.
-fn remove_tree(path: &Path) -> Result<bool, CacheError> {
+pub(super) fn remove_tree(path: &Path) -> Result<bool, CacheError> {
     let removed = fs::symlink_metadata(path).and_then(|metadata| match metadata.is_dir() {
         true => fs::remove_dir_all(path),
         false => fs::remove_file(path),

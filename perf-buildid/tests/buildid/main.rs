@@ -1,7 +1,9 @@
 //! The crate through its public interface, on the smallest files that have ids.
 
+mod archive;
 mod cache;
 mod ids;
+mod kcore;
 
 /// A big-endian, 32-bit file with no sections, one segment of two notes, and then `tail`.
 fn elf(id: &[u8], tail: &[u8]) -> Vec<u8> {

@@ -1,5 +1,6 @@
 //! `ferf buildid-list`.
 
+pub mod missing;
 mod running;
 
 use std::collections::BTreeSet;
@@ -149,13 +150,13 @@ fn find_hits(
 
 /// The images that one worker found samples in.
 #[derive(Default)]
-struct Hits {
-    images: HashSet<ImageId>,
+pub struct Hits {
+    pub images: HashSet<ImageId>,
     frames: Vec<Frame>,
 }
 
 impl Hits {
-    fn add(&mut self, item: &Item<'_>, depth: usize, images: &Images) {
+    pub fn add(&mut self, item: &Item<'_>, depth: usize, images: &Images) {
         let Some(sample) = item.sample() else { return };
         if depth > 0 {
             sample.stack(item.metadata(), depth, &mut self.frames);

@@ -8,12 +8,12 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 /// Work that ends sooner shows nothing.
 const DELAY: Duration = Duration::from_millis(700);
-const WITH_SIZE: &str = "reading {wide_bar} {bytes}/{total_bytes}, {eta} left";
-const WITHOUT_SIZE: &str = "reading {spinner} {bytes}";
+const WITH_SIZE: &str = "{prefix} {wide_bar} {bytes}/{total_bytes}, {eta} left";
+const WITHOUT_SIZE: &str = "{prefix} {spinner} {bytes}";
 
-/// A handle on the one bar of a run.
+/// A handle on a bar, and the word before it.
 #[derive(Clone)]
-pub struct Progress(Arc<Mutex<State>>);
+pub struct Progress(Arc<Mutex<State>>, &'static str);
 
 enum State {
     Waiting(Instant),
@@ -23,11 +23,15 @@ enum State {
 
 impl Progress {
     pub fn new() -> Self {
+        Self::called("reading")
+    }
+
+    pub fn called(activity: &'static str) -> Self {
         let state = match io::stderr().is_terminal() {
             true => State::Waiting(Instant::now()),
             false => State::Ended,
         };
-        Self(Arc::new(Mutex::new(state)))
+        Self(Arc::new(Mutex::new(state)), activity)
     }
 
     /// Notes that `done` bytes of the input have been dealt with.
@@ -36,7 +40,9 @@ impl Progress {
             return;
         };
         match &*state {
-            State::Waiting(start) if start.elapsed() >= DELAY => *state = State::Shown(bar(total)),
+            State::Waiting(start) if start.elapsed() >= DELAY => {
+                *state = State::Shown(bar(total).with_prefix(self.1))
+            }
             State::Shown(bar) => bar.set_position(done),
             _ => {}
         }

@@ -97,6 +97,13 @@ pub fn number_ranges(numbers: impl IntoIterator<Item = i64>) -> String {
     runs.collect::<Vec<_>>().join(",")
 }
 
+/// `time` in this machine's zone, by a `strftime` format.
+pub fn local_time(time: jiff::Timestamp, format: &str) -> String {
+    time.to_zoned_datetime(jiff::tz::TimeZone::system())
+        .strftime(format)
+        .to_string()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,10 +1,16 @@
 //! The binary as its users meet it, where real perf's text is not the measure.
 
+mod archive;
 mod bad_input;
+mod buildid_cache;
 mod damage;
+#[cfg(feature = "debuginfod")]
+mod debuginfod;
 mod differences;
 mod options;
+mod programs;
 mod report_differences;
+mod right_file;
 mod streams;
 
 use std::io::Write;

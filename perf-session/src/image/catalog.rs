@@ -8,12 +8,14 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use perf_format::record::{FileBuildId, FileIdentity, Inode, Ksymbol, Mmap};
 use perf_format::{CpuMode, Feature, Features};
-use perf_symbols::{BuildId, KernelQuery};
+use perf_symbols::{BuildId, KernelQuery, Mapper};
 
 use super::{Embedded, Image, ImageId, ImageKind, Images, Source, names};
 
 const VDSO: &[u8] = b"[vdso]";
 const VDSO32: &[u8] = b"[vdso32]";
+/// Each container on a machine may have its own file at one path.
+const MAX_RIVALS: usize = 1024;
 const MAP_HUGETLB: u32 = 0x40000;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -27,6 +29,8 @@ enum Identity {
 struct Versions {
     /// The id that the recording last listed for it.
     listed: Option<BuildId>,
+    /// The ids that the header lists for it. Of several, a mapping does not say which it has.
+    rivals: Vec<BuildId>,
     images: HashMap<Identity, ImageId>,
     /// The images that have no id yet.
     nameless: Vec<ImageId>,
@@ -36,6 +40,10 @@ pub(crate) struct Catalog {
     images: Arc<Images>,
     paths: HashMap<Box<[u8]>, Versions>,
     jit: HashMap<i32, ImageId>,
+    /// For the image of a PE file, that of the copy which wine makes of it.
+    copies: HashMap<ImageId, ImageId>,
+    /// The inode of each process's mount namespace, where the recording has it.
+    pub mount_namespaces: HashMap<i32, u64>,
     /// The listed paths of the kernel and, by their short names, of its modules.
     kernel_path: Option<Box<[u8]>>,
     module_paths: HashMap<Vec<u8>, Box<[u8]>>,
@@ -55,6 +63,8 @@ impl Catalog {
             images,
             paths: HashMap::default(),
             jit: HashMap::default(),
+            copies: HashMap::default(),
+            mount_namespaces: HashMap::default(),
             kernel_path: None,
             module_paths: HashMap::default(),
             kernel: None,
@@ -63,6 +73,11 @@ impl Catalog {
         };
         for entry in features.build_ids().ok().flatten().unwrap_or_default() {
             catalog.list(&entry);
+            let versions = catalog.versions(entry.path);
+            let is_new =
+                |id: &BuildId| versions.rivals.len() < MAX_RIVALS && !versions.rivals.contains(id);
+            let id = versions.listed.clone().filter(is_new);
+            versions.rivals.extend(id);
         }
         catalog
     }
@@ -120,14 +135,25 @@ impl Catalog {
             _ => (None, None),
         };
         let id = id.or_else(|| versions.listed.clone());
-        let identity = id.clone().map_or(Identity::Inode(inode), Identity::BuildId);
+        let is_in_doubt = inode.is_some() && versions.rivals.len() > 1;
+        let sure = id.clone().filter(|_| !is_in_doubt);
+        let identity = sure.map_or(Identity::Inode(inode), Identity::BuildId);
         *versions.images.entry(identity).or_insert_with(|| {
             let nameless = id.is_none();
             let build_id = id.map(Into::into).unwrap_or_default();
+            let mut image = make();
+            if let Source::Binary(_, mapper) = &mut image.source {
+                mapper.inode = inode.map(|inode| inode.number);
+                mapper.rivals = if is_in_doubt {
+                    versions.rivals.clone()
+                } else {
+                    Vec::new()
+                };
+            }
             let image = images.add(Image {
                 inode,
                 build_id,
-                ..make()
+                ..image
             });
             versions.nameless.extend(nameless.then_some(image));
             image
@@ -144,7 +170,16 @@ impl Catalog {
             return self.vdso(mmap.start);
         }
         if !names::is_anonymous(path) && mmap.flags & MAP_HUGETLB == 0 {
-            let make = || Image::new(ImageKind::File, path, Source::Binary(path.into()));
+            let mut mapper = Mapper::default();
+            mapper.pid = Some(pid);
+            mapper.mount_namespace = self.mount_namespaces.get(&pid).copied();
+            let make = || {
+                Image::new(
+                    ImageKind::File,
+                    path,
+                    Source::Binary(path.into(), mapper.into()),
+                )
+            };
             return self.intern(path, mmap.identity, make);
         }
         if mmap.prot & Mmap::PROT_EXEC == 0 {
@@ -161,6 +196,31 @@ impl Catalog {
                 )
             })
         })
+    }
+
+    /// The image of a PE file as it lies in memory, given that of the file.
+    pub fn copy_of(&mut self, file: ImageId) -> Option<ImageId> {
+        let original = self.images.get(file);
+        let Source::Binary(path, mapper) = &original.source else {
+            return None;
+        };
+        Some(*self.copies.entry(file).or_insert_with(|| {
+            let mut mapper = mapper.clone();
+            mapper.is_copied = true;
+            self.images.add(Image {
+                inode: original.inode,
+                build_id: original.build_id.clone(),
+                ..Image::new(ImageKind::File, path, Source::Binary(path.clone(), mapper))
+            })
+        }))
+    }
+
+    pub fn has_copies(&self) -> bool {
+        !self.copies.is_empty()
+    }
+
+    pub fn is_copy(&self, image: ImageId) -> bool {
+        matches!(&self.images.get(image).source, Source::Binary(_, mapper) if mapper.is_copied)
     }
 
     fn vdso(&mut self, start: u64) -> ImageId {
@@ -188,7 +248,7 @@ impl Catalog {
         }
         let trusted = listed(name) || (low == cfg!(target_pointer_width = "32") && same_kernel());
         let source = if trusted {
-            Source::Binary(name.into())
+            Source::Binary(name.into(), Box::default())
         } else {
             Source::Nowhere
         };

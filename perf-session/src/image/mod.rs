@@ -15,7 +15,9 @@ pub(crate) use catalog::Catalog;
 pub(crate) use embedded::Embedded;
 pub(crate) use names::is_kernel_mapping;
 use perf_format::record::Inode;
-use perf_symbols::{Binary, BuildId, Demangle, Kernel, KernelQuery, Loader, Miss, SymbolTable};
+use perf_symbols::{
+    Binary, BuildId, Demangle, Kernel, KernelQuery, Loader, Mapper, Miss, SymbolTable,
+};
 
 /// The index of an image, in order of first mapping.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -53,7 +55,7 @@ pub enum ImageKind {
 /// Where an image's symbols come from.
 enum Source {
     Nowhere,
-    Binary(Box<[u8]>),
+    Binary(Box<[u8]>, Box<Mapper>),
     JitMap,
     Embedded(Vec<embedded::Part>),
     Kernel(Box<KernelQuery>),
@@ -239,7 +241,9 @@ impl Images {
         let id = image.build_id();
         Ok(match &image.source {
             Source::Nowhere => return Err(None),
-            Source::Binary(path) => Symbols::Binary(self.loader.binary(path, id)?),
+            Source::Binary(path, mapper) => {
+                Symbols::Binary(self.loader.mapped_binary(path, id, mapper)?)
+            }
             Source::Embedded(parts) => Symbols::Table(embedded::table(parts)),
             Source::JitMap => Symbols::Binary(self.loader.jit_map(&image.name)?),
             Source::Kernel(query) => {

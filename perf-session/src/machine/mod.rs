@@ -3,6 +3,7 @@
 mod space;
 mod task;
 mod threads;
+mod wine;
 
 use std::sync::Arc;
 
@@ -126,7 +127,13 @@ impl Machine {
             Body::Switch(_) if record.misc() & misc::SWITCH_OUT != 0 => self.running -= 1,
             Body::Switch(_) => self.running += 1,
             Body::Namespaces(namespaces) => {
+                const MOUNT: usize = 5;
                 const CGROUP: usize = 6;
+                let mount = namespaces
+                    .links
+                    .get(MOUNT)
+                    .map(|link| (namespaces.thread.pid, link.1));
+                self.catalog.mount_namespaces.extend(mount);
                 let link = namespaces.links.get(CGROUP).copied().unwrap_or_default();
                 self.threads.ensure(namespaces.thread).cgroup_namespace = link;
             }
@@ -150,10 +157,11 @@ impl Machine {
             ImageKind::Vdso => mapping.file_offset = 0,
             _ => {}
         }
-        thread
-            .space
-            .lock()
-            .replace(mapping.start, mapping.end, Some(mapping), self.version);
+        let mut space = thread.space.lock();
+        let copied = wine::copied_part(&mut self.catalog, &space, mmap, &mapping);
+        for mapping in [mapping].into_iter().chain(copied) {
+            space.replace(mapping.start, mapping.end, Some(mapping), self.version);
+        }
     }
 
     fn map_kernel(&mut self, mmap: &Mmap<'_>) {

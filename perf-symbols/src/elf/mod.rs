@@ -70,10 +70,9 @@ impl Elf {
         Self::parse(Contents::open(path)?, path)
     }
 
-    /// Opens a module, unpacking it if it is compressed. Any other compressed file that a process
+    /// Reads a module, unpacking it if it is compressed. Any other compressed file that a process
     /// maps is its data, and not worth unpacking.
-    pub fn open_module(path: &Path) -> Result<Self, Miss> {
-        let contents = Contents::open(path)?;
+    pub fn parse_module(contents: Contents, path: &Path) -> Result<Self, Miss> {
         Self::parse(Contents::unpack(&contents, path)?.unwrap_or(contents), path)
     }
 

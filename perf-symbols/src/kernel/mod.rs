@@ -35,8 +35,10 @@ pub struct KernelQuery {
 pub struct Kernel {
     symbols: SymbolTable,
     extent: Option<Range<u64>>,
-    origin: Origin,
-    source: PathBuf,
+    pub(crate) origin: Origin,
+    pub(crate) source: PathBuf,
+    /// The id that the loader was asked for.
+    pub(crate) recorded_id: Option<BuildId>,
     modules: ModuleNames,
 }
 

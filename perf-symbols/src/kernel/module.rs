@@ -5,8 +5,13 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
 
+use perf_buildid::Part;
+use perf_buildid::archive::{Archive, Key};
+
 use super::kallsyms::{self, LIVE, Modules};
+use crate::archived::Found;
 use crate::binary::Origin;
+use crate::contents::Contents;
 use crate::elf::{Elf, module_table};
 use crate::{Binary, BuildId, Kernel, Loader, Miss};
 
@@ -56,13 +61,47 @@ impl ModuleQuery<'_> {
             Some(Err(later)) => miss.note(later),
             None => {}
         }
-        Err(miss)
+        match loader.fetch(self.id, Part::Debug) {
+            Some(path) => self.read_file(loader, &path, Origin::Remote),
+            None => Err(miss),
+        }
+    }
+
+    pub fn find_archived(
+        &self,
+        loader: &Loader,
+        kernel: Option<&Kernel>,
+        archive: &Archive,
+        key: &Key,
+    ) -> Result<Binary, Miss> {
+        match (Found::new(archive, key), kernel) {
+            (Ok(found), Some(kernel)) if found.origin == Origin::Kallsyms => {
+                self.read_kallsyms(loader, kernel)
+            }
+            (Ok(found), _) => {
+                let file = Elf::parse_module(found.symbols()?, found.source())?;
+                self.read_elf(loader, file, found.origin)
+            }
+            (Err(_), Some(kernel)) if loader.options.kallsyms.is_some() => {
+                self.read_kallsyms(loader, kernel)
+            }
+            (Err(miss), _) => Err(miss),
+        }
     }
 
     fn read_file(&self, loader: &Loader, path: &Path, origin: Origin) -> Result<Binary, Miss> {
-        let file = Elf::open_module(path)?.verified(self.id)?;
-        let mut binary =
-            Binary::listed(module_table(&file, loader.kernel_builder())?, origin, path);
+        let file = Elf::parse_module(Contents::open(path)?, path)?;
+        self.read_elf(loader, file, origin)
+    }
+
+    fn read_elf(&self, loader: &Loader, file: Elf, origin: Origin) -> Result<Binary, Miss> {
+        let file = file.verified(self.id)?;
+        let mut binary = Binary::listed(
+            module_table(&file, loader.kernel_builder())?,
+            origin,
+            &file.path,
+        );
+        binary.code = (!file.is_debug_only()).then(|| file.path.clone());
         binary.build_id = file.build_id;
         Ok(binary)
     }

@@ -5,10 +5,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use perf_buildid::Part;
+use perf_buildid::archive::Archive;
+
 use super::kallsyms::{self, Core, LIVE};
 use super::module::ModuleNames;
 use super::saved::Saved;
 use super::{Anchor, Kernel, KernelQuery};
+use crate::archived::{Found, KERNEL, kernel_key};
 use crate::binary::Origin;
 use crate::elf::{Elf, vmlinux_table};
 use crate::{Loader, Miss};
@@ -28,6 +32,7 @@ enum Place {
     Kcore(PathBuf),
     Live,
     Kallsyms(PathBuf),
+    Remote,
 }
 
 pub(crate) fn find(loader: &Loader, query: &KernelQuery) -> Result<Kernel, Miss> {
@@ -42,8 +47,11 @@ pub(crate) fn find(loader: &Loader, query: &KernelQuery) -> Result<Kernel, Miss>
     {
         return search.vmlinux(&path);
     }
+    if let Some(archive) = loader.archive() {
+        return search.archived(archive);
+    }
     let mut miss = Miss::NotFound {
-        path: "[kernel.kallsyms]".into(),
+        path: KERNEL.into(),
     };
     for place in search.places() {
         match search.try_place(&place) {
@@ -85,6 +93,7 @@ impl Search<'_> {
                 .and_then(|(cache, id)| cache.kallsyms(id))
                 .map(Place::Kallsyms),
         );
+        places.extend((!self.loader.options.ignore_vmlinux).then_some(Place::Remote));
         places
     }
 
@@ -108,6 +117,12 @@ impl Search<'_> {
             Place::Vmlinux(path) => self.vmlinux(path),
             Place::Kallsyms(path) => self.list(perf_buildid::open_regular(path), path),
             Place::Live => self.live(),
+            Place::Remote => {
+                let path = self.loader.fetch(self.query.build_id.as_ref(), Part::Debug);
+                self.vmlinux(&path.ok_or(Miss::NotFound {
+                    path: KERNEL.into(),
+                })?)
+            }
             Place::Kcore(path) => {
                 let (core, modules) = read(perf_buildid::open_regular(path), path)?;
                 let has_moved = |a: Anchor<'_>| core.address_of(a.name) != Some(a.address);
@@ -120,14 +135,29 @@ impl Search<'_> {
     }
 
     fn vmlinux(&self, path: &Path) -> Result<Kernel, Miss> {
-        let file = Elf::open(path)?.verified(self.query.build_id.as_ref())?;
+        self.in_vmlinux(Elf::open(path)?)
+    }
+
+    fn archived(&self, archive: &Archive) -> Result<Kernel, Miss> {
+        let found = Found::new(archive, &kernel_key(self.query.build_id.as_ref()))?;
+        let (contents, path) = (found.symbols()?, found.source());
+        if found.origin == Origin::Vmlinux {
+            return self.in_vmlinux(Elf::parse(contents, path)?);
+        }
+        let (core, modules) = kallsyms::read(&contents[..], path)?;
+        self.listed(&core, ModuleNames::Listed(modules), path)
+    }
+
+    fn in_vmlinux(&self, file: Elf) -> Result<Kernel, Miss> {
+        let file = file.verified(self.query.build_id.as_ref())?;
         let builder = self.loader.kernel_builder();
         let (symbols, extent) = vmlinux_table(&file, Anchor::of(self.query), builder)?;
         Ok(Kernel {
             symbols,
             extent,
             origin: Origin::Vmlinux,
-            source: path.into(),
+            source: file.path,
+            recorded_id: self.query.build_id.clone(),
             modules: ModuleNames::None,
         })
     }
@@ -161,6 +191,7 @@ impl Search<'_> {
             symbols,
             origin: Origin::Kallsyms,
             source: path.into(),
+            recorded_id: self.query.build_id.clone(),
             modules,
         })
     }

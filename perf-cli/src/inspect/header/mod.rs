@@ -6,14 +6,13 @@ mod run;
 
 use anyhow::Context as _;
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use perf_format::{Container, Error, Feature, Metadata};
 
 use crate::compat::{Compat, Release};
 use crate::context::Context;
 use crate::input::InputArgs;
 use crate::text::attr::AttrText;
-use crate::text::{put, putf};
+use crate::text::{local_time, put, putf};
 
 const RULE: &str = "# ========\n";
 
@@ -79,12 +78,6 @@ pub fn write(
         put!(out, "\n", RULE, "#\n");
     }
     result.with_context(|| input.name())
-}
-
-fn local_time(time: Timestamp, format: &str) -> String {
-    time.to_zoned_datetime(TimeZone::system())
-        .strftime(format)
-        .to_string()
 }
 
 /// The lines of each header feature.
