@@ -12,7 +12,7 @@ use object::{FileKind, LittleEndian, Object, ObjectSection, SectionKind};
 use crate::binary::{Origin, Segment};
 use crate::contents::Contents;
 use crate::loader::as_path;
-use crate::table::{Builder, Entry};
+use crate::table::{Builder, Entry, until_zero};
 use crate::{Binary, Binding, BuildId, Dialect, Miss, SymbolKind};
 
 pub(crate) struct Pe {
@@ -86,8 +86,12 @@ impl Pe {
     /// The name and CRC-32 of the separate debug file.
     pub fn debug_link(&self) -> Option<(PathBuf, u32)> {
         let file = object::File::parse(&self.contents[..]).ok()?;
-        let (name, crc) = file.gnu_debuglink().ok()??;
-        Some((as_path(name).into(), crc))
+        let data = file.section_by_name(".gnu_debuglink")?.data().ok()?;
+        let name = until_zero(data);
+        let crc = data
+            .get((name.len() + 1).next_multiple_of(4)..)?
+            .first_chunk()?;
+        Some((as_path(name).into(), u32::from_le_bytes(*crc)))
     }
 
     fn symbols(&self) -> Result<Vec<Named<'_>>, Miss> {

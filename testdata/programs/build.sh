@@ -36,3 +36,6 @@ rm /srv/mini.xz
 
 x86_64-w64-mingw32-gcc -O0 -nostdlib -fno-ident -Wall -e start windows.c -o $bin/windows.exe \
     -Wl,--build-id,--no-insert-timestamp
+x86_64-w64-mingw32-objcopy --only-keep-debug $bin/windows.exe $bin/.debug/windows.debug
+x86_64-w64-mingw32-objcopy --strip-all --add-gnu-debuglink=$bin/.debug/windows.debug \
+    $bin/windows.exe $bin/windows-stripped.exe

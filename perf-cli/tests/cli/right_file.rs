@@ -75,3 +75,17 @@ fn a_windows_program_is_named_whether_mapped_or_copied() {
         assert_eq!(names(&stage, "-i all.tar"), expected);
     }
 }
+
+#[test]
+fn a_stripped_windows_program_is_named_by_its_debug_file_or_its_exports() {
+    const PATH: &str = "/srv/bin/windows-stripped.exe";
+    let stage = stage(&[]);
+    let start = recording().mmap(0x1000..0x2000, 0x400, PATH);
+    save(&stage, start.sample(0x1000).sample(0x1040));
+    assert_eq!(names(&stage, "--symfs symfs"), "count_down noploop");
+
+    fs::create_dir(stage.path("alone")).unwrap();
+    let copy = stage.path("alone/windows-stripped.exe");
+    fs::copy(stage.path(&format!("symfs{PATH}")), copy).unwrap();
+    assert_eq!(names(&stage, "--symfs alone,flat"), "[unknown] noploop");
+}
