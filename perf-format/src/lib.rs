@@ -39,6 +39,7 @@ mod numbered;
 mod order;
 mod reader;
 pub mod record;
+pub mod salvage;
 pub mod sample;
 pub mod vendor;
 pub mod write;

@@ -233,6 +233,10 @@ impl Metadata {
         }
     }
 
+    pub(crate) fn remove_feature(&mut self, feature: Feature) {
+        self.features.remove(feature);
+    }
+
     /// Whether records of this type add to the metadata.
     #[inline]
     pub(crate) fn grows_from(kind: RecordKind) -> bool {

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use crate::container::{self, Frame, Input, Opened, frame};
 use crate::order::Queue;
 use crate::record::Position;
+use crate::salvage::Salvage;
 use crate::vendor::{Collector, EmbeddedFile, Joiner, Stacks, Vendor};
 use crate::{AttrFlags, Error, Feature, Metadata, Record, RecordKind};
 
@@ -162,6 +163,21 @@ impl Reader {
     pub fn into_header_damage(self) -> Option<Error> {
         let unfinished = self.inputs.front().and_then(Input::unfinished);
         self.header_damage.or(unfinished)
+    }
+
+    /// Goes on to read a damaged recording, before any record has been delivered.
+    pub fn into_salvage(mut self) -> Salvage {
+        // These stay in their feature.
+        let features = self.metadata.features();
+        if features.contains(Feature::SIMPLEPERF_INIT_MAP) {
+            self.inputs.pop_front();
+        }
+        Salvage::new(
+            self.metadata,
+            self.inputs,
+            self.absorbed,
+            self.header_damage,
+        )
     }
 
     /// How many bytes of the input have been delivered, and how many it has, if that is known.

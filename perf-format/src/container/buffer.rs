@@ -5,7 +5,7 @@
 pub(crate) const READ_SIZE: usize = 128 << 10;
 
 #[derive(Default)]
-pub(super) struct Buffer {
+pub(crate) struct Buffer {
     bytes: Vec<u8>,
     start: usize,
     end: usize,

@@ -7,7 +7,7 @@ use zstd::stream::raw::{Decoder, Operation};
 use super::buffer::Buffer;
 
 /// One stream, which its writer flushes but never ends. A record in it may span several pieces.
-pub(super) struct Inflater {
+pub(crate) struct Inflater {
     decoder: Decoder<'static>,
     piece: Vec<u8>,
     used: usize,
@@ -32,6 +32,10 @@ impl Inflater {
     pub fn feed(&mut self, piece: &[u8], offset: u64) {
         piece.clone_into(&mut self.piece);
         (self.used, self.drained, self.offset) = (0, false, offset);
+    }
+
+    pub fn piece_size(&self) -> usize {
+        self.piece.len()
     }
 
     /// Whether all that the pieces so far hold is in the output.

@@ -309,6 +309,24 @@ impl Input {
         Some(Error::Unfinished { offset })
     }
 
+    /// Reads until the window has this many bytes, or all that are left.
+    pub fn read_ahead(&mut self, count: usize) {
+        while self.buffer.filled().len() < count && self.read_more() {}
+    }
+
+    /// How many more bytes of records the header states.
+    pub fn promised(&self) -> u64 {
+        match self.end {
+            End::At(end) => end.saturating_sub(self.offset),
+            End::OfInput | End::Unfinished => 0,
+        }
+    }
+
+    /// Why reading stopped, if not at the end.
+    pub fn take_failure(&mut self) -> Option<io::Error> {
+        self.failure.take()
+    }
+
     /// How far into its file the input is.
     pub fn offset(&self) -> u64 {
         self.offset

@@ -10,6 +10,7 @@ mod source;
 
 pub(crate) use frame::{Frame, frame};
 pub use header::FileLayout;
+pub(crate) use inflate::Inflater;
 pub(crate) use input::{Input, Origin};
 pub(crate) use open::{Opened, open_file, open_path, open_stream};
 

@@ -5,7 +5,7 @@ use std::io::{Seek, Write};
 use super::output::Output;
 use super::{Options, attr, bytes_in, check_order};
 use crate::container::{FILE_HEADER_SIZE, MAGIC};
-use crate::{Endian, Error, Event, Feature, Features, Record, RecordKind};
+use crate::{Error, Event, Feature, Features, Record, RecordKind};
 
 /// An offset and a size.
 const SECTION_SIZE: usize = 16;
@@ -17,8 +17,9 @@ const SECTION_SIZE: usize = 16;
 #[derive(Debug)]
 pub struct FileWriter<W> {
     out: W,
-    endian: Endian,
+    options: Options,
     events: Vec<Event>,
+    events_changed: bool,
     attr_size: usize,
     attrs_offset: u64,
     data_offset: u64,
@@ -29,35 +30,54 @@ pub struct FileWriter<W> {
 impl<W: Write + Seek> FileWriter<W> {
     /// Writes the header and the events.
     pub fn new(out: W, events: &[Event], options: Options) -> Result<Self, Error> {
-        let attr_size = options.attr_size_for(events)?;
-        let (mut ids, mut attrs) = (Output::new(options.endian), Output::new(options.endian));
-        for event in events {
-            attr::put(&mut attrs, &event.attr, attr_size);
-            attrs.count64(FILE_HEADER_SIZE + ids.bytes.len());
-            attrs.count64(8 * event.ids.len());
-            ids.words(event.ids.iter().copied());
-        }
-        let attrs_offset = (FILE_HEADER_SIZE + ids.bytes.len()) as u64;
         let mut writer = Self {
             out,
-            endian: options.endian,
+            options,
             events: events.to_vec(),
-            attr_size,
-            attrs_offset,
-            data_offset: attrs_offset + attrs.bytes.len() as u64,
+            events_changed: false,
+            attr_size: options.attr_size_for(events)?,
+            attrs_offset: 0,
+            data_offset: 0,
             data_size: 0,
             auxtrace_index: Vec::new(),
         };
+        let table = writer.event_table(FILE_HEADER_SIZE as u64)?;
+        writer.data_offset = (FILE_HEADER_SIZE + table.len()) as u64;
         writer.write_header([0; 4])?;
-        writer.out.write_all(ids.checked()?)?;
-        writer.out.write_all(attrs.checked()?)?;
+        writer.out.write_all(&table)?;
         Ok(writer)
+    }
+
+    /// The ids and then the attributes, to be stored at `offset`.
+    fn event_table(&mut self, offset: u64) -> Result<Vec<u8>, Error> {
+        let endian = self.options.endian;
+        let (mut ids, mut attrs) = (Output::new(endian), Output::new(endian));
+        for event in &self.events {
+            attr::put(&mut attrs, &event.attr, self.attr_size);
+            attrs.u64(offset + ids.bytes.len() as u64);
+            attrs.count64(8 * event.ids.len());
+            ids.words(event.ids.iter().copied());
+        }
+        self.attrs_offset = offset + ids.bytes.len() as u64;
+        Ok([ids.checked()?, attrs.checked()?].concat())
+    }
+
+    /// Replaces the events, as when a stream has described more of them since the start. If their
+    /// attributes or ids differ, they are written again at the end of the file.
+    pub fn set_events(&mut self, events: &[Event]) -> Result<(), Error> {
+        let same = |(old, new): (&Event, &Event)| old.attr == new.attr && old.ids == new.ids;
+        self.events_changed |=
+            self.events.len() != events.len() || !self.events.iter().zip(events).all(same);
+        self.attr_size = self.options.attr_size_for(events)?;
+        self.events = events.to_vec();
+        Ok(())
     }
 
     /// Appends a record as it is. Leave out a stream's ATTR, FEATURE and TRACING_DATA records,
     /// whose contents belong in the events and features of a file.
+    #[inline]
     pub fn write(&mut self, record: &Record<'_>) -> Result<(), Error> {
-        self.out.write_all(bytes_in(record, self.endian)?)?;
+        self.out.write_all(bytes_in(record, self.options.endian)?)?;
         if record.kind() == RecordKind::AUXTRACE {
             let offset = self.data_offset + self.data_size;
             self.auxtrace_index.push((offset, record.size().into()));
@@ -71,7 +91,7 @@ impl<W: Write + Seek> FileWriter<W> {
     /// EVENT_DESC is made from the events if they all have names, and the AUXTRACE index from
     /// the records. DIR_FORMAT is left out, since this is one file.
     pub fn finish(mut self, features: &Features) -> Result<W, Error> {
-        check_order(features.endian(), self.endian)?;
+        check_order(features.endian(), self.options.endian)?;
         let mut features = features.clone();
         features.remove(Feature::DIR_FORMAT);
         features.describe(&self.events, self.attr_size)?;
@@ -79,7 +99,7 @@ impl<W: Write + Seek> FileWriter<W> {
             features.set_auxtrace_index(&self.auxtrace_index)?;
         }
 
-        let (mut bitmap, mut index) = ([0_u64; 4], Output::new(self.endian));
+        let (mut bitmap, mut index) = ([0_u64; 4], Output::new(self.options.endian));
         let index_size = SECTION_SIZE * features.iter().count();
         let mut offset = self.data_offset + self.data_size + index_size as u64;
         for (Feature(number), body) in features.iter() {
@@ -94,16 +114,21 @@ impl<W: Write + Seek> FileWriter<W> {
         for (_, body) in features.iter() {
             self.out.write_all(body)?;
         }
+        if self.events_changed {
+            let table = self.event_table(offset)?;
+            self.out.write_all(&table)?;
+        }
         self.write_header(bitmap)?;
         self.out.flush()?;
         Ok(self.out)
     }
 
     fn write_header(&mut self, bitmap: [u64; 4]) -> Result<(), Error> {
-        let mut header = Output::new(self.endian);
+        let mut header = Output::new(self.options.endian);
         header.u64(MAGIC).count64(FILE_HEADER_SIZE);
         header.count64(self.attr_size + SECTION_SIZE);
-        header.words([self.attrs_offset, self.data_offset - self.attrs_offset]);
+        header.u64(self.attrs_offset);
+        header.count64(self.events.len() * (self.attr_size + SECTION_SIZE));
         header.words([self.data_offset, self.data_size]);
         header.zeros(SECTION_SIZE).words(bitmap);
         self.out.rewind()?;

@@ -8,6 +8,7 @@ mod attr;
 mod encoder;
 mod features;
 mod file;
+mod formats;
 mod kernel;
 mod output;
 mod pipe;
@@ -17,7 +18,7 @@ mod tool;
 
 pub use encoder::Encoder;
 pub use file::FileWriter;
-pub use pipe::PipeWriter;
+pub use pipe::{MAX_FEATURE_SIZE, PipeWriter};
 pub use recording::Recording;
 pub use sample::{RegisterValues, SampleValues};
 
@@ -32,6 +33,9 @@ pub struct Options {
     /// The size of each event attribute. By default it is the shortest that loses nothing,
     /// because perf refuses a file whose attributes are longer than its own.
     pub attr_size: Option<u32>,
+    /// The least number that may end a stream's features. By default it is that of perf 7.3,
+    /// which perf 6.1 and 6.12 refuse: theirs is 32.
+    pub end_marker: Option<u32>,
 }
 
 impl Options {
@@ -40,7 +44,13 @@ impl Options {
         Self {
             endian,
             attr_size: None,
+            end_marker: None,
         }
+    }
+
+    /// The shortest size of attribute that loses nothing of these events.
+    pub fn shortest_attr_size(events: &[Event]) -> u32 {
+        attr::shortest_size(events.iter().map(|event| &event.attr)) as u32
     }
 
     fn attr_size_for(&self, events: &[Event]) -> Result<usize, Error> {
@@ -58,13 +68,16 @@ impl Options {
     }
 }
 
+#[inline]
 fn check_order(found: Endian, wanted: Endian) -> Result<(), Error> {
     let problem = "records and features must be in the byte order of their recording";
-    (found == wanted)
-        .then_some(())
-        .ok_or(Error::Unwritable(problem))
+    match found == wanted {
+        true => Ok(()),
+        false => Err(Error::Unwritable(problem)),
+    }
 }
 
+#[inline]
 fn bytes_in<'a>(record: &Record<'a>, endian: Endian) -> Result<&'a [u8], Error> {
     check_order(record.endian(), endian).map(|()| record.bytes())
 }

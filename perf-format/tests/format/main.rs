@@ -5,6 +5,7 @@ mod damage;
 mod layouts;
 mod order;
 mod round_trip;
+mod salvage;
 mod vendors;
 
 use std::io::Cursor;
