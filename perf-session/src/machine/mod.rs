@@ -1,5 +1,6 @@
 //! The recorded machine over time: what each side-band record does to it.
 
+mod claims;
 mod space;
 mod task;
 mod threads;
@@ -12,6 +13,7 @@ use perf_format::{Body, CpuMode, Record};
 pub use space::Mapping;
 pub use task::{Name, Task, Thread};
 
+use self::claims::Claims;
 use self::space::AddressSpace;
 use self::task::KernelSpace;
 use self::threads::Threads;
@@ -24,6 +26,7 @@ const ENTRY_TRAMPOLINE: &[u8] = b"__entry_SYSCALL_64_trampoline";
 pub(crate) struct Machine {
     pub catalog: Catalog,
     threads: Threads,
+    claims: Claims,
     kernel: Arc<KernelSpace>,
     /// Rises with every change. It stamps address spaces, and tells when a view is stale.
     version: u64,
@@ -38,6 +41,7 @@ impl Machine {
         Self {
             catalog,
             threads: Threads::new(keep_exited),
+            claims: Claims::default(),
             kernel: Arc::default(),
             version: 0,
             last_view: None,
@@ -149,6 +153,7 @@ impl Machine {
                 self.map_user(&Mmap::new(mmap.thread, code, 0, &file.path));
             }
         }
+        self.claims.mapped(mmap);
         let thread = self.threads.ensure(mmap.thread);
         let image = self.catalog.user(mmap, thread.pid);
         let mut mapping = mapping(mmap, image);

@@ -70,6 +70,13 @@ impl Threads {
         self.by_tid.get_mut(&tid)
     }
 
+    /// The address space of each process, in order of its id.
+    pub fn spaces(&self) -> Vec<SharedSpace> {
+        let spaces = self.by_tid.values().map(|live| (live.pid, &live.space));
+        let by_pid: std::collections::BTreeMap<_, _> = spaces.collect();
+        by_pid.into_values().cloned().collect()
+    }
+
     /// The thread with this tid, made if need be. The pid only fills in one that was unknown.
     pub fn ensure(&mut self, ThreadId { pid, tid }: ThreadId) -> &mut Live {
         let known = self.by_tid.get(&tid).map(|thread| thread.pid);

@@ -155,6 +155,7 @@ impl State {
         batch: &mut Batch,
     ) -> Result<(), Error> {
         self.samples += 1;
+        self.machine.apply_claims();
         let index = metadata.event_index(record)?;
         let event = &metadata.events()[index];
         let sample = event.sample(record)?;
@@ -267,8 +268,15 @@ impl State {
         match &body {
             Body::Exit(_) => self.machine.apply(record, &body),
             Body::Mmap(_) if self.settings.preload_kernel => self.preload_kernel(metadata),
-            Body::BuildId(entry) => self.late_ids.extend(self.machine.catalog.list(entry)),
+            Body::BuildId(entry) => {
+                self.late_ids.extend(self.machine.catalog.list(entry));
+                let trailer = metadata.event_for(record).and_then(|e| e.trailer(record));
+                if let Some(thread) = trailer.ok().and_then(|trailer| trailer.thread) {
+                    self.machine.claim(entry, thread);
+                }
+            }
             Body::DeferredCallchain(rest) => {
+                self.machine.apply_claims();
                 let waiting = self.deferred.take(subject().tid);
                 self.release(waiting, Some(rest), metadata, batch);
             }
