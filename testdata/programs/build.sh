@@ -14,6 +14,9 @@ c++ $common -fno-exceptions demo.cc $uses_library -o $bin/demo
 cc $common -static family.c -o $bin/family
 cc $common -static jit.c -o $bin/jit
 cc $common -static each.c -o $bin/each
+cc $common -static -DUNITS=40 noploop.c -o $bin/noploop
+cc $common -static -DUNITS=41 -Dnoploop=rebuilt noploop.c -o $bin/rebuilt
+cc $common -static swap.c -o $bin/swap
 for linker in bfd gold lld mold; do
     cc $common -fuse-ld=$linker linked.c $uses_library -o $bin/by-$linker
 done

@@ -30,14 +30,20 @@ pub struct Options {
     #[arg(long, default_value_t = 3, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
     /// The recordings and commands to run. [default: all]
-    #[arg(long, value_delimiter = ',', value_parser = ["flat", "fp", "zstd", "build", "script", "report"])]
+    #[arg(long, value_delimiter = ',', value_parser = ["flat", "fp", "zstd", "build", "script", "report", "inject"])]
     only: Vec<String>,
     /// Time this binary, and build none.
     #[arg(long, value_name = "PATH")]
     ferf: Option<PathBuf>,
 }
 
-const COMMANDS: [&[&str]; 2] = [&["script"], &["report", "--stdio"]];
+const COMMANDS: [&[&str]; 3] = [
+    &["script"],
+    &["report", "--stdio"],
+    &["inject", "-b", "-o", "/dev/null"],
+];
+const INJECT_INPUTS: [&str; 2] = ["fp", "build"];
+const INJECT_TARGET: f64 = 5.0;
 
 pub fn run(options: &Options) -> Result<()> {
     ensure!(options.scale > 0.0, "--scale must be above 0");
@@ -58,9 +64,14 @@ pub fn run(options: &Options) -> Result<()> {
     let mut misses = 0;
     for input in inputs {
         for arguments in chosen(&COMMANDS, |words| words[0], &options.only) {
+            let target = match arguments[0] {
+                "inject" if INJECT_INPUTS.contains(&input.name) => INJECT_TARGET,
+                "inject" => continue,
+                _ => input.target,
+            };
             let file = input.path(&dir);
             let contenders = race(&ferf, &perfs, arguments, &file, options.runs)?;
-            let verdict = table::judge(&contenders, input.target)?;
+            let verdict = table::judge(&contenders, target)?;
             println!("{}", heading(input, &file, arguments)?);
             println!("{}", verdict.text);
             misses += usize::from(!verdict.is_met);
