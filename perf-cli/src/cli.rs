@@ -72,10 +72,16 @@ pub enum Command {
     BuildidList(buildid_list::Args),
     /// List the events of a recording
     Evlist(evlist::Args),
+    /// Copy a recording, adding build ids or rewriting it for an older perf
+    Inject(Box<crate::inject::Args>),
+    /// Make a valid recording from a damaged one
+    Repair(crate::repair::Args),
     /// Summarize the samples of a recording
     Report(Box<report::Args>),
     /// Print the samples of a recording
     Script(Box<script::Args>),
+    /// Run a workload to record
+    Test(crate::workload::Args),
     /// Print the version
     Version(version::Args),
 }

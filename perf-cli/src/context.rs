@@ -32,6 +32,8 @@ const IDLE_DEBUG_VARIABLES: [&str; 6] = [
 
 pub struct Context {
     pub compat: Compat,
+    /// What `--compat` names. Unlike `FERF_COMPAT`, it also applies to recordings that are written.
+    pub chosen_release: Option<Release>,
     pub config: Config,
     pub timings: Timings,
     pub progress: Progress,
@@ -58,6 +60,7 @@ impl Context {
         start_threads(args.jobs)?;
         Ok(Self {
             compat: Compat::new(release),
+            chosen_release: args.compat,
             config,
             timings,
             progress: Progress::new(),

@@ -11,17 +11,21 @@ mod debuginfod;
 mod evlist;
 mod filter;
 mod gaps;
+mod inject;
 mod input;
 mod inspect;
 mod options;
 mod reading;
+mod repair;
 mod report;
+mod rewrite;
 mod script;
 mod symbol_args;
 mod terminal;
 mod text;
 mod timings;
 mod version;
+mod workload;
 
 use std::io;
 use std::process::ExitCode;
@@ -48,8 +52,11 @@ fn run() -> anyhow::Result<()> {
         Command::BuildidCache(args) => buildid_cache::run(args, &context),
         Command::BuildidList(args) => buildid_list::run(args, &context),
         Command::Evlist(args) => evlist::run(args, &context),
+        Command::Inject(args) => inject::run(*args, &context),
+        Command::Repair(args) => repair::run(args, &context),
         Command::Report(args) => report::run(*args, &context),
         Command::Script(args) => script::run(*args, &context),
+        Command::Test(args) => workload::run(args, &context),
         Command::Version(args) => version::run(args, &context),
     };
     context.timings.print();

@@ -39,6 +39,12 @@ impl Names {
         self.0.contains(name)
     }
 
+    pub fn sorted(self) -> Vec<Vec<u8>> {
+        let mut names: Vec<_> = self.0.into_iter().collect();
+        names.sort_unstable();
+        names
+    }
+
     /// The name, if there is exactly one.
     pub fn only(&self) -> Option<&[u8]> {
         let first = self.0.iter().next().filter(|_| self.0.len() == 1);

@@ -7,6 +7,7 @@ mod damage;
 #[cfg(feature = "debuginfod")]
 mod debuginfod;
 mod differences;
+mod inject;
 mod options;
 mod programs;
 mod report_differences;

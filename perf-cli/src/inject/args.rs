@@ -1,0 +1,145 @@
+//! The flags of `inject`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+use bstr::ByteSlice;
+use clap::ArgAction;
+use foldhash::HashMap;
+use perf_buildid::BuildId;
+
+use crate::filter::Names;
+use crate::input::InputArgs;
+
+#[derive(Debug, clap::Args)]
+#[command(mut_arg("input", |arg| arg.default_value("-").help("The recording, or - for stdin")))]
+pub struct Args {
+    #[command(flatten)]
+    pub input: InputArgs,
+    /// The new recording, or - for a stream on stdout
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    pub output: PathBuf,
+    /// Add the build ids of the files that have samples
+    #[arg(short = 'b', long)]
+    build_ids: bool,
+    /// Add the build ids of all mapped files
+    #[arg(long)]
+    buildid_all: bool,
+    /// Drop the mappings of files without samples, and put build ids in the others
+    #[arg(short = 'B', long)]
+    mmap2_buildids: bool,
+    /// Put build ids in all mappings
+    #[arg(long)]
+    mmap2_buildid_all: bool,
+    /// The ids to use for these paths; implies -b
+    #[arg(long, value_name = "ID PATH[,ID PATH...]")]
+    known_build_ids: Option<OsString>,
+    /// Show each build id on stderr
+    #[arg(short, long, action = ArgAction::Count)]
+    pub verbose: u8,
+    #[command(flatten)]
+    unsupported: Unsupported,
+}
+
+/// perf's other flags, declared so that they are not called typing mistakes.
+#[derive(Debug, clap::Args)]
+struct Unsupported {
+    #[arg(short, long, hide = true)]
+    sched_stat: bool,
+    #[arg(short, long, hide = true)]
+    jit: bool,
+    #[arg(short = 'k', long, hide = true)]
+    vmlinux: Option<OsString>,
+    #[arg(long, hide = true)]
+    ignore_vmlinux: bool,
+    #[arg(long, hide = true)]
+    kallsyms: Option<OsString>,
+    #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
+    itrace: Option<Option<OsString>>,
+    #[arg(long, hide = true)]
+    strip: bool,
+    #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
+    vm_time_correlation: Option<Option<OsString>>,
+    #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
+    guest_data: Option<Option<OsString>>,
+    #[arg(long, hide = true)]
+    guestmount: Option<OsString>,
+    #[arg(long, hide = true)]
+    unwind_style: Option<OsString>,
+    #[arg(long, hide = true)]
+    convert_callchain: bool,
+    #[arg(long, hide = true)]
+    aslr: bool,
+}
+
+/// Which ids are added, and where.
+#[derive(Clone, Copy)]
+pub struct Style {
+    /// In the mappings, and not in records or the header.
+    pub in_mappings: bool,
+    /// Only for files with samples.
+    pub only_hit: bool,
+}
+
+impl Args {
+    pub fn refuse_unsupported(&self) -> anyhow::Result<()> {
+        let flags = &self.unsupported;
+        let given = [
+            ("sched-stat", flags.sched_stat),
+            ("jit", flags.jit),
+            ("vmlinux", flags.vmlinux.is_some()),
+            ("ignore-vmlinux", flags.ignore_vmlinux),
+            ("kallsyms", flags.kallsyms.is_some()),
+            ("itrace", flags.itrace.is_some()),
+            ("strip", flags.strip),
+            ("vm-time-correlation", flags.vm_time_correlation.is_some()),
+            ("guest-data", flags.guest_data.is_some()),
+            ("guestmount", flags.guestmount.is_some()),
+            ("unwind-style", flags.unwind_style.is_some()),
+            ("convert-callchain", flags.convert_callchain),
+            ("aslr", flags.aslr),
+        ];
+        match given.iter().find(|(_, given)| *given) {
+            Some((flag, _)) => bail!("inject --{flag} is not supported yet"),
+            None => Ok(()),
+        }
+    }
+
+    /// Of several flags, the one that perf prefers.
+    pub fn style(&self) -> Option<Style> {
+        let styles = [
+            (self.buildid_all, false, false),
+            (self.build_ids, false, true),
+            (self.mmap2_buildid_all, true, false),
+            (self.mmap2_buildids, true, true),
+            (self.known_build_ids.is_some(), false, true),
+        ];
+        let (_, in_mappings, only_hit) = styles.into_iter().find(|(given, ..)| *given)?;
+        Some(Style {
+            in_mappings,
+            only_hit,
+        })
+    }
+
+    pub fn known_ids(&self) -> anyhow::Result<HashMap<Vec<u8>, BuildId>> {
+        let mut known = HashMap::default();
+        let list = Names::parse(self.known_build_ids.as_deref().unwrap_or_default());
+        for entry in list.context("--known-build-ids")?.sorted() {
+            let entry = entry.trim_ascii_start();
+            let parsed = entry.split_once_str(" ").and_then(|(id, path)| {
+                let path = Some(path.trim_ascii_start()).filter(|path| !path.is_empty());
+                Some((path?, BuildId::from_hex(id.to_str().ok()?)?))
+            });
+            match parsed {
+                Some((path, id)) => drop(known.entry(path.to_vec()).or_insert(id)),
+                None if entry.is_empty() => {}
+                None => bail!(
+                    "--known-build-ids: `{}` is not a hexadecimal id, a space and a path",
+                    entry.as_bstr()
+                ),
+            }
+        }
+        Ok(known)
+    }
+}

@@ -1,0 +1,210 @@
+//! `ferf inject`.
+//!
+//! A record passes through up to three stages: [`Downgrade`] for an older perf, [`Stamper`] for
+//! build ids, and the [`Sink`]. None of them loads a symbol.
+
+mod args;
+mod downgrade;
+mod files;
+mod locate;
+mod rounds;
+mod stamper;
+mod unhit;
+
+use std::sync::Arc;
+
+use perf_format::{
+    Body, Container, Event, Feature, Features, Metadata, Order, Reader, Record, RecordKind,
+};
+
+pub use self::args::Args;
+use self::downgrade::Downgrade;
+use self::files::Files;
+use self::rounds::Rounds;
+use self::stamper::Stamper;
+use crate::compat::Release;
+use crate::context::Context;
+use crate::rewrite::{Grace, Sink, Target, features_of};
+use crate::terminal;
+
+/// How many records pass between updates of the progress bar.
+const PROGRESS_STEP: u32 = 1 << 14;
+
+pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
+    args.refuse_unsupported()?;
+    let known = args.known_ids()?;
+    let grace = args.input.path().is_none().then(Grace::begin);
+    let mut reader = args.input.open()?;
+    let target = Target::new(&args.output, &args.input)?;
+    let metadata = Arc::clone(reader.metadata());
+    let live = reader.progress().1.is_none();
+
+    let older = context.chosen_release.filter(|it| *it < Release::V7_3);
+    let mut downgrade = older.map(Downgrade::new);
+    let files = Files::new(metadata.features(), known, live);
+    let stamper = args.style().map(|mut style| {
+        style.only_hit &= !(downgrade.as_mut()).is_some_and(|it| it.reshapes_samples(&metadata));
+        Stamper::new(style, files, &metadata)
+    });
+    let merged = reader.file_names().len() > 1;
+    let sorted = merged
+        || stamper.as_ref().is_some_and(Stamper::needs_order)
+        || (older.is_some() && Downgrade::needs_order(&metadata));
+    reader.set_order(if sorted { Order::Time } else { Order::File });
+    // The zstd streams of a directory's files cannot be joined.
+    let unpacks = merged || stamper.is_some() || downgrade.is_some();
+
+    let streams = metadata.container() == Container::Pipe && target.is_stream();
+    let sink = if streams && downgrade.is_none() {
+        Sink::verbatim(target, &metadata)?
+    } else {
+        let (events, mut features) = description(&metadata, unpacks, &mut downgrade)?;
+        // A stream gets these in records with trailers.
+        features.remove(Feature::BUILD_ID);
+        Sink::new(target, &events, features)?
+    };
+    let mut stages = Stages {
+        downgrade,
+        output: Output { stamper, sink },
+    };
+    stages.output.begin(&metadata)?;
+    let rounds = sorted.then(|| Rounds::new(merged, metadata.endian()));
+    copy(&mut reader, rounds, unpacks, &mut stages, &args, context)?;
+    drop(grace);
+    context.progress.end();
+    context.timings.lap("copying records");
+
+    let verbose = args.verbose > 0 || context.verbose > 0;
+    for note in stages.finish(reader.metadata(), unpacks, verbose)? {
+        terminal::message(format_args!("{}: {note}", args.input.name()));
+    }
+    context.timings.lap("syncing");
+    Ok(())
+}
+
+fn copy(
+    reader: &mut Reader,
+    mut rounds: Option<Rounds>,
+    unpacks: bool,
+    stages: &mut Stages,
+    args: &Args,
+    context: &Context,
+) -> anyhow::Result<()> {
+    let (mut count, mut packed_at) = (0_u32, None);
+    loop {
+        if reader.may_block() {
+            stages.output.sink.flush()?;
+        }
+        count = count.wrapping_add(1);
+        if count.is_multiple_of(PROGRESS_STEP) {
+            let (done, total) = reader.progress();
+            context.progress.update(done, total);
+        }
+        let (record, metadata) = match reader.next_record() {
+            Ok(Some(next)) => next,
+            Ok(None) => return Ok(()),
+            Err(error) => {
+                context.progress.end();
+                let name = args.input.name();
+                anyhow::bail!("{name}: {error}; `ferf repair` keeps what is left");
+            }
+        };
+        if unpacks && announces_compression(&record, metadata) {
+            continue;
+        }
+        // The reader gives a compressed record and then, at the same position, those inside it.
+        if record.kind().is_compressed() {
+            if unpacks {
+                continue;
+            }
+            packed_at = Some(record.position());
+        } else if packed_at == Some(record.position()) {
+            continue;
+        }
+        match &mut rounds {
+            Some(rounds) => rounds.pass(&record, metadata, |it| stages.write(it, metadata))?,
+            None => stages.write(&record, metadata)?,
+        }
+    }
+}
+
+#[inline]
+fn announces_compression(record: &Record<'_>, metadata: &Metadata) -> bool {
+    record.kind() == RecordKind::FEATURE
+        && matches!(
+            record.body(metadata),
+            Ok(Body::Feature(Feature::COMPRESSED, _))
+        )
+}
+
+/// The events and features of the output.
+fn description(
+    metadata: &Metadata,
+    unpacks: bool,
+    downgrade: &mut Option<Downgrade>,
+) -> anyhow::Result<(Vec<Event>, Features)> {
+    let (mut events, mut features) = (metadata.events().to_vec(), features_of(metadata, unpacks));
+    if let Some(downgrade) = downgrade {
+        downgrade.describe(&mut events, &mut features)?;
+    }
+    Ok((events, features))
+}
+
+struct Stages {
+    downgrade: Option<Downgrade>,
+    output: Output,
+}
+
+impl Stages {
+    #[inline]
+    fn write(&mut self, record: &Record<'_>, metadata: &Metadata) -> anyhow::Result<()> {
+        match &mut self.downgrade {
+            Some(downgrade) => downgrade.pass(record, metadata, &mut self.output),
+            None => self.output.write(record, metadata),
+        }
+    }
+
+    /// Completes the output, and gives what there is to say about it.
+    fn finish(
+        mut self,
+        metadata: &Metadata,
+        unpacks: bool,
+        verbose: bool,
+    ) -> anyhow::Result<Vec<String>> {
+        if let Some(downgrade) = &mut self.downgrade {
+            downgrade.release_all(metadata, &mut self.output)?;
+        }
+        let (events, mut features) = description(metadata, unpacks, &mut self.downgrade)?;
+        let mut notes = self.downgrade.map_or(Vec::new(), Downgrade::into_notes);
+        if let Some(stamper) = &self.output.stamper {
+            stamper.complete_header(&mut features)?;
+            notes.extend(stamper.notes(verbose));
+        }
+        self.output.sink.finish(&events, features)?;
+        Ok(notes)
+    }
+}
+
+/// The last two stages.
+struct Output {
+    stamper: Option<Stamper>,
+    sink: Sink,
+}
+
+impl Output {
+    fn begin(&mut self, metadata: &Metadata) -> anyhow::Result<()> {
+        // A stream's own list, unlike a file's, is among its records.
+        if self.sink.is_stream() && metadata.container() != Container::Pipe {
+            stamper::list_header_ids(self.stamper.as_ref(), metadata, &mut self.sink)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn write(&mut self, record: &Record<'_>, metadata: &Metadata) -> anyhow::Result<()> {
+        match &mut self.stamper {
+            Some(stamper) => stamper.pass(record, metadata, &mut self.sink),
+            None => self.sink.write(record, metadata),
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! A file that appears whole or not at all.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::AsRawFd;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+use tempfile::{Builder, TempPath};
+
+const PREFIX: &str = ".ferf-";
+
+/// A file beside its target, which replaces the target once it is complete.
+pub struct Staged {
+    file: File,
+    /// Where the file system allows, the file has no name yet, so that no signal leaves it behind.
+    name: Option<TempPath>,
+    target: PathBuf,
+}
+
+impl Staged {
+    pub fn new(target: PathBuf) -> io::Result<Self> {
+        let directory = directory_of(&target);
+        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+        let nameless = rustix::fs::open(directory, flags, Mode::RUSR | Mode::WUSR).map(File::from);
+        let (file, name) = match nameless {
+            Ok(file) if handle(&file).exists() => (file, None),
+            _ => {
+                let named = Builder::new().prefix(PREFIX).tempfile_in(directory);
+                // The message would name a file that the user has never heard of.
+                let (file, name) = named.map_err(|error| error.kind())?.into_parts();
+                (file, Some(name))
+            }
+        };
+        Ok(Self { file, name, target })
+    }
+
+    pub fn file(&self) -> &File {
+        &self.file
+    }
+
+    /// Syncs the file and puts it in place. As in perf, what was there becomes `NAME.old`.
+    pub fn commit(self) -> io::Result<()> {
+        let directory = directory_of(&self.target);
+        let old = self.target.metadata().ok();
+        if let Some(old) = &old {
+            self.file.set_permissions(old.permissions())?;
+        }
+        self.file.sync_all()?;
+        let name = match self.name {
+            Some(name) => name,
+            None => link(&handle(&self.file), directory)?,
+        };
+        if old.is_some_and(|old| old.len() > 0) {
+            let mut backup = OsString::from(&self.target);
+            backup.push(".old");
+            match link(&self.target, directory) {
+                Ok(second_name) => second_name.persist(backup)?,
+                // Without hard links, the target is missing for a moment.
+                Err(_) => fs::rename(&self.target, backup)?,
+            }
+        }
+        name.persist(&self.target)?;
+        // A directory that may be written but not read cannot be synced.
+        File::open(directory).map_or(Ok(()), |directory| directory.sync_all())
+    }
+}
+
+fn directory_of(path: &Path) -> &Path {
+    let parent = path.parent().filter(|parent| *parent != Path::new(""));
+    parent.unwrap_or(Path::new("."))
+}
+
+fn handle(file: &File) -> PathBuf {
+    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
+}
+
+/// Gives a file a further, temporary name.
+fn link(file: &Path, directory: &Path) -> io::Result<TempPath> {
+    let make = |name: &Path| {
+        rustix::fs::linkat(CWD, file, CWD, name, AtFlags::SYMLINK_FOLLOW).map_err(Into::into)
+    };
+    let linked = Builder::new().prefix(PREFIX).make_in(directory, make)?;
+    Ok(linked.into_temp_path())
+}

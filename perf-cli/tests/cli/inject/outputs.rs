@@ -1,0 +1,113 @@
+//! An output appears whole or not at all.
+
+use std::fs;
+use std::io::Write;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, Stdio};
+
+use perf_format::write::Recording;
+use perf_format::{Attr, Endian, RecordKind, SampleType};
+use rustix::process::{Pid, Signal, kill_process};
+use testdata::Stage;
+
+use super::collect;
+use crate::{Run, SYMBOLS, command, ferf, fixture, perf_text, stage};
+
+const SAMPLES: u64 = 20_000;
+
+/// A stage whose `out` is taken.
+fn occupied(recordings: &[&str]) -> Stage {
+    let stage = stage(recordings);
+    fs::create_dir(stage.path("there")).unwrap();
+    fs::write(stage.path("there/out"), "precious").unwrap();
+    stage
+}
+
+#[track_caller]
+fn assert_untouched(stage: &Stage) {
+    assert_eq!(fs::read(stage.path("there/out")).unwrap(), b"precious");
+    assert_eq!(fs::read_dir(stage.path("there")).unwrap().count(), 1);
+}
+
+#[test]
+fn the_output_may_be_the_input() {
+    for line in ["inject -b", "repair"] {
+        let stage = stage(&["chains.data"]);
+        let run = ferf(&stage, &format!("{line} -i chains.data -o chains.data"));
+        assert_eq!(run.code, Some(0), "{run:?}");
+        let script = ferf(&stage, &format!("script -i chains.data {SYMBOLS}"));
+        assert_eq!(script.text(), perf_text("chains.data/script@7.3"));
+        let backup = fs::read(stage.path("chains.data.old")).unwrap();
+        assert_eq!(backup, fixture("chains.data"));
+    }
+}
+
+#[test]
+fn a_disk_that_fills_up_loses_nothing() {
+    for name in ["inject", "repair"] {
+        let stage = occupied(&["demo.data"]);
+        let line = format!("ulimit -f 4; exec \"$0\" {name} -i demo.data -o there/out");
+        let mut shell = stage.command("sh");
+        let run = Run::of(shell.args(["-c", &line, env!("CARGO_BIN_EXE_ferf")]));
+        assert!(run.error().contains("there/out: File too large"), "{run:?}");
+        assert_untouched(&stage);
+
+        let run = ferf(&stage, &format!("{name} -i demo.data -o /dev/full"));
+        assert!(run.error().contains("/dev/full: No space left"), "{run:?}");
+    }
+}
+
+#[test]
+fn a_damaged_input_leaves_the_output_alone() {
+    let stage = occupied(&[]);
+    fs::write(stage.path("cut"), &fixture("demo.data")[..3001]).unwrap();
+    let run = ferf(&stage, "inject -i cut -o there/out");
+    assert!(run.error().contains("cut short") && run.error().contains("`ferf repair`"));
+    assert_untouched(&stage);
+}
+
+/// An `inject` that has read more than a pipe holds, and waits for more.
+fn under_way(stage: &Stage) -> Child {
+    let built = Recording::new(Endian::Little).event("e", Attr::cpu_clock(SampleType::empty()));
+    let stream = (0..SAMPLES).fold(built, Recording::sample).into_pipe();
+    let mut command = command(stage, "inject -o there/out");
+    let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
+    let stdin = child.stdin.as_mut().unwrap();
+    stdin.write_all(&stream.unwrap()).unwrap();
+    child
+}
+
+#[test]
+fn a_signal_loses_nothing() {
+    for signal in [Signal::TERM, Signal::KILL] {
+        let stage = occupied(&[]);
+        let mut child = under_way(&stage);
+        let _open = child.stdin.take();
+        kill_process(Pid::from_child(&child), signal).unwrap();
+        assert_eq!(child.wait().unwrap().signal(), Some(signal.as_raw()));
+        assert_untouched(&stage);
+    }
+}
+
+#[test]
+fn the_interrupt_that_ends_the_recorder_completes_the_file() {
+    let stage = occupied(&[]);
+    let mut child = under_way(&stage);
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    assert!(child.wait().unwrap().success());
+    let output = fs::read(stage.path("there/out")).unwrap();
+    let kinds = collect(&output, |record, _| Some(record.kind()));
+    let samples = kinds.iter().filter(|kind| **kind == RecordKind::SAMPLE);
+    assert_eq!(samples.count() as u64, SAMPLES);
+}
+
+#[test]
+fn the_kernel_that_a_directory_holds_goes_along() {
+    let stage = stage(&["threads.data"]);
+    fs::create_dir(stage.path("threads.data/kcore_dir")).unwrap();
+    fs::write(stage.path("threads.data/kcore_dir/modules"), "listed").unwrap();
+    ferf(&stage, "inject -i threads.data -o out").text();
+    let copy = fs::read(stage.path("out/kcore_dir/modules")).unwrap();
+    assert_eq!(copy, b"listed");
+    assert_eq!(ferf(&stage, "evlist -i out").text(), "cpu-clock\n");
+}
