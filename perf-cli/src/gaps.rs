@@ -41,17 +41,34 @@ pub fn note_tracepoints(input: &InputArgs) {
     );
 }
 
-/// For a command without `--no-itrace`. `wanted` is whether it has `--itrace`.
-pub fn note_traces(input: &InputArgs, metadata: &Metadata, wanted: bool) -> anyhow::Result<()> {
-    if metadata.features().contains(Feature::AUXTRACE) {
-        anyhow::ensure!(
-            !wanted,
-            "ferf does not support instruction traces (--itrace) yet"
-        );
-        note(
+/// What the flags say about hardware traces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Traces {
+    Wanted,
+    Unmentioned,
+    Declined,
+}
+
+impl Traces {
+    pub fn new(wanted: bool, declined: bool) -> Self {
+        match (wanted, declined) {
+            (true, _) => Self::Wanted,
+            (false, false) => Self::Unmentioned,
+            (false, true) => Self::Declined,
+        }
+    }
+}
+
+/// For a command that perf would decode a hardware trace for.
+pub fn note_traces(input: &InputArgs, metadata: &Metadata, traces: Traces) -> anyhow::Result<()> {
+    match traces {
+        _ if !metadata.features().contains(Feature::AUXTRACE) => {}
+        Traces::Wanted => anyhow::bail!("ferf does not support instruction traces (--itrace) yet"),
+        Traces::Unmentioned => note(
             input,
             "its hardware trace is left out: ferf does not decode those yet",
-        );
+        ),
+        Traces::Declined => {}
     }
     Ok(())
 }

@@ -34,6 +34,11 @@ pub enum Error {
     #[non_exhaustive]
     Truncated { offset: u64, missing: String },
 
+    /// Files of a directory recording are not there.
+    #[error("only part of a directory recording: missing {missing}")]
+    #[non_exhaustive]
+    Partial { missing: String },
+
     /// The recorder stopped before it completed the header.
     #[error(
         "the recorder did not finish (it was killed, or is still running): its records end at \

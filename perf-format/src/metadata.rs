@@ -65,6 +65,7 @@ pub struct Metadata {
     file_layout: Option<FileLayout>,
     features: Features,
     events: Vec<Event>,
+    generation: u64,
     event_by_id: HashMap<u64, usize>,
     /// The offsets of the records that described the last events.
     attr_offsets: Vec<u64>,
@@ -84,6 +85,7 @@ impl Metadata {
             file_layout,
             features: Features::new(endian),
             events: Vec::new(),
+            generation: 0,
             event_by_id: HashMap::default(),
             attr_offsets: Vec::new(),
             id_offset: None,
@@ -105,6 +107,12 @@ impl Metadata {
     #[inline]
     pub fn endian(&self) -> Endian {
         self.features.endian()
+    }
+
+    /// A number that rises whenever a record adds to the metadata.
+    #[inline]
+    pub fn generation(&self) -> u64 {
+        self.generation
     }
 
     /// The header features.
@@ -254,6 +262,7 @@ impl Metadata {
 
     /// Takes in a record that describes the recording. A bad one is left for its reader to report.
     pub(crate) fn absorb(&mut self, record: &Record<'_>) {
+        self.generation += 1;
         match crate::record::tool_body(record) {
             Some(Body::Attr(attr, ids)) => {
                 self.add_event(Event::new(*attr, ids.iter().collect()));

@@ -87,6 +87,8 @@ impl Session {
         let mut catalog = Catalog::new(images, features, settings.kcore_dir.clone());
         let embedded = Embedded::new(&reader, &settings.symbols);
         let damage = embedded.map(|found| catalog.embedded = found).err();
+        let damage = damage.or(features.build_ids().err());
+        let damage = damage.or(features.event_descriptions().err());
         // A trace is decoded well after the records around it, exits included.
         let keep_exited = settings.keep_exited || features.contains(Feature::AUXTRACE);
         let cpus = features

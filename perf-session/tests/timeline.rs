@@ -4,9 +4,9 @@ use std::convert::Infallible;
 use std::io::Cursor;
 use std::sync::Arc;
 
-use perf_format::record::{Mmap, ThreadId};
+use perf_format::record::{EventUpdate, Mmap, ThreadId};
 use perf_format::write::Recording;
-use perf_format::{Attr, Body, CpuMode, Endian, Reader, RecordKind, SampleType};
+use perf_format::{Attr, Body, CpuMode, Endian, Feature, Reader, RecordKind, SampleType};
 use perf_session::{Images, Item, Outcome, Session, Settings};
 
 fn recording() -> Recording {
@@ -169,4 +169,52 @@ fn folding_visits_every_sample_once() {
     let mut serials = states.concat();
     serials.sort_unstable();
     assert!(serials.into_iter().eq(0..MANY));
+}
+
+#[test]
+fn a_process_outlives_its_first_thread() {
+    let leader = recording()
+        .exec("app")
+        .mmap(0x1000..0x2000, 0, "/app")
+        .fork(1, 2)
+        .exit();
+    let built = leader.thread(1, 2).fork(1, 3).thread(1, 3).sample(0x1004);
+    assert_eq!(seen(built, false).0, ["app /app+4"]);
+}
+
+#[test]
+fn an_item_has_the_metadata_of_its_own_moment() {
+    let rename = Body::EventUpdate(1, EventUpdate::Name(b"later"));
+    let built = recording()
+        .sample(1)
+        .round()
+        .round()
+        .record(&rename, 0)
+        .sample(2);
+    let session = session(built.into_file().unwrap(), false);
+    let name = |item: &Item<'_>| item.metadata().events()[0].name.clone().unwrap();
+    let (names, _) = with_threads(1, || {
+        session.fold(Vec::new, |names, item| names.push(name(item)))
+    });
+    assert_eq!(names.concat(), [&b"cpu-clock"[..], b"later"]);
+}
+
+#[test]
+fn no_file_is_trusted_when_the_list_of_ids_is_unreadable() {
+    let program = std::env::current_exe().unwrap();
+    let read = |ids: &[u8]| {
+        let built = recording().features(|features| {
+            features.insert(Feature::BUILD_ID, ids);
+            Ok(())
+        });
+        let built = built.mmap(0..0x1000, 0, program.as_os_str().as_encoded_bytes());
+        let reader = Reader::from_stream(Cursor::new(built.into_file().unwrap())).unwrap();
+        let (_, outcome) = Session::new(reader, Settings::default()).fold(|| (), |(), _| ());
+        let (image, _) = outcome.images.iter().next().unwrap();
+        (
+            outcome.images.symbols(image).is_some(),
+            outcome.damage.is_some(),
+        )
+    };
+    assert_eq!((read(b""), read(b"torn")), ((true, false), (false, true)));
 }

@@ -1,6 +1,8 @@
 //! Choosing samples by thread, CPU, time, binary and symbol.
 
 mod lists;
+mod location;
+mod switch;
 #[cfg(test)]
 mod tests;
 mod time;
@@ -11,6 +13,8 @@ use anyhow::{Context, ensure};
 use perf_format::{Metadata, SampleType};
 
 pub use lists::{Names, Ranges, numbers};
+pub use location::LocationFilter;
+pub use switch::Switch;
 
 /// The filters that `script` and `report` share.
 #[derive(Clone, Debug, Default, clap::Args)]

@@ -57,6 +57,7 @@ pub struct Inspection<'a> {
     pub settings: Settings,
     /// `-q`.
     pub quiet: bool,
+    pub traces: gaps::Traces,
     /// Whether counts of zero are left out.
     pub skip_empty: bool,
 }
@@ -108,7 +109,7 @@ pub fn run(args: &InspectArgs, job: Inspection<'_>) -> anyhow::Result<()> {
     let outcome = if lists_tasks {
         tasks::print(&mut out, reader, &job, args.mmaps)?
     } else if args.dump_raw_trace {
-        gaps::note_traces(input, reader.metadata(), false)?;
+        gaps::note_traces(input, reader.metadata(), job.traces)?;
         let filters = Filters::new(job.filters, reader.metadata())?;
         dump::print(&mut out, reader, &job, &filters, !in_file_order)?
     } else {

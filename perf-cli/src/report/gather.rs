@@ -2,21 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
 use anyhow::Context as _;
-use foldhash::HashMap;
 use perf_analysis::{Collector, Profile, Source};
-use perf_format::{Body, Metadata, RecordKind};
-use perf_session::{ImageId, Item, Outcome, Records, Resolver, Sample, Session};
+use perf_format::{Body, RecordKind};
+use perf_session::{Item, Outcome, Records, Session};
 
 use super::columns::Label;
 use super::counts::Reading;
 use super::settings::Settings;
 use crate::context::Context;
-use crate::filter::{self, Filters, Ranges};
+use crate::filter::{self, Filters, LocationFilter, Ranges, Switch};
 
 /// All that a report is printed from.
 pub struct Findings {
@@ -62,39 +59,27 @@ pub fn gather(
         parallelism: parallelism.as_ref(),
         socket: choice.socket_filter.filter(|socket| *socket >= 0),
         collector: source.collector(&settings.plan),
-        resolver: filters
-            .needs_location()
-            .then(|| Resolver::new(Arc::clone(&images))),
-        verdicts: HashMap::default(),
+        locations: LocationFilter::new(filters, &images),
         cgroups: Vec::new(),
         readings: Vec::new(),
     };
-    let event = |name: &Option<OsString>| {
-        name.as_ref()
-            .map(|name| find_event(name, session.metadata(), context))
-            .transpose()
+    let events = [&choice.switch_on, &choice.switch_off];
+    let mut switch = Switch::new(
+        events,
+        choice.show_on_off_events,
+        session.metadata(),
+        context.compat.dialect,
+    )?;
+    let (mut workers, outcome) = if switch.is_used() || settings.args.chains.show_ref_call_graph {
+        let mut worker = new_worker();
+        let Ok(outcome) = session.for_each(|item| {
+            worker.add(item, |event| switch.passes(event));
+            Ok::<(), Infallible>(())
+        });
+        (vec![worker], outcome)
+    } else {
+        session.fold(new_worker, |worker, item| worker.add(item, |_| true))
     };
-    let (on, off) = (
-        event(&choice.switch_on).context("--switch-on")?,
-        event(&choice.switch_off).context("--switch-off")?,
-    );
-    let (mut workers, outcome) =
-        if on.is_some() || off.is_some() || settings.args.chains.show_ref_call_graph {
-            let mut switch = Switch {
-                on,
-                off,
-                open: on.is_none(),
-                shown: choice.show_on_off_events,
-            };
-            let mut worker = new_worker();
-            let Ok(outcome) = session.for_each(|item| {
-                worker.add(item, |event| switch.passes(event));
-                Ok::<(), Infallible>(())
-            });
-            (vec![worker], outcome)
-        } else {
-            session.fold(new_worker, |worker, item| worker.add(item, |_| true))
-        };
     context.timings.lap("reading and counting samples");
     let mut cgroups: Vec<_> = workers
         .iter_mut()
@@ -124,45 +109,13 @@ pub fn gather(
     })
 }
 
-fn find_event(name: &OsString, metadata: &Metadata, context: &Context) -> anyhow::Result<usize> {
-    let named = |index: &usize| {
-        perf_session::event_name_in(context.compat.dialect, metadata, *index) == name.as_bytes()
-    };
-    let index = (0..metadata.events().len()).find(named);
-    index.with_context(|| {
-        format!(
-            "there is no event `{}` (`ferf evlist` lists them)",
-            name.display()
-        )
-    })
-}
-
-/// The state of `--switch-on` and `--switch-off`.
-struct Switch {
-    on: Option<usize>,
-    off: Option<usize>,
-    open: bool,
-    shown: bool,
-}
-
-impl Switch {
-    fn passes(&mut self, event: usize) -> bool {
-        let flips = Some(event) == if self.open { self.off } else { self.on };
-        self.open ^= flips;
-        if flips { self.shown } else { self.open }
-    }
-}
-
 struct Worker<'a> {
     filters: &'a Filters,
     source: &'a Source,
     parallelism: Option<&'a Ranges<u32>>,
     socket: Option<i32>,
     collector: Collector<'a>,
-    /// Present if binaries or symbols are filtered.
-    resolver: Option<Resolver>,
-    /// Whether each symbol is chosen by name, which would otherwise be demangled for each sample.
-    verdicts: HashMap<(ImageId, u32), bool>,
+    locations: LocationFilter<'a>,
     cgroups: Vec<(u64, u64, Vec<u8>)>,
     readings: Vec<Reading>,
 }
@@ -187,46 +140,13 @@ impl Worker<'_> {
                 && self
                     .socket
                     .is_none_or(|socket| socket == self.source.socket(sample.cpu))
-                && self.keeps_location(item, sample);
+                && self.locations.keeps(task, sample);
             if shown {
                 self.collector.add(item)
             } else {
                 self.collector.add_hidden(item)
             }
         }
-    }
-
-    #[inline]
-    fn keeps_location(&mut self, item: &Item<'_>, sample: &Sample<'_>) -> bool {
-        let Some(resolver) = &mut self.resolver else {
-            return true;
-        };
-        let location = resolver.locate(item.task(), sample.mode, sample.ip);
-        let (images, filters) = (resolver.images(), self.filters);
-        let names = location.image.map(|image| {
-            (
-                images.get(image).short_name(),
-                images.get(image).long_name(),
-            )
-        });
-        let by_symbol = |(image, symbol)| {
-            let by_name = || filters.keeps_symbol(Some(&images.symbol_name(image, symbol)), None);
-            let start = images
-                .symbols(image)
-                .and_then(|table| table.get(symbol))
-                .map(|symbol| symbol.start);
-            let start = start.map(|start| {
-                location
-                    .ip
-                    .wrapping_sub(location.address)
-                    .wrapping_add(start)
-            });
-            *self.verdicts.entry((image, symbol)).or_insert_with(by_name)
-                || filters.keeps_symbol(None, start)
-        };
-        filters.keeps_dso(names)
-            && (filters.keeps_symbol(None, location.image.and(Some(location.ip)))
-                || location.image.zip(location.symbol).is_some_and(by_symbol))
     }
 
     /// The session has already reported any record that cannot be decoded.

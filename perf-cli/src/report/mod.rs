@@ -38,6 +38,7 @@ use crate::{gaps, reading, terminal};
 const SERIAL_PERCENT: u64 = 99;
 
 pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
+    ensure!(!args.later.inline, "--inline is not supported yet");
     args.symbols.ignore_vmlinux = args.ignore_vmlinux;
     let reading = reading::settings(
         context,
@@ -54,6 +55,7 @@ pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
         filters: &args.filters,
         settings: reading,
         quiet: args.quiet,
+        traces: traces(&args),
         skip_empty: settings::skip_empty(&args, context)?,
     };
     inspect::run(&args.views.inspect, job)
@@ -121,13 +123,16 @@ fn report(
     conclude(context, &args.input, findings.outcome).and(header)
 }
 
+fn traces(args: &Args) -> gaps::Traces {
+    gaps::Traces::new(
+        args.later.itrace.is_some(),
+        args.quiet || args.later.no_itrace,
+    )
+}
+
 fn note_gaps(settings: &Settings<'_>, metadata: &Metadata) -> anyhow::Result<()> {
     let args = settings.args;
-    ensure!(!args.later.inline, "--inline is not supported yet");
-    let itrace = args.later.itrace.is_some();
-    if itrace || !(args.quiet || args.later.no_itrace) {
-        gaps::note_traces(&args.input, metadata, itrace)?;
-    }
+    gaps::note_traces(&args.input, metadata, traces(args))?;
     if settings.plan.chains.is_some() && !args.quiet {
         gaps::note_unwinding(&args.input, metadata);
     }

@@ -64,10 +64,10 @@ pub struct Args {
     pub(super) show_kernel_path: bool,
     /// Print samples only after one of this event
     #[arg(long, value_name = "EVENT")]
-    pub(super) switch_on: Option<String>,
+    pub(super) switch_on: Option<OsString>,
     /// Stop printing samples at one of this event
     #[arg(long, value_name = "EVENT")]
-    pub(super) switch_off: Option<String>,
+    pub(super) switch_off: Option<OsString>,
     /// Print the samples that switch on and off too
     #[arg(long)]
     pub(super) show_on_off_events: bool,

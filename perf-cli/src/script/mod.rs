@@ -91,9 +91,8 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
 }
 
 fn note_gaps(args: &Args, plan: &Plan, metadata: &Metadata) -> anyhow::Result<()> {
-    if !args.absent.no_itrace {
-        gaps::note_traces(&args.input, metadata, args.absent.itrace.is_some())?;
-    }
+    let traces = gaps::Traces::new(args.absent.itrace.is_some(), args.absent.no_itrace);
+    gaps::note_traces(&args.input, metadata, traces)?;
     if plan.prints(Fields::TRACE) {
         gaps::note_tracepoints(&args.input);
     }
@@ -103,17 +102,19 @@ fn note_gaps(args: &Args, plan: &Plan, metadata: &Metadata) -> anyhow::Result<()
     Ok(())
 }
 
-fn print(session: Session, plan: &Plan, output: &mut Output) -> std::io::Result<Outcome> {
+fn print(session: Session, plan: &Plan, output: &mut Output) -> anyhow::Result<Outcome> {
     let images = Arc::clone(session.images());
     let printer = || Printer::new(plan, Arc::clone(&images));
-    if !plan.is_serial() {
-        return session.map_ordered(printer, Printer::print, |text| output.write_all(text));
-    }
-    let (mut printer, mut text) = (printer(), Vec::new());
-    session.for_each(|item| {
-        text.clear();
-        printer.print(item, &mut text);
-        output.write_all(&text)
+    // A batch is large unless a live stream has paused, and then its lines should be seen.
+    let sink = |text: &[u8]| output.write_all(text).and_then(|()| output.flush());
+    let run = || session.map_ordered(printer, Printer::print, sink);
+    Ok(if plan.is_serial() {
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(1)
+            .build()?
+            .install(run)?
+    } else {
+        run()?
     })
 }
 

@@ -11,7 +11,7 @@ use super::fields::{Choices, Fields, set};
 use super::layout::{Layout, Rules};
 use super::{Args, counts};
 use crate::compat::Compat;
-use crate::filter::{Filters, Names};
+use crate::filter::{Filters, Names, Switch};
 use crate::inspect::dump::Dumper;
 use crate::text::registers::RegisterNames;
 
@@ -26,30 +26,12 @@ pub enum TimeBase {
     PreviousLine,
 }
 
-/// The events that turn printing on and off.
-pub struct Switch {
-    pub on: Option<usize>,
-    off: Option<usize>,
-    shown: bool,
-}
-
-impl Switch {
-    /// Whether a sample of this event is printed, given and updating whether printing is off.
-    #[inline]
-    pub fn passes(&self, event: usize, is_off: &mut bool) -> bool {
-        let trigger = if *is_off { self.on } else { self.off };
-        if trigger == Some(event) {
-            *is_off = !*is_off;
-            return self.shown;
-        }
-        !*is_off
-    }
-}
-
 pub struct Plan {
     pub rules: Rules,
     /// Those of the events that are known at the start.
     pub layouts: Arc<[Layout]>,
+    /// The generation of the metadata that they were made from.
+    pub generation: u64,
     pub filters: Filters,
     pub switch: Switch,
     /// The types of record that are printed besides samples.
@@ -85,17 +67,6 @@ impl Plan {
 
         let mut filters = args.filters.clone();
         (filters.addr_range, filters.relative_time) = (args.addr_range, args.reltime);
-        let event_named = |name: &Option<String>| {
-            let find = |name: &str| {
-                let index = layouts
-                    .iter()
-                    .position(|layout| layout.name == name.as_bytes());
-                index.with_context(|| {
-                    format!("the recording has no event `{name}`: see `ferf evlist`")
-                })
-            };
-            name.as_deref().map(find).transpose()
-        };
         let mut shown = args.show.kinds();
         shown.extend(
             (args.merge_callchains == Some(false)).then_some(RecordKind::CALLCHAIN_DEFERRED),
@@ -109,11 +80,12 @@ impl Plan {
 
         Ok(Self {
             filters: Filters::new(&filters, metadata)?,
-            switch: Switch {
-                on: event_named(&args.switch_on).context("--switch-on")?,
-                off: event_named(&args.switch_off).context("--switch-off")?,
-                shown: args.show_on_off_events,
-            },
+            switch: Switch::new(
+                [&args.switch_on, &args.switch_off],
+                args.show_on_off_events,
+                metadata,
+                compat.dialect,
+            )?,
             shown,
             max_stack: args.max_stack.unwrap_or(DEFAULT_MAX_STACK),
             stop_symbols: args
@@ -133,6 +105,7 @@ impl Plan {
             kernel_paths: args.show_kernel_path,
             registers: RegisterNames::new(metadata),
             dumper: None,
+            generation: metadata.generation(),
             counted: metadata
                 .events()
                 .iter()
@@ -163,7 +136,7 @@ impl Plan {
     pub fn is_serial(&self) -> bool {
         self.counted
             || self.time_base != TimeBase::Clock
-            || self.switch.on.or(self.switch.off).is_some()
+            || self.switch.is_used()
             || self.prints(set![CGROUP MACHINE_PID VCPU DATA_SRC METRIC])
     }
 }

@@ -186,3 +186,21 @@ fn a_cut_in_one_file_of_a_directory_spares_the_others() {
     assert!(run.error().contains("data.0"), "{run:?}");
     assert_eq!(times_printed(&run), expected);
 }
+
+#[test]
+fn part_of_a_directory_does_not_pass_for_the_whole() {
+    let stage = stage(&["threads.data"]);
+    fs::copy(stage.path("threads.data/data"), stage.path("alone")).unwrap();
+    let alone = ferf(&stage, "script -i alone");
+    assert!(
+        alone.error().contains("missing its files data.N"),
+        "{alone:?}"
+    );
+
+    fs::remove_file(stage.path("threads.data/data.0")).unwrap();
+    let rest = ferf(&stage, "script -i threads.data");
+    assert!(
+        rest.error().contains("missing data.0") && !rest.stdout.is_empty(),
+        "{rest:?}"
+    );
+}

@@ -125,7 +125,7 @@ impl Input {
                         size,
                     });
                 }
-                Frame::Partial(_) if self.read_more() => {}
+                Frame::Partial(size) if self.may_hold(size) && self.read_more() => {}
                 Frame::Partial(_) => return self.finish().map(|()| None),
             }
         }
@@ -156,6 +156,15 @@ impl Input {
     /// Whether the front record, of this size, would pass the end that the header states.
     fn overruns(&self, size: u64) -> bool {
         matches!(self.end, End::At(end) if self.offset < end && size > end - self.offset)
+    }
+
+    /// A size that a file is too short for must not pull the rest of it into memory.
+    fn may_hold(&self, size: u64) -> bool {
+        let Source::File(file) = &self.source else {
+            return true;
+        };
+        let fits = |metadata: std::fs::Metadata| size <= metadata.len().saturating_sub(self.offset);
+        size <= u16::MAX.into() || file.metadata().is_ok_and(fits)
     }
 
     /// Adds to the buffer, and tells whether there was anything to add.

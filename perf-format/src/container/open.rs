@@ -104,6 +104,10 @@ fn seekable(file: File, magic: &Magic, container: Container) -> Result<Opened, E
     let size = file.metadata()?.len();
     let end = contents.data_end.map_or(End::Unfinished, End::At);
     let source = Source::File(Arc::new(file));
+    let in_directory = contents.metadata.features().contains(Feature::DIR_FORMAT);
+    let stray = (in_directory && container != Container::Directory).then(|| Error::Partial {
+        missing: "its files data.N, which hold the samples: open their directory".into(),
+    });
     Ok(Opened {
         metadata: contents.metadata,
         inputs: vec![Input::new(
@@ -115,7 +119,7 @@ fn seekable(file: File, magic: &Magic, container: Container) -> Result<Opened, E
         )],
         names: Vec::new(),
         size: Some(size),
-        damage: contents.damage,
+        damage: contents.damage.or(stray),
     })
 }
 
@@ -135,7 +139,15 @@ fn open_directory(directory: &Path) -> Result<Opened, Error> {
     let mut opened = open_main().map_err(within(MAIN_FILE))?;
     opened.names.push(MAIN_FILE.to_owned());
 
-    for (_, name) in numbered_files(directory)? {
+    let files = numbered_files(directory)?;
+    // The recorder makes a file for each buffer, and numbers them from 0.
+    let gap = (0..)
+        .zip(&files)
+        .find(|(expected, (number, _))| expected != number);
+    opened.damage = opened.damage.or(gap.map(|(number, _)| Error::Partial {
+        missing: format!("{MAIN_FILE}.{number}"),
+    }));
+    for (_, name) in files {
         let file = open_regular(&directory.join(&name)).map_err(within(&name))?;
         let size = file.metadata()?.len();
         opened.size = opened.size.map(|sum| sum + size);

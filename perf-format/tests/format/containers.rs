@@ -68,11 +68,14 @@ fn the_files_of_a_directory_are_merged_by_time() {
         .at(3)
         .sample(3);
     fs::write(path("data"), finish(main, false)).unwrap();
+    for number in 0..10 {
+        fs::write(directory.join(format!("data.{number}")), b"").unwrap();
+    }
     fs::write(path("data.2"), bare(&[2, 5, 6, 7])).unwrap();
     fs::write(path("data.10"), bare(&[1, 4])).unwrap();
 
     let reader = Reader::open(&directory).unwrap();
-    assert_eq!(reader.file_names(), ["data", "data.2", "data.10"]);
+    assert_eq!(reader.file_names()[10..], ["data.9", "data.10"]);
     assert_eq!(addresses(reader), [1, 2, 3, 4, 5, 6, 7]);
 
     let torn = bare(&[2, 5]);

@@ -48,6 +48,8 @@ pub(crate) struct Catalog {
     kernel_path: Option<Box<[u8]>>,
     module_paths: HashMap<Vec<u8>, Box<[u8]>>,
     kernel: Option<ImageId>,
+    /// Whether the header lists ids that cannot be read, so that no file can be checked.
+    ids_lost: bool,
     /// What the header says about the kernel.
     query: KernelQuery,
     pub embedded: Embedded,
@@ -68,6 +70,7 @@ impl Catalog {
             kernel_path: None,
             module_paths: HashMap::default(),
             kernel: None,
+            ids_lost: features.build_ids().is_err(),
             query,
             embedded: Embedded::default(),
         };
@@ -127,7 +130,7 @@ impl Catalog {
         given: FileIdentity<'_>,
         make: impl FnOnce() -> Image,
     ) -> ImageId {
-        let images = Arc::clone(&self.images);
+        let (images, ids_lost) = (Arc::clone(&self.images), self.ids_lost);
         let versions = self.versions(path);
         let (id, inode) = match given {
             FileIdentity::BuildId(id) => (BuildId::new(id), None),
@@ -142,6 +145,9 @@ impl Catalog {
             let nameless = id.is_none();
             let build_id = id.map(Into::into).unwrap_or_default();
             let mut image = make();
+            if nameless && ids_lost {
+                image.source = Source::Nowhere;
+            }
             if let Source::Binary(_, mapper) = &mut image.source {
                 mapper.inode = inode.map(|inode| inode.number);
                 mapper.rivals = if is_in_doubt {

@@ -118,10 +118,8 @@ impl Threads {
             self.remove(parent.tid);
         }
         let Live { names, space, .. } = self.ensure(parent);
-        let (name, space) = (
-            names.as_ref().map(|(_, name)| name.clone()),
-            space.lock().clone(),
-        );
+        let name = names.as_ref().map(|(_, name)| name.clone());
+        let space = space.clone();
         self.remove(child.tid);
 
         let thread = self.ensure(child);
@@ -129,8 +127,12 @@ impl Threads {
         if let Some(name) = name {
             thread.rename(name);
         }
-        if inherits && child.pid != parent.pid {
-            *thread.space.lock() = space;
+        if child.pid == parent.pid {
+            // Not the leader's, which is gone if the first thread has ended before the others.
+            thread.space = space;
+        } else if inherits {
+            let copy = space.lock().clone();
+            *thread.space.lock() = copy;
         }
     }
 

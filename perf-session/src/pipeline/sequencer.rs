@@ -86,9 +86,9 @@ impl Sequencer {
         }
         batch.clear();
         self.state.machine.forget_views();
+        batch.metadata = Arc::clone(self.reader.metadata());
         self.read_into(batch);
 
-        batch.metadata = Arc::clone(self.reader.metadata());
         (batch.number, batch.first_serial) = (self.batches, self.items);
         self.batches += 1;
         self.items += batch.len() as u64;
@@ -104,6 +104,7 @@ impl Sequencer {
         // A live stream's samples are not kept waiting for its next ones.
         while !(batch.is_full()
             || self.needs_quiet()
+            || !Arc::ptr_eq(&batch.metadata, self.reader.metadata())
             || (self.reader.may_block() && batch.len() > 0))
         {
             let result = match self.reader.next_record() {

@@ -19,6 +19,7 @@ use super::lines::{self, Chain, Lines};
 use super::metrics::Metrics;
 use super::places::Places;
 use super::put::Put;
+use crate::filter::{LocationFilter, Switch};
 use crate::inspect::dump::Dumper;
 
 /// The fields between the event's name and the address, and those after it.
@@ -48,7 +49,6 @@ impl<K: PartialEq> Repeated<K> {
 /// What earlier items left behind. Where any of it matters, one printer sees every item.
 #[derive(Default)]
 struct History {
-    switched_off: bool,
     data_src_width: usize,
     cgroups: HashMap<u64, Vec<u8>>,
     guests: HashMap<u64, Guest>,
@@ -60,6 +60,9 @@ struct History {
 pub struct Printer<'p> {
     plan: &'p Plan,
     layouts: Arc<[Layout]>,
+    generation: u64,
+    locations: LocationFilter<'p>,
+    switch: Switch,
     headings: Headings<'p>,
     places: Places<'p>,
     lines: Vec<Lines>,
@@ -75,6 +78,9 @@ impl<'p> Printer<'p> {
         Self {
             plan,
             layouts: Arc::clone(&plan.layouts),
+            generation: plan.generation,
+            locations: LocationFilter::new(&plan.filters, &images),
+            switch: plan.switch,
             headings: Headings::new(plan),
             places: Places::new(plan, images),
             lines: Vec::new(),
@@ -82,16 +88,14 @@ impl<'p> Printer<'p> {
             chain: Chain::default(),
             thread: Repeated::default(),
             event: Repeated::default(),
-            history: History {
-                switched_off: plan.switch.on.is_some(),
-                ..History::default()
-            },
+            history: History::default(),
         }
     }
 
     #[inline]
     pub fn print(&mut self, item: &Item<'_>, out: &mut Vec<u8>) {
-        if self.layouts.len() != item.metadata().events().len() {
+        if self.generation != item.metadata().generation() {
+            self.generation = item.metadata().generation();
             self.layouts = self.plan.rules.layouts(item.metadata()).into();
             (self.thread, self.event) = Default::default();
         }
@@ -114,23 +118,8 @@ impl<'p> Printer<'p> {
             && sample.time.is_none_or(|time| filters.keeps_time(time))
             && (sample.cpu.is_none() || filters.keeps_cpu(sample.cpu))
             && filters.keeps_thread(&task.comm, task.pid, task.tid)
-            && (!filters.needs_location() || self.keeps_location(task, sample))
-            && self
-                .plan
-                .switch
-                .passes(sample.event, &mut self.history.switched_off)
-    }
-
-    fn keeps_location(&mut self, task: &Task, sample: &Sample<'_>) -> bool {
-        let filters = &self.plan.filters;
-        let location = self.places.resolver.locate(task, sample.mode, sample.ip);
-        let image = location
-            .image
-            .map(|image| self.places.resolver.images().get(image));
-        filters.keeps_dso(image.map(|image| (image.short_name(), image.long_name()))) && {
-            let name = self.places.symbol(&location).map(|(_, name)| name);
-            filters.keeps_symbol(name, location.image.map(|_| sample.ip))
-        }
+            && self.locations.keeps(task, sample)
+            && self.switch.passes(sample.event)
     }
 
     #[inline]
