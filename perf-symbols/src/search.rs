@@ -55,7 +55,7 @@ impl<'a> Search<'a> {
         let is_vdso = name == NATIVE_VDSO || COMPAT_VDSOS.contains(&name);
         let opened = if !is_vdso {
             Elf::open(&on_disk(loader, root.as_deref(), path))
-        } else if name == NATIVE_VDSO && (id.is_some() || loader.symfs().is_none()) {
+        } else if name == NATIVE_VDSO && id.is_none() && loader.symfs().is_none() {
             running_vdso(path)
         } else {
             Err(Miss::NotFound { path: path.into() })

@@ -4,7 +4,7 @@
 //! Innermost frames are not kept: they can be anywhere in a function, so there are too many.
 
 use perf_format::CpuMode;
-use perf_session::{Frame, Task};
+use perf_session::{Frame, Location, Task};
 
 use super::fields::{Fields, set};
 use super::places::Places;
@@ -34,9 +34,11 @@ const MAX_TEXT: usize = 2 << 20;
 /// The lines of frames in one style.
 pub struct Lines {
     pub style: Fields,
-    /// Two slots for each hash, the one used last in front.
+    /// Two slots for each hash, the newer in front.
     sets: Box<[[Slot; 2]]>,
     text: Vec<u8>,
+    /// The line of the last frame that was not kept.
+    passing: Vec<u8>,
 }
 
 impl Lines {
@@ -45,6 +47,7 @@ impl Lines {
             style,
             sets: vec![[EMPTY; 2]; 1 << SET_BITS].into(),
             text: Vec::new(),
+            passing: Vec::new(),
         }
     }
 
@@ -53,32 +56,41 @@ impl Lines {
         let stamp = task.stamp(mode);
         let hash = (ip ^ stamp << 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let index = (hash >> (u64::BITS - SET_BITS)) as usize;
-        let matches = |slot: &Slot| slot.ip == ip && slot.stamp == stamp;
-        if !matches(&self.sets[index][0]) {
-            if !matches(&self.sets[index][1]) {
-                self.sets[index][1] = self.compose(places, task, mode, ip);
-            }
-            self.sets[index].swap(0, 1);
+        let mut slots = self.sets[index].iter();
+        match slots.find(|slot| slot.ip == ip && slot.stamp == stamp) {
+            Some(slot) => &self.text[slot.start as usize..slot.end as usize],
+            None => self.compose(index, stamp, places.resolver.place(task, mode, ip), places),
         }
-        let slot = self.sets[index][0];
-        &self.text[slot.start as usize..slot.end as usize]
     }
 
     #[inline(never)]
-    fn compose(&mut self, places: &mut Places<'_>, task: &Task, mode: CpuMode, ip: u64) -> Slot {
+    fn compose(
+        &mut self,
+        index: usize,
+        stamp: u64,
+        place: Location,
+        places: &mut Places<'_>,
+    ) -> &[u8] {
+        // Code without frame pointers fills its chains with data, which would push the rest out.
+        if place.image.is_none() {
+            self.passing.clear();
+            places.put_frame(place, self.style, &mut self.passing);
+            return &self.passing;
+        }
         if self.text.len() > MAX_TEXT {
             self.text.clear();
             self.sets.fill([EMPTY; 2]);
         }
-        let start = self.text.len() as u32;
-        let place = places.resolver.place(task, mode, ip);
+        let start = self.text.len();
         places.put_frame(place, self.style, &mut self.text);
-        Slot {
-            ip,
-            stamp: task.stamp(mode),
-            start,
+        let slot = Slot {
+            ip: place.ip,
+            stamp,
+            start: start as u32,
             end: self.text.len() as u32,
-        }
+        };
+        self.sets[index] = [slot, self.sets[index][0]];
+        &self.text[start..]
     }
 }
 

@@ -18,29 +18,6 @@ fn rows(text: &str) -> Vec<Vec<&str>> {
         .collect()
 }
 
-/// perf 7.3 marks kernel functions `[.]` if it first meets them as callers.
-#[test]
-fn callers_in_the_kernel_are_marked_as_kernel_code() {
-    let correct = |line: &str| match line.contains("[kernel.kallsyms]") {
-        true => line.replace("[.]", "[k]"),
-        false => line.into(),
-    };
-    for (name, options) in [
-        ("graph.data", ""),
-        ("graph.data", " -g none"),
-        ("group.data", " -g none"),
-        ("group.data", " -g none --no-group"),
-        ("deferred.data", " -g folded"),
-    ] {
-        let wrong = perf_text(&format!(
-            "{name}/report_--stdio{}@7.3",
-            options.replace(' ', "_")
-        ));
-        let right: String = wrong.split_inclusive('\n').map(correct).collect();
-        assert_eq!(report(name, options), right);
-    }
-}
-
 /// perf gives rows of a hierarchy less for their children than for themselves.
 #[test]
 fn a_hierarchy_has_the_shares_of_the_flat_tables() {

@@ -150,15 +150,10 @@ fn another_kernels_vdso_comes_only_from_the_cache() {
 }
 
 #[test]
-fn the_running_vdso_is_used_when_it_may_be_the_one() {
-    for id in [None, perf_buildid::of_running_vdso()] {
-        let vdso = loader(|_| ()).binary(b"[vdso]", id.as_ref()).unwrap();
-        assert!(
-            vdso.symbols()
-                .iter()
-                .any(|s| s.raw_name().ends_with(b"clock_gettime"))
-        );
-    }
+fn the_running_vdso_is_used_when_no_id_was_recorded() {
+    let vdso = loader(|_| ()).binary(b"[vdso]", None).unwrap();
+    let mut symbols = vdso.symbols().iter();
+    assert!(symbols.any(|s| s.raw_name().ends_with(b"clock_gettime")));
 }
 
 #[test]

@@ -14,6 +14,7 @@ use super::gather::Findings;
 use super::paint::percent;
 use super::settings::Settings;
 use super::table::pad;
+use crate::compat::Release;
 use crate::text::memory::{self, DataSource};
 use crate::text::{Hex, put, putf};
 
@@ -112,6 +113,16 @@ impl<'a> Labels<'a> {
             .unwrap_or_default()
     }
 
+    /// perf 7.3 marks a kernel function `[.]` if it first meets it as a caller.
+    fn mode(&self, row: &Row<'a>) -> CpuMode {
+        match row.mode() {
+            CpuMode::Kernel if row.is_caller() && self.settings.release == Release::V7_3 => {
+                CpuMode::User
+            }
+            mode => mode,
+        }
+    }
+
     fn cgroup(&self, id: u64) -> &'a [u8] {
         self.findings
             .cgroups
@@ -178,7 +189,7 @@ impl<'a> Labels<'a> {
             Label::Blocked => return cut(out, width, source.blocked().as_bytes()),
             Label::PhysicalAddress => {
                 return fitted(out, width, |out| {
-                    put_mode(out, row.mode());
+                    put_mode(out, self.mode(row));
                     put_address(out, ADDRESS_DIGITS, value);
                 });
             }
@@ -228,7 +239,13 @@ impl<'a> Labels<'a> {
                 } else {
                     code.address()
                 };
-                self.write_symbol(out, &code, shown, |out| put_mode(out, row.mode()), width);
+                self.write_symbol(
+                    out,
+                    &code,
+                    shown,
+                    |out| put_mode(out, self.mode(row)),
+                    width,
+                );
             }
             Label::Symbol(role) => {
                 let place = row.place(role);
@@ -246,7 +263,7 @@ impl<'a> Labels<'a> {
                     out,
                     &place,
                     place.ip(),
-                    |out| put_mode(out, row.mode()),
+                    |out| put_mode(out, self.mode(row)),
                     width,
                 );
             }
@@ -259,7 +276,7 @@ impl<'a> Labels<'a> {
                         .unwrap_or(0);
                 let mode = |out: &mut Vec<u8>| {
                     if place.image().is_some() {
-                        put_mode(out, row.mode())
+                        put_mode(out, self.mode(row))
                     } else {
                         put!(out, "[X] ")
                     }
@@ -269,7 +286,7 @@ impl<'a> Labels<'a> {
             Label::SymbolOffset => write_offset(
                 out,
                 &code,
-                row.mode(),
+                self.mode(row),
                 usize::MAX,
                 width.saturating_sub(MODE_WIDTH),
             ),
@@ -277,7 +294,7 @@ impl<'a> Labels<'a> {
                 write_offset(
                     out,
                     &row.place(role),
-                    row.mode(),
+                    self.mode(row),
                     width.saturating_sub(MODE_WIDTH),
                     ADDRESS_DIGITS,
                 );
