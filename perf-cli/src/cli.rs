@@ -56,6 +56,7 @@ pub struct GlobalArgs {
     pub compat: Option<Release>,
     /// Threads to use [default: the available CPUs, at most 16]
     #[arg(long, global = true, value_name = "N", help_heading = options::OWN)]
+    #[arg(value_parser = options::values::thread_count)]
     pub jobs: Option<NonZeroUsize>,
     /// Print the time of each phase on stderr
     #[arg(long, global = true, help_heading = options::OWN)]

@@ -19,13 +19,27 @@ fn recorder_unwound(metadata: &Metadata) -> bool {
         && !words.any(|word| matches!(word, b"--no-unwind" | b"--disable-unwind"))
 }
 
-/// For a command that prints call chains.
-pub fn note_unwinding(input: &InputArgs, metadata: &Metadata) {
+fn lacks_user_frames(metadata: &Metadata) -> bool {
     let needs_unwinding = |event: &perf_format::Event| {
         event.attr.sample_type.contains(SampleType::STACK_USER)
             && event.attr.flags.contains(AttrFlags::EXCLUDE_CALLCHAIN_USER)
     };
-    if metadata.events().iter().any(needs_unwinding) && !recorder_unwound(metadata) {
+    metadata.events().iter().any(needs_unwinding) && !recorder_unwound(metadata)
+}
+
+/// For a command that lists the files that call chains pass through.
+pub fn note_short_list(input: &InputArgs, metadata: &Metadata) {
+    if lacks_user_frames(metadata) {
+        note(
+            input,
+            "the list may lack files that only callers are in: unwinding copied stacks is not supported yet",
+        );
+    }
+}
+
+/// For a command that prints call chains.
+pub fn note_unwinding(input: &InputArgs, metadata: &Metadata) {
+    if lacks_user_frames(metadata) {
         note(
             input,
             "call chains lack their user frames: ferf does not unwind copied stacks yet",
@@ -63,7 +77,7 @@ impl Traces {
 pub fn note_traces(input: &InputArgs, metadata: &Metadata, traces: Traces) -> anyhow::Result<()> {
     match traces {
         _ if !metadata.features().contains(Feature::AUXTRACE) => {}
-        Traces::Wanted => anyhow::bail!("ferf does not support instruction traces (--itrace) yet"),
+        Traces::Wanted => anyhow::bail!("--itrace is not supported yet"),
         Traces::Unmentioned => note(
             input,
             "its hardware trace is left out: ferf does not decode those yet",

@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::bail;
 use bstr::ByteSlice;
+use perf_session::{ImageKind, Images};
 use perf_symbols::{Demangle, Loader, LoaderOptions};
 
 use crate::context::{Context, variable};
+use crate::terminal;
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(about = None, long_about = None)]
@@ -60,6 +62,36 @@ impl SymbolArgs {
         options.remote = crate::debuginfod::remote(context, None)?;
         Loader::new(options.clone()).check_explicit_files()?;
         Ok(options)
+    }
+
+    /// Warns of each source of symbols that was named and turned out to be of no use.
+    pub fn note_unusable(&self, images: &Images) {
+        let symfs = self
+            .symfs
+            .as_deref()
+            .and_then(|value| symfs_layout(value).ok());
+        if let Some((directory, _)) = symfs
+            && !directory.is_empty()
+            && !Path::new(directory).is_dir()
+        {
+            let directory = directory.display();
+            terminal::message(format_args!(
+                "warning: --symfs {directory}: not a directory"
+            ));
+        }
+        let option = match (&self.kallsyms, &self.vmlinux) {
+            (Some(_), _) => "--kallsyms",
+            (None, Some(_)) if !self.ignore_vmlinux => "--vmlinux",
+            _ => return,
+        };
+        let mut kernels = images
+            .iter()
+            .filter(|(_, image)| image.kind() == ImageKind::Kernel);
+        if let Some(miss) = kernels.find_map(|(id, _)| images.miss(id)) {
+            terminal::message(format_args!(
+                "warning: {option} gives no kernel symbols: {miss}"
+            ));
+        }
     }
 
     /// How to spell names, given whether the command has `-v`.

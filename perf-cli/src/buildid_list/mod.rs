@@ -81,7 +81,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
         return reading::conclude_header(context, input, reader);
     }
     if release >= Release::V7_3 && !traced {
-        gaps::note_unwinding(input, reader.metadata());
+        gaps::note_short_list(input, reader.metadata());
     }
     let (hits, outcome) = find_hits(context, input, reader)?;
     let images = outcome

@@ -17,6 +17,7 @@
 mod names;
 #[cfg(test)]
 mod tests;
+pub mod values;
 
 use std::any::TypeId;
 use std::collections::VecDeque;

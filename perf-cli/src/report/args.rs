@@ -7,6 +7,7 @@ use clap::{ArgAction, ArgMatches};
 use crate::filter::FilterArgs;
 use crate::input::InputArgs;
 use crate::inspect::InspectArgs;
+use crate::options::values;
 use crate::symbol_args::SymbolArgs;
 
 #[derive(Debug, clap::Args)]
@@ -119,8 +120,8 @@ pub struct ChainArgs {
     /// Start call graphs at the outermost caller
     #[arg(short = 'G', long)]
     pub inverted: bool,
-    /// Use only this many frames of each call chain [default: 127]
-    #[arg(long, value_name = "N")]
+    /// Use only this many frames of each call chain; -1 is no limit [default: 127]
+    #[arg(long, value_name = "N", value_parser = values::stack_depth)]
     pub max_stack: Option<usize>,
     /// Count what these functions call as their own
     #[arg(long, value_name = "REGEX")]
@@ -167,7 +168,7 @@ pub struct ChoiceArgs {
     #[arg(short = 'U', long)]
     pub hide_unresolved: bool,
     /// Only rows and call-graph branches with at least this percentage
-    #[arg(long, value_name = "PERCENT")]
+    #[arg(long, value_name = "PERCENT", value_parser = values::percent::<f32>)]
     pub percent_limit: Option<f32>,
     /// Whether percentages are of the chosen samples or of all [default: absolute]
     #[arg(long, value_parser = ["relative", "absolute"])]

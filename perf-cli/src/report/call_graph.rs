@@ -1,10 +1,11 @@
 //! The settings of `-g` and `[call-graph]`.
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use perf_analysis::Direction;
 
 use super::args::Args;
 use crate::config::Config;
+use crate::options::values;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
@@ -35,6 +36,7 @@ pub struct CallGraph {
     pub limit: usize,
     pub direction: Option<Direction>,
     pub by_address: bool,
+    pub by_line: bool,
     pub branches: bool,
     pub value: Value,
     /// Whether the command line asks for call graphs.
@@ -49,6 +51,7 @@ impl Default for CallGraph {
             limit: 0,
             direction: None,
             by_address: false,
+            by_line: false,
             branches: false,
             value: Value::Percent,
             requested: false,
@@ -73,13 +76,15 @@ impl CallGraph {
             "call-graph.sort-key",
         ] {
             config.with(key, |word| {
-                ensure!(graph.set(word)?, "there is no such setting");
+                ensure!(graph.set(word), "there is no such setting");
                 Ok(())
             })?;
         }
-        let row_limit = config.parsed::<f32>("report.percent-limit")?.map(f64::from);
+        let row_limit = config
+            .with("report.percent-limit", values::percent::<f32>)?
+            .map(f64::from);
         graph.threshold = row_limit
-            .or(config.parsed("call-graph.threshold")?)
+            .or(config.with("call-graph.threshold", values::percent)?)
             .unwrap_or(graph.threshold);
         graph.limit = config.parsed("call-graph.print-limit")?.unwrap_or(0);
         if args.chains.no_call_graph {
@@ -90,7 +95,7 @@ impl CallGraph {
         graph.threshold = args.choice.percent_limit.map_or(graph.threshold, f64::from);
         after.iter().try_for_each(|list| graph.apply(list))?;
         if args.chains.branch_history {
-            (graph.by_address, graph.branches) = (true, true);
+            (graph.by_address, graph.by_line, graph.branches) = (true, false, true);
         }
         Ok(graph)
     }
@@ -105,22 +110,18 @@ impl CallGraph {
             if "none".starts_with(word) {
                 (self.shape, self.requested) = (None, false);
                 break;
-            } else if self.set(word)? {
+            } else if self.set(word) {
             } else if std::mem::replace(&mut has_threshold, true) {
                 self.limit = word.parse().ok().with_context(unknown)?;
             } else {
-                self.threshold = word
-                    .trim_end_matches('%')
-                    .parse()
-                    .ok()
-                    .with_context(unknown)?;
+                self.threshold = values::percent(word).ok().with_context(unknown)?;
             }
         }
         Ok(())
     }
 
     /// Returns whether the word is a setting.
-    fn set(&mut self, word: &str) -> anyhow::Result<bool> {
+    fn set(&mut self, word: &str) -> bool {
         use Direction::{CalleeFirst, CallerFirst};
         let shapes = [
             ("graph", Shape::Graph),
@@ -140,17 +141,17 @@ impl CallGraph {
         {
             self.direction = Some(direction);
         } else if let Some(by_address) = choose(word, &[("function", false), ("address", true)]) {
-            self.by_address = by_address;
+            (self.by_address, self.by_line) = (by_address, false);
         } else if "srcline".starts_with(word) {
-            bail!("call graphs by source line are not supported yet");
+            self.by_line = true;
         } else if "branch".starts_with(word) {
             self.branches = true;
         } else if let Some(value) = choose(word, &values) {
             self.value = value;
         } else {
-            return Ok(false);
+            return false;
         }
-        Ok(true)
+        true
     }
 }
 

@@ -33,6 +33,7 @@ pub struct Circumstances<'a> {
     /// Whether callers were asked for, even if the recording turns out to have none.
     pub children: bool,
     pub has_switches: bool,
+    pub has_tracepoints: bool,
     pub has_parent: bool,
     pub branch_history: bool,
     /// `report.sort_order`.
@@ -131,7 +132,7 @@ impl Layout {
         for (index, part) in order.split(['{', '}']).enumerate() {
             let (braced, mut begun) = (index % 2 == 1, false);
             for word in words(part).filter(|word| has_stages || !word.ends_with("p_stage_cyc")) {
-                begun |= self.sort_by(find(word, tables, around.unit)?, !(braced && begun));
+                begun |= self.sort_by(find(word, tables, around)?, !(braced && begun));
             }
         }
         Ok(())
@@ -145,7 +146,7 @@ impl Layout {
             _ => [FIGURES, COMMON, BRANCH, MEMORY, BREAKDOWNS],
         };
         for word in words(fields) {
-            add(&mut self.shown, find(word, tables, around.unit)?);
+            add(&mut self.shown, find(word, tables, around)?);
         }
         Ok(())
     }
@@ -203,20 +204,24 @@ fn words(list: &str) -> impl Iterator<Item = &str> {
     list.split([',', ' ']).filter(|word| !word.is_empty())
 }
 
-fn find(word: &str, tables: [&[Entry]; 5], unit: Unit) -> anyhow::Result<Column> {
+fn find(word: &str, tables: [&[Entry]; 5], around: Circumstances<'_>) -> anyhow::Result<Column> {
     let start = word.to_ascii_lowercase();
     let Some(&(name, _, column)) = tables
         .into_iter()
         .flatten()
         .find(|entry| entry.0.starts_with(&start))
     else {
-        bail!("unknown key `{word}` (the fields of tracepoints are not supported yet)");
+        let gap = match around.has_tracepoints {
+            true => "; the fields of tracepoints are not supported yet",
+            false => "",
+        };
+        bail!("unknown key `{word}`: the keys are listed in docs/report.md{gap}");
     };
     ensure!(
         column != Column::Label(Label::Unsupported),
         "the key `{name}` is not supported yet"
     );
-    match column.unit().filter(|needed| *needed != unit) {
+    match column.unit().filter(|needed| *needed != around.unit) {
         Some(Unit::Branch) => bail!("the key `{name}` needs --branch-stack"),
         Some(_) => bail!("the key `{name}` needs --mem-mode"),
         None => Ok(column),

@@ -110,6 +110,9 @@ fn report(
             args.input.name()
         ));
     }
+    if !args.quiet {
+        args.symbols.note_unusable(&findings.outcome.images);
+    }
     if settings.verbose {
         gaps::note_missing_symbols(&findings.outcome.images);
     }

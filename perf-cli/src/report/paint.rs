@@ -36,11 +36,9 @@ impl Paint {
             "auto" | "true" | "yes" | "on" | "1" => Ok(on_terminal()),
             _ => bail!("`{word}` is not a time to use colour: always, never or auto"),
         };
-        let chosen = option
-            .map(read)
-            .transpose()?
-            .or(config.with("color.ui", read)?);
-        Ok(Self(chosen.unwrap_or_else(on_terminal)))
+        // As in perf, only the option can send colour to a file or a pipe.
+        let usual = config.with("color.ui", read)?.unwrap_or(true) && on_terminal();
+        Ok(Self(option.map_or(Ok(usual), read)?))
     }
 
     /// Appends what `text` writes in the colour of `percent`. Returns the length of that text.

@@ -19,6 +19,7 @@ use super::paint::Paint;
 use crate::compat::Release;
 use crate::context::Context;
 use crate::gaps;
+use crate::options::values;
 
 const DEFAULT_PARENT: &str = "^sys_|^do_page_fault";
 const DEFAULT_TIME_QUANTUM: u64 = 100_000_000;
@@ -101,6 +102,8 @@ impl<'a> Settings<'a> {
             processor: processor(metadata),
             children,
             has_switches: contents.switches,
+            has_tracepoints: (metadata.events().iter())
+                .any(|event| event.attr.kind == EventType::TRACEPOINT),
             has_parent: args.chains.parent.is_some(),
             branch_history: args.chains.branch_history,
             configured_order: config.text("report.sort_order"),
@@ -137,7 +140,7 @@ impl<'a> Settings<'a> {
             row_limit: args
                 .choice
                 .percent_limit
-                .or(config.parsed("report.percent-limit")?)
+                .or(config.with("report.percent-limit", values::percent)?)
                 .unwrap_or(0.0),
             functions: symbol_text.map(|text| containing(text.as_bytes().into())),
             widths: args
@@ -167,6 +170,12 @@ impl<'a> Settings<'a> {
         {
             settings.graph.shape = None;
         }
+        let prints_graphs = settings.graph.shape.is_some()
+            && (settings.branch_notes || has(metadata, SampleType::CALLCHAIN));
+        ensure!(
+            !(prints_graphs && settings.graph.by_line),
+            "`srcline` in -g or call-graph.sort-key is not supported yet: use -g function"
+        );
         let usual = if asked_children {
             Direction::CallerFirst
         } else {

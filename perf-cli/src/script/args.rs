@@ -8,6 +8,7 @@ use perf_format::RecordKind;
 
 use crate::filter::FilterArgs;
 use crate::input::InputArgs;
+use crate::options::values;
 use crate::symbol_args::SymbolArgs;
 
 #[derive(Debug, clap::Args)]
@@ -35,8 +36,8 @@ pub struct Args {
     /// Print no call chains
     #[arg(short = 'G', long)]
     pub(super) hide_call_graph: bool,
-    /// The most frames to print of a call chain [default: 127]
-    #[arg(long, value_name = "N")]
+    /// The most frames to print of a call chain; -1 is no limit [default: 127]
+    #[arg(long, value_name = "N", value_parser = values::stack_depth)]
     pub(super) max_stack: Option<usize>,
     /// End each call chain at the first of these symbols
     #[arg(long, value_name = "SYMBOL,...")]
@@ -220,27 +221,24 @@ impl AbsentArgs {
         ];
         let decoding = self.insn_trace.is_some() || self.graph_function.is_some();
         let wishes = [
-            (self.inline, "inline frames (--inline)"),
-            (self.stitch_lbr, "stitched branch records (--stitch-lbr)"),
+            (self.inline, "--inline"),
+            (self.stitch_lbr, "--stitch-lbr"),
             (
                 decoding || self.call_trace || self.call_ret_trace || self.xed,
-                "instruction traces (--insn-trace, --call-trace and their kin)",
+                "decoding instruction traces (--insn-trace, --call-trace and their kin)",
             ),
             (
                 self.script.is_some() || self.gen_script.is_some() || self.list,
-                "scripts (-s, -g, -l)",
+                "scripting (-s, -g, -l)",
             ),
-            (
-                self.dlfilter.is_some() || self.list_dlfilters,
-                "filter libraries (--dlfilter)",
-            ),
+            (self.dlfilter.is_some() || self.list_dlfilters, "--dlfilter"),
             (
                 self.guest_code || guests.iter().any(|path| path.is_some()),
-                "the symbols of guests (--guest*)",
+                "naming the code of guests (--guest*)",
             ),
         ];
         match wishes.into_iter().find(|(wished, _)| *wished) {
-            Some((_, what)) => bail!("ferf does not support {what} yet"),
+            Some((_, what)) => bail!("{what} is not supported yet"),
             None => Ok(()),
         }
     }

@@ -191,7 +191,7 @@ impl Choices {
         };
         ensure!(
             !wanted || !field.has(UNSUPPORTED),
-            "ferf does not support the field `{name}` yet"
+            "the field `{name}` is not supported yet"
         );
         ensure!(
             only.is_none_or(|class| class.allows(field)),

@@ -64,13 +64,9 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     settings.merge_deferred = args.merge_callchains != Some(false);
     settings.keep_exited = context.compat.release == Release::V6_1;
     if args.dump_raw_trace || args.dump_unsorted_raw_trace {
-        plan.dumper = Some(Dumper::new(
-            &args.input,
-            &reader,
-            &mut settings,
-            context.compat,
-            ordered,
-        ));
+        plan.dumper = Some(
+            Dumper::new(&args.input, &reader, &mut settings, context.compat, ordered).for_script(),
+        );
     }
     let session = Session::new(reader, settings);
     context.timings.lap("opening");
@@ -84,6 +80,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     };
     context.timings.lap("printing");
     output.finish()?;
+    args.symbols.note_unusable(&outcome.images);
     if verbose {
         gaps::note_missing_symbols(&outcome.images);
     }

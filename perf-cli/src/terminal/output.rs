@@ -97,7 +97,16 @@ impl Sink {
         }
         let mut text = Vec::with_capacity(bytes.len());
         screen.escaper.push(bytes, &mut text);
-        self.file.write_all(&text)
+        let written = self.file.write_all(&text);
+        // A closed pipe ends the run in silence, which is right only if the pager ran.
+        if let Some(pager) = &mut screen.pager
+            && written
+                .as_ref()
+                .is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        {
+            wait_for(pager)?;
+        }
+        written
     }
 
     fn close(&mut self) -> io::Result<()> {
@@ -110,10 +119,7 @@ impl Sink {
         if let Some(mut pager) = screen.pager {
             // The pager sees the end of its input only once the pipe is closed.
             self.file = stdout_file()?;
-            if pager.wait()?.code().is_some_and(|c| NOT_RUN.contains(&c)) {
-                let message = "cannot run the pager (PERF_PAGER or PAGER); try --no-pager";
-                return Err(io::Error::other(message));
-            }
+            wait_for(&mut pager)?;
         }
         written
     }
@@ -139,6 +145,41 @@ impl Drop for Sink {
     }
 }
 
+fn wait_for(pager: &mut Child) -> io::Result<()> {
+    if pager.wait()?.code().is_some_and(|c| NOT_RUN.contains(&c)) {
+        let message = "cannot run the pager (PERF_PAGER or PAGER); try --no-pager";
+        return Err(io::Error::other(message));
+    }
+    Ok(())
+}
+
 fn stdout_file() -> io::Result<File> {
     Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The error from sending a pager more than a pipe holds.
+    fn overfill(pager: &str) -> io::Error {
+        let screen = Some(Screen {
+            escaper: Escaper::default(),
+            progress: Progress::new(),
+            waiting_pager: Some(pager.into()),
+            pager: None,
+        });
+        let file = stdout_file().unwrap();
+        Sink { file, screen }
+            .write_all(&vec![b'x'; 2 << 20])
+            .unwrap_err()
+    }
+
+    #[test]
+    fn a_missing_pager_is_not_taken_for_one_that_was_left() {
+        let error = overfill("./no-such-pager 2>/dev/null");
+        assert_ne!(error.kind(), io::ErrorKind::BrokenPipe);
+        assert!(error.to_string().contains("cannot run the pager"));
+        assert_eq!(overfill("true").kind(), io::ErrorKind::BrokenPipe);
+    }
 }

@@ -2,6 +2,9 @@
 
 use std::fs;
 
+use perf_format::write::Recording;
+use perf_format::{Attr, AttrFlags, Endian, EventType, SampleType};
+
 use crate::{Run, SYMBOLS, command, ferf, perf_text, stage};
 
 #[test]
@@ -96,4 +99,124 @@ fn a_mistake_gets_one_line_and_no_output() {
     messages += "$ PERF_CONFIG=config ferf report --stdio\n";
     messages += Run::of(command(&stage, "report --stdio").env("PERF_CONFIG", "config")).error();
     insta::assert_snapshot!(messages);
+}
+
+/// A report of `name` under this configuration.
+fn configured(name: &str, config: &str, options: &str) -> Run {
+    let stage = stage(&[name]);
+    fs::write(stage.path(".perfconfig"), config).unwrap();
+    ferf(&stage, &format!("report -i {name} {SYMBOLS} {options}"))
+}
+
+#[test]
+fn a_configured_source_line_key_fails_only_where_it_takes_effect() {
+    let config = "[call-graph]\nsort-key = srcline\n";
+    for (name, options) in [
+        ("flat.data", ""),
+        ("graph.data", "-g none"),
+        ("graph.data", "-g function"),
+    ] {
+        assert_eq!(
+            configured(name, config, options).text(),
+            configured(name, "", options).text()
+        );
+    }
+    for (config, options) in [(config, ""), ("", "-g srcline")] {
+        assert!(
+            configured("graph.data", config, options)
+                .error()
+                .contains("`srcline`")
+        );
+    }
+}
+
+#[test]
+fn a_percent_limit_may_have_its_sign() {
+    let report = |config, options| configured("graph.data", config, options).text().to_owned();
+    let limited = report("", "--percent-limit 5");
+    assert_ne!(limited, report("", ""));
+    assert_eq!(report("", "--percent-limit 5%"), limited);
+    assert_eq!(report("[report]\npercent-limit = 5%\n", ""), limited);
+}
+
+#[test]
+fn a_negative_stack_depth_is_no_limit() {
+    let stage = stage(&["graph.data"]);
+    for name in ["script", "report"] {
+        let run = |depth| {
+            ferf(
+                &stage,
+                &format!("{name} -i graph.data {SYMBOLS} --max-stack {depth}"),
+            )
+        };
+        assert_eq!(run(-1).text(), run(9999).text());
+    }
+}
+
+#[test]
+fn configured_colour_stays_out_of_pipes() {
+    let report = |options| configured("flat.data", "[color]\nui = always\n", options);
+    assert!(!report("").text().contains('\x1b'));
+    assert!(report("--stdio-color always").text().contains('\x1b'));
+}
+
+#[test]
+fn a_dump_calls_unhandled_only_what_its_command_ignores() {
+    let stage = stage(&["graph.data"]);
+    for (name, remarks) in [("script", 0), ("report", 2)] {
+        let run = ferf(&stage, &format!("{name} -D -i graph.data {SYMBOLS}"));
+        assert_eq!(run.text().matches("\n: unhandled!").count(), remarks);
+        assert!(run.text().contains("FINISHED_INIT: unhandled!"));
+    }
+}
+
+#[test]
+fn a_useless_source_of_symbols_gets_one_warning() {
+    let stage = stage(&["graph.data"]);
+    fs::write(stage.path("empty"), "").unwrap();
+    fs::write(stage.path("prose"), "a shopping list\n").unwrap();
+    for (options, warning) in [
+        ("--symfs symfs --kallsyms empty", "--kallsyms gives no"),
+        ("--symfs symfs --kallsyms prose", "--kallsyms gives no"),
+        ("--symfs symfs -k symfs/srv/bin/demo", "--vmlinux gives no"),
+        ("--symfs prose --kallsyms kallsyms", "not a directory"),
+    ] {
+        for name in ["script", "report"] {
+            let run = ferf(&stage, &format!("{name} -i graph.data {options}"));
+            assert_eq!(
+                (run.code, run.stderr.lines().count()),
+                (Some(0), 1),
+                "{options}"
+            );
+            assert!(run.stderr.contains(warning), "{}", run.stderr);
+        }
+    }
+}
+
+#[test]
+fn gaps_are_explained_by_what_the_recording_holds() {
+    let stage = stage(&[]);
+    let mut attr = Attr::cpu_clock(SampleType::CALLCHAIN | SampleType::STACK_USER);
+    attr.kind = EventType::TRACEPOINT;
+    attr.flags |= AttrFlags::EXCLUDE_CALLCHAIN_USER;
+    let recording = Recording::new(Endian::Little).event("a:b", attr);
+    fs::write(
+        stage.path("perf.data"),
+        recording.sample(1).into_file().unwrap(),
+    )
+    .unwrap();
+    assert!(
+        ferf(&stage, "report -s colour")
+            .error()
+            .contains("tracepoints")
+    );
+    assert!(
+        ferf(&stage, "buildid-list")
+            .stderr
+            .contains("the list may lack files")
+    );
+    assert_eq!(
+        ferf(&stage, "script --inline").error(),
+        "ferf: --inline is not supported yet\n"
+    );
 }

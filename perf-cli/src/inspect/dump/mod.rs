@@ -30,6 +30,7 @@ pub struct Dumper {
     first_offset: u64,
     registers: RegisterNames,
     ordered: bool,
+    in_script: bool,
 }
 
 impl Dumper {
@@ -57,6 +58,15 @@ impl Dumper {
             first_offset: if is_stream { STREAM_HEADER_SIZE } else { 0 },
             registers: RegisterNames::new(metadata),
             ordered,
+            in_script: false,
+        }
+    }
+
+    /// `script` has a use for some records that `report` calls unhandled.
+    pub fn for_script(self) -> Self {
+        Self {
+            in_script: true,
+            ..self
         }
     }
 

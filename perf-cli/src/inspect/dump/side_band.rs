@@ -24,6 +24,11 @@ pub fn write(
 ) {
     let (metadata, release) = (item.metadata(), dumper.compat.release);
     let header = || FeatureText::new(metadata, dumper.compat);
+    let remark = if dumper.in_script && script_handles(body) {
+        ""
+    } else {
+        UNHANDLED
+    };
     match body {
         Body::Lost(lost) => put!(out, ": id:", lost.id, ": lost:", lost.count, "\n"),
         Body::LostSamples(count) => {
@@ -47,7 +52,7 @@ pub fn write(
                 Hex(rest.cookie)
             );
             sample::call_chain(out, rest.addresses, release);
-            put!(out, UNHANDLED);
+            put!(out, remark);
         }
         Body::TextPoke(poke) => {
             let symbol = kernel_symbol(item, poke.address, images).unwrap_or_default();
@@ -83,15 +88,29 @@ pub fn write(
             put!(out, "  ref: ", Hex(trace.reference), "  idx: ", trace.index);
             put!(out, "  tid: ", trace.tid, "  cpu: ", trace.cpu, "\n");
         }
-        Body::Throttle(_) | Body::Unthrottle(_) | Body::Unknown => put!(out, UNHANDLED),
+        Body::Throttle(_) | Body::Unthrottle(_) | Body::Unknown => put!(out, remark),
         _ if item.record().kind().is_kernel() => {
             record::contents(out, item.record(), body, b"", release)
         }
         _ => {
             unused(out, item, body, release);
-            put!(out, UNHANDLED);
+            put!(out, remark);
         }
     }
+}
+
+fn script_handles(body: &Body<'_>) -> bool {
+    matches!(
+        body,
+        Body::ThreadMap(_)
+            | Body::CpuMap(_)
+            | Body::Stat(_)
+            | Body::StatConfig(_)
+            | Body::StatRound(_)
+            | Body::Throttle(_)
+            | Body::Unthrottle(_)
+            | Body::DeferredCallchain(_)
+    )
 }
 
 /// The contents of the records that perf shows and then calls unhandled.
