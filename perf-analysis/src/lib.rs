@@ -6,10 +6,13 @@
 //! ```
 //! use perf_analysis::{Criterion, Grouping, Histogram, Key, Measure, Plan, Profile};
 //! use perf_format::Reader;
+//! # use perf_format::{Attr, Endian, SampleType, write::Recording};
 //! use perf_session::{Session, Settings};
 //!
-//! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../testdata/demo.data");
-//! let session = Session::new(Reader::open(path)?, Settings::default());
+//! # let attr = Attr::cpu_clock(SampleType::CALLCHAIN);
+//! # let recording = Recording::new(Endian::Little).event("cpu-clock", attr).exec("ls");
+//! # let input = std::io::Cursor::new(recording.sample(0x1234).into_file()?);
+//! let session = Session::new(Reader::from_stream(input)?, Settings::default());
 //! let (profile, _) = Profile::collect(session, &Plan::new([Key::COMM]));
 //! let busiest_first = [Criterion::Measure(0, Measure::Period)];
 //! let histogram = Histogram::new(&profile, Grouping::new(0, [Key::COMM]), &busiest_first);

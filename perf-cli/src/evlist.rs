@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::{Context as _, ensure};
 use perf_format::{Attr, AttrFlags, Container, EventType, Metadata};
-use perf_session::event_name_in;
+use perf_session::event_name;
 
 use crate::compat::{Compat, Release};
 use crate::context::Context;
@@ -59,7 +59,7 @@ fn listing(args: &Args, metadata: &Metadata, compat: &Compat) -> anyhow::Result<
             Some(group) if group.members.start == index => group.write(&mut out, metadata, compat),
             Some(_) => continue,
             None if is_stream => put!(&mut out, events::name_from_attr(metadata, index, compat)),
-            None => put!(&mut out, event_name_in(compat.dialect, metadata, index)),
+            None => put!(&mut out, event_name(metadata, index, compat.dialect)),
         }
         let details = details(args, &event.attr, &attrs);
         if !details.is_empty() && !args.group {

@@ -155,11 +155,12 @@ fn losses(outcome: &Outcome) -> Vec<String> {
     );
 
     let pieces = outcome.count(RecordKind::AUX);
-    for (count, fault) in outcome
-        .aux_faults
-        .into_iter()
-        .zip(["lost", "had gaps", "collided"])
-    {
+    let faults = outcome.aux_faults;
+    for (count, fault) in [
+        (faults.truncated, "lost"),
+        (faults.partial, "had gaps"),
+        (faults.collided, "collided"),
+    ] {
         note(
             count,
             format!("AUX data {fault} {count} times out of {pieces}"),

@@ -43,6 +43,18 @@ impl Event {
         }
     }
 
+    /// Whether this is the software event that BPF programs write through.
+    #[inline]
+    pub fn is_bpf_output(&self) -> bool {
+        const BPF_OUTPUT: u64 = 10;
+        self.attr.kind == crate::EventType::SOFTWARE && self.attr.config == BPF_OUTPUT
+    }
+
+    /// Whether its samples are the times off the CPU that `perf record --off-cpu` adds.
+    pub fn is_off_cpu(&self) -> bool {
+        (self.name.as_ref()).is_some_and(|name| name.starts_with(b"offcpu-time"))
+    }
+
     /// Decodes a SAMPLE record of this event.
     #[inline(always)]
     pub fn sample<'a>(&'a self, record: &Record<'a>) -> Result<Sample<'a>, Error> {

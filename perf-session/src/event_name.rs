@@ -46,12 +46,9 @@ const CACHE_OPERATIONS: [(&str, &str); 3] = [
 ];
 
 /// The recorded name of the event at `index`, or the one that perf makes from its attribute.
-pub fn event_name(metadata: &Metadata, index: usize) -> Vec<u8> {
-    event_name_in(Dialect::default(), metadata, index)
-}
-
-/// As [`event_name`], where made-up names are those of one release of perf.
-pub fn event_name_in(dialect: Dialect, metadata: &Metadata, index: usize) -> Vec<u8> {
+///
+/// Releases of perf make up different names, and `dialect` chooses among them.
+pub fn event_name(metadata: &Metadata, index: usize, dialect: Dialect) -> Vec<u8> {
     match metadata.events().get(index) {
         Some(event) => event
             .name

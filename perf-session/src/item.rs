@@ -17,6 +17,8 @@ pub struct Item<'a> {
 
 impl<'a> Item<'a> {
     /// The record. One that has the values of a group's counters yields a sample for each.
+    ///
+    /// It may be made up: by the recorder, or by the reader from what a vendor stored in parts.
     #[inline]
     pub fn record(&self) -> &Record<'a> {
         &self.record

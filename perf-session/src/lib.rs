@@ -6,10 +6,13 @@
 //!
 //! ```
 //! use perf_format::Reader;
+//! # use perf_format::{Attr, Endian, SampleType, write::Recording};
 //! use perf_session::{Session, Settings};
 //!
-//! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../testdata/demo.data");
-//! let session = Session::new(Reader::open(path)?, Settings::default());
+//! # let attr = Attr::cpu_clock(SampleType::CALLCHAIN);
+//! # let recording = Recording::new(Endian::Little).event("cpu-clock", attr).exec("ls");
+//! # let input = std::io::Cursor::new(recording.sample(0x1234).into_file()?);
+//! let session = Session::new(Reader::from_stream(input)?, Settings::default());
 //! let (counts, outcome) = session.fold(|| 0, |count, item| *count += item.sample().iter().count());
 //! assert!(counts.iter().sum::<usize>() > 0 && outcome.damage.is_none());
 //! # Ok::<(), perf_format::Error>(())
@@ -25,11 +28,12 @@ mod resolver;
 mod session;
 mod stack;
 
-pub use event_name::{attr_name, event_name, event_name_in};
+pub use event_name::{attr_name, event_name};
 pub use image::{Image, ImageId, ImageKind, Images};
 pub use item::{Item, Sample};
 pub use machine::{Mapping, Name, Task, Thread};
-pub use outcome::Outcome;
+pub use outcome::{AuxFaults, Outcome};
+pub use perf_symbols::{Demangle, Dialect, LoaderOptions};
 pub use resolver::{Location, Resolver};
 pub use session::{Progress, Records, Session, Settings};
 pub use stack::Frame;

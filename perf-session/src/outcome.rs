@@ -9,6 +9,18 @@ use perf_format::{Body, Error, Metadata, Record, RecordKind};
 
 use crate::{Images, Thread};
 
+/// How many AUX records report each kind of fault in a hardware trace.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct AuxFaults {
+    /// The trace was cut, because its buffer was full.
+    pub truncated: u64,
+    /// The trace has gaps.
+    pub partial: u64,
+    /// A sample collided with another.
+    pub collided: u64,
+}
+
 /// The totals of a session that has run.
 #[non_exhaustive]
 pub struct Outcome {
@@ -31,7 +43,7 @@ pub struct Outcome {
     /// How many samples a BPF filter dropped, by the index of their event.
     pub dropped_samples_by_event: BTreeMap<usize, u64>,
     /// How many AUX records say that the trace was cut, has gaps, or had a collision.
-    pub aux_faults: [u64; 3],
+    pub aux_faults: AuxFaults,
     /// For how many processes the recorder gave up listing mappings.
     pub unlisted_maps: u64,
     /// How many counter values belong to no known event.
@@ -59,7 +71,7 @@ impl Outcome {
             lost_samples: 0,
             lost_samples_by_event: BTreeMap::new(),
             dropped_samples_by_event: BTreeMap::new(),
-            aux_faults: [0; 3],
+            aux_faults: AuxFaults::default(),
             unlisted_maps: 0,
             unknown_ids: 0,
             late: 0,
@@ -98,13 +110,10 @@ impl Outcome {
                 add(self.lost_samples_by_event.entry(event).or_default(), count);
             }
             Body::Aux(aux) => {
-                for (total, flag) in
-                    self.aux_faults
-                        .iter_mut()
-                        .zip([Aux::TRUNCATED, Aux::PARTIAL, Aux::COLLISION])
-                {
-                    *total += u64::from(aux.flags & flag != 0);
-                }
+                let has = |flag| u64::from(aux.flags & flag != 0);
+                self.aux_faults.truncated += has(Aux::TRUNCATED);
+                self.aux_faults.partial += has(Aux::PARTIAL);
+                self.aux_faults.collided += has(Aux::COLLISION);
             }
             Body::Mmap(_) => {
                 self.unlisted_maps += u64::from(record.misc() & misc::PROC_MAP_TIMEOUT != 0)

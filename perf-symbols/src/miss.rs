@@ -12,18 +12,23 @@ use crate::BuildId;
 pub enum Miss {
     /// No candidate file exists.
     #[error("{}: not found", path.display())]
+    #[non_exhaustive]
     NotFound { path: PathBuf },
     /// The archive that is the only source of symbols lacks the file.
     #[error("{}: not in the archive", path.display())]
+    #[non_exhaustive]
     NotArchived { path: PathBuf },
     /// A file exists but could not be read, or is not a regular file.
     #[error("{}: {cause}", path.display())]
+    #[non_exhaustive]
     Unreadable { path: PathBuf, cause: String },
     /// The file that the user named as kallsyms or vmlinux cannot be opened. perf stops here.
     #[error("{}: {cause}", path.display())]
+    #[non_exhaustive]
     ExplicitFile { path: PathBuf, cause: String },
     /// The file is not the one that was recorded.
     #[error("{}: build id is {}, but {expected} was recorded", path.display(), or_missing(found))]
+    #[non_exhaustive]
     DifferentBuildId {
         path: PathBuf,
         expected: BuildId,
@@ -31,24 +36,31 @@ pub enum Miss {
     },
     /// The file at the path is the host's, and the process had its own.
     #[error("{}: mapped in another mount namespace, and has no recorded build id", path.display())]
+    #[non_exhaustive]
     OtherNamespace { path: PathBuf },
     /// The recording has no kernel build id, and its release is not the running one.
     #[error("recorded on kernel {recorded}, but {running} is running")]
+    #[non_exhaustive]
     DifferentRelease { recorded: String, running: String },
     /// The file is the right one, but names nothing.
     #[error("{}: no symbols", path.display())]
+    #[non_exhaustive]
     Stripped { path: PathBuf },
     /// Every address in kallsyms is zero.
     #[error("{}: addresses are hidden by kptr_restrict or perf_event_paranoid", path.display())]
+    #[non_exhaustive]
     AddressesHidden { path: PathBuf },
     /// The symbol that ties the recording to the kernel's addresses is absent.
     #[error("{}: no symbol {anchor} to place the kernel by", path.display())]
+    #[non_exhaustive]
     NoAnchor { path: PathBuf, anchor: String },
     /// The file is damaged, or is not in the expected format.
     #[error("{}: {cause}", path.display())]
+    #[non_exhaustive]
     Corrupt { path: PathBuf, cause: String },
     /// The file is past a limit of size.
     #[error("{}: more than {limit}", path.display())]
+    #[non_exhaustive]
     TooLarge { path: PathBuf, limit: &'static str },
 }
 

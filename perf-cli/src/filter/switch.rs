@@ -26,7 +26,7 @@ impl Switch {
     ) -> anyhow::Result<Self> {
         let find = |name: &OsString| {
             let named = |index: &usize| {
-                perf_session::event_name_in(dialect, metadata, *index) == name.as_bytes()
+                perf_session::event_name(metadata, *index, dialect) == name.as_bytes()
             };
             let index = (0..metadata.events().len()).find(named);
             index.with_context(|| {

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use perf_format::record::EventUpdate;
 use perf_format::{Body, Container, Feature, Reader, RecordKind};
-use perf_session::{Item, Outcome, Records, Session, event_name_in};
+use perf_session::{Item, Outcome, Records, Session, event_name};
 
 use super::Inspection;
 use crate::compat::Release;
@@ -60,7 +60,7 @@ pub fn print(out: &mut Output, reader: Reader, job: &Inspection<'_>) -> anyhow::
     };
     let events = (0..metadata.events().len()).map(|index| EventCounts {
         name: match is_named(index) {
-            true => event_name_in(compat.dialect, metadata, index),
+            true => event_name(metadata, index, compat.dialect),
             false => events::name_from_attr(metadata, index, compat),
         },
         samples: tallies.iter().map(|tally| tally.samples.of(index)).sum(),

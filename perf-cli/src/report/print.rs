@@ -65,8 +65,7 @@ impl Printer<'_> {
             settings, findings, ..
         } = *self;
         let (args, metadata) = (settings.args, &findings.outcome.metadata);
-        let name =
-            |index| perf_session::event_name_in(self.context.compat.dialect, metadata, index);
+        let name = |index| perf_session::event_name(metadata, index, self.context.compat.dialect);
         let names: Vec<Vec<u8>> = (0..metadata.events().len()).map(name).collect();
         let sections = sections::sections(settings, metadata, &names)?;
         if !args.quiet {

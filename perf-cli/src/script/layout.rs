@@ -81,7 +81,7 @@ impl Rules {
                 continue;
             };
             if !metadata.features().contains(Feature::STAT) {
-                let name = perf_session::event_name_in(self.compat.dialect, metadata, index);
+                let name = perf_session::event_name(metadata, index, self.compat.dialect);
                 check_event(choice, &metadata.events()[index].attr, &name, metadata)?;
             }
         }
@@ -92,7 +92,7 @@ impl Rules {
     pub fn layouts(&self, metadata: &Metadata) -> Vec<Layout> {
         let classes = self.classes(metadata);
         let fields = Class::ALL.map(|class| self.fields(class, &classes, metadata));
-        let name = |index| perf_session::event_name_in(self.compat.dialect, metadata, index);
+        let name = |index| perf_session::event_name(metadata, index, self.compat.dialect);
         let names: Vec<Vec<u8>> = (0..classes.len()).map(name).collect();
         let width = names.iter().map(Vec::len).max().unwrap_or(0);
 
@@ -105,8 +105,7 @@ impl Rules {
             {
                 fields |= Fields::ADDR;
             }
-            let has_chains = attr.sample_type.contains(SampleType::CALLCHAIN)
-                || name.starts_with(b"offcpu-time");
+            let has_chains = attr.sample_type.contains(SampleType::CALLCHAIN) || event.is_off_cpu();
             Layout {
                 fields,
                 chains: has_chains && !self.hide_chains && fields.has(Fields::IP),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use perf_format::{EventType, Metadata};
-use perf_session::{attr_name, event_name_in};
+use perf_session::{attr_name, event_name};
 
 use super::{join, put};
 use crate::compat::Compat;
@@ -18,7 +18,7 @@ pub struct Group<'a> {
 impl Group<'_> {
     /// Appends `name{leader,member}`.
     pub fn write(&self, out: &mut Vec<u8>, metadata: &Metadata, compat: &Compat) {
-        let name = |index| event_name_in(compat.dialect, metadata, index);
+        let name = |index| event_name(metadata, index, compat.dialect);
         put!(out, self.name, "{");
         join(out, ",", self.members.clone().map(name));
         put!(out, "}");
@@ -57,6 +57,6 @@ pub fn name_from_attr(metadata: &Metadata, index: usize, compat: &Compat) -> Vec
         T::HARDWARE | T::SOFTWARE | T::HW_CACHE | T::RAW | T::BREAKPOINT => {
             attr_name(attr, compat.dialect).into_bytes()
         }
-        _ => event_name_in(compat.dialect, metadata, index),
+        _ => event_name(metadata, index, compat.dialect),
     }
 }

@@ -4,14 +4,9 @@
 use foldhash::HashMap;
 use perf_format::record::{DeferredCallchain, Position, ThreadId};
 use perf_format::sample::{Counters, context};
-use perf_format::{
-    AttrFlags, Endian, Event, EventType, Metadata, Record, Sample, SampleType, Words,
-};
+use perf_format::{AttrFlags, Endian, Event, Metadata, Record, Sample, SampleType, Words};
 
 use super::batch::Amendment;
-
-/// The `config` of the software event that BPF programs write through.
-const BPF_OUTPUT: u64 = 10;
 
 /// Whether any sample of this event may need amending.
 #[inline]
@@ -19,12 +14,12 @@ pub(super) fn is_special(event: &Event) -> bool {
     let attr = &event.attr;
     attr.sample_type.contains(SampleType::READ)
         || attr.flags.contains(AttrFlags::DEFER_CALLCHAIN)
-        || (attr.kind == EventType::SOFTWARE && attr.config == BPF_OUTPUT)
+        || event.is_bpf_output()
 }
 
 /// The true values of an `offcpu-time` sample, which a BPF program put in its payload.
 pub(super) fn off_cpu(event: &Event, sample: &Sample<'_>, endian: Endian) -> Option<Amendment> {
-    if event.attr.config != BPF_OUTPUT || !event.name.as_ref()?.starts_with(b"offcpu-time") {
+    if !(event.is_bpf_output() && event.is_off_cpu()) {
         return None;
     }
     let raw = sample.raw()?;

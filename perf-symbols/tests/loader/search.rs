@@ -80,14 +80,16 @@ fn a_replaced_binary_names_nothing_but_its_cached_copy_does() {
     ] {
         let (path, expected) = (root.write(PATH, image.build()), id(7));
         let miss = root.loader().binary(PATH.as_bytes(), Some(&id(7)));
-        assert_eq!(
-            miss.unwrap_err(),
-            Miss::DifferentBuildId {
-                path,
-                expected,
-                found
-            }
-        );
+        let Err(Miss::DifferentBuildId {
+            path: at,
+            expected: recorded,
+            found: seen,
+            ..
+        }) = miss
+        else {
+            panic!("the ids were not found to differ");
+        };
+        assert_eq!((at, recorded, seen), (path, expected, found));
     }
     let copy = with_symbol("old").id(7).build();
     root.write(&format!("cache/.build-id/07/{HEX_REST}/elf"), copy);

@@ -7,7 +7,7 @@ use std::io::Write;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use perf_format::{AttrFlags, Container, CpuMode, Event, Metadata, Reader, RecordKind, SampleType};
-use perf_session::{Images, Item, Outcome, Records, Session, Settings, event_name_in};
+use perf_session::{Images, Item, Outcome, Records, Session, Settings, event_name};
 
 use super::Inspection;
 use super::stats::{self, EventCounts, SampleCounts};
@@ -179,7 +179,7 @@ pub(super) fn print(
 
     let counts = counts.into_inner().unwrap_or_else(PoisonError::into_inner);
     let events = (0..outcome.metadata.events().len()).map(|index| EventCounts {
-        name: event_name_in(compat.dialect, &outcome.metadata, index),
+        name: event_name(&outcome.metadata, index, compat.dialect),
         samples: counts.of(index),
         lost: 0,
         dropped: 0,

@@ -2,7 +2,7 @@
 
 use perf_format::record::{CpuSet, EventUpdate, IdEntry, Read, TimeConv, misc};
 use perf_format::{Body, CpuMode, Features, SampleId};
-use perf_session::{Images, Item, event_name_in};
+use perf_session::{Images, Item, event_name};
 
 use super::{Dumper, sample};
 use crate::compat::Release;
@@ -205,7 +205,7 @@ fn kernel_symbol(item: &Item<'_>, address: u64, images: &Images) -> Option<Vec<u
 
 fn read(out: &mut Vec<u8>, read: &Read<'_>, item: &Item<'_>, dumper: &Dumper) {
     let index = item.metadata().event_index(item.record()).unwrap_or(0);
-    let name = event_name_in(dumper.compat.dialect, item.metadata(), index);
+    let name = event_name(item.metadata(), index, dumper.compat.dialect);
     let leader = read.counters.iter().next();
     put!(
         out,
