@@ -10,7 +10,7 @@ use tar::{EntryType, Header};
 
 use super::manifest::{self, Manifest, RECORDING};
 use super::{Error, Item, Member};
-use crate::cache::layout::{UP_TO_ROOT, directory_for, link_for};
+use crate::cache::layout::{UP_TO_ROOT, directory_for, key_for, link_for};
 use crate::{BuildId, CacheError, Part, open_regular};
 
 /// Where files without a build id go.
@@ -46,7 +46,7 @@ impl Builder {
             let path = Path::new(OTHER_FILES).join(self.files.len().to_string());
             return self.push(path, source);
         };
-        let id = id.recorded();
+        let id = key_for(id);
         let entry = directory_for(name).join(id.to_string());
         let path = entry.join(part.file_name());
         self.links.entry(link_for(&id)).or_insert(entry);

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use super::layout::{KALLSYMS, UP_TO_ROOT, VDSO, directory_for, link_for};
+use super::layout::{KALLSYMS, UP_TO_ROOT, VDSO, directory_for, key_for, link_for};
 use super::remove::remove_tree;
 use crate::file::of_open;
 use crate::{BuildId, Cache, Part, of_file, open_regular};
@@ -86,7 +86,7 @@ impl Cache {
     /// As [`add_from`](Self::add_from), but the file takes the place of whatever is cached for
     /// `id`, such as a stripped copy. That stays until the new copy is whole.
     pub fn update(&self, root: &Path, name: &Path, id: &BuildId) -> Result<PathBuf, CacheError> {
-        let old = self.linked_entry(&id.recorded());
+        let old = self.linked_entry(&key_for(id));
         let copy = self.copy_in(root, name, id, Existing::Replace)?;
         let old = old.map(|entry| self.root.join(entry));
         if let Some(old) =
@@ -173,8 +173,7 @@ impl Cache {
         contents: impl Read,
         existing: Existing,
     ) -> Result<PathBuf, CacheError> {
-        // perf looks a long id up by the bytes that a recording holds.
-        let key = id.recorded();
+        let key = key_for(id);
         let linked = self
             .linked_entry(&key)
             .map(|entry| (self.root.join(&entry), entry));

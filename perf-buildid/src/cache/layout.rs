@@ -55,6 +55,19 @@ impl Cache {
     }
 }
 
+/// Whether `id` can name a link. That of a single byte would be the directory of other links.
+pub(super) fn has_link(id: &BuildId) -> bool {
+    id.as_bytes().len() > 1
+}
+
+/// The form of `id` that its entry and link are named by.
+pub(crate) fn key_for(id: &BuildId) -> BuildId {
+    // perf looks a long id up by the bytes that a recording holds.
+    let recorded = id.recorded();
+    let usable = recorded.spellings().find(has_link);
+    usable.unwrap_or(recorded)
+}
+
 /// The link of `id`, from the root.
 pub(crate) fn link_for(id: &BuildId) -> PathBuf {
     let hex = id.to_string();

@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::layout::{LINKS, directory_for};
+use super::layout::{LINKS, directory_for, has_link};
 use crate::{BuildId, Cache, CacheError, Part};
 
 /// A binary or kernel in the cache.
@@ -48,7 +48,7 @@ impl Cache {
     /// A link that leads out of the cache is removed, but not followed.
     pub fn remove(&self, id: &BuildId) -> Result<bool, CacheError> {
         let mut any = false;
-        for id in id.spellings() {
+        for id in id.spellings().filter(has_link) {
             let (link, entry) = (self.link(&id), self.linked_entry(&id));
             any |= remove_tree(&link)?;
             if let Some(entry) = entry {

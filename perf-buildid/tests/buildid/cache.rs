@@ -47,6 +47,17 @@ fn a_file_is_linked_under_the_id_that_perf_looks_for() {
 }
 
 #[test]
+fn an_id_of_one_byte_leaves_those_that_start_with_it_alone() {
+    let (_dir, root, cache) = setting();
+    let long = add(&cache, &root.join("long"), &elf(&[7; 20], b""));
+    let bytes = elf(&[7], &[0; 3]);
+    let short = add(&cache, &root.join("short"), &bytes);
+    assert_eq!(fs::read(cache.elf(&short).unwrap()).unwrap(), bytes);
+    assert!(cache.remove(&short).unwrap());
+    assert_eq!(ids(&cache), [long]);
+}
+
+#[test]
 fn an_entry_outlives_a_change_to_its_original() {
     let (_dir, root, cache) = setting();
     let (path, first) = (root.join("program"), elf(&[1; 20], b""));
