@@ -55,6 +55,13 @@ impl Judge<'_> {
         })
     }
 
+    /// Whether a record is at the front of what zstd gave. One of a type that is yet to be defined
+    /// is taken on its own word, since those that could vouch for it may not be unpacked yet.
+    pub fn unpacked(self, bytes: &[u8]) -> bool {
+        let is_new = |it: Record<'_>| is_future(it.kind()) && it.bytes().len().is_multiple_of(8);
+        self.good(bytes).is_some() || self.whole(bytes).is_some_and(is_new)
+    }
+
     /// Whether good records begin again at the front of these bytes.
     pub fn resumes(self, bytes: &[u8]) -> bool {
         let Some(first) = self.good(bytes) else {

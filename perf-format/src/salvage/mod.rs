@@ -168,7 +168,7 @@ impl Salvage {
         loop {
             let output = inflater.output.filled();
             match frame(output, self.metadata.endian()) {
-                Frame::Whole(length) if Judge(&self.metadata).good(output).is_some() => {
+                Frame::Whole(length) if Judge(&self.metadata).unpacked(output) => {
                     return Some(length);
                 }
                 Frame::Partial(..0x1_0000) if inflater.is_drained() => return None,

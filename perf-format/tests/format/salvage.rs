@@ -47,6 +47,18 @@ fn records_of_unknown_types_are_no_damage() {
 }
 
 #[test]
+fn a_compressed_record_of_an_unknown_type_is_no_damage() {
+    let inner = counting(Endian::Little, 2).raw(RecordKind(40), 0, &[1; 8]);
+    let mut built = recording(Endian::Little);
+    for piece in compressed(&inner.sample(3), 64) {
+        built = built.raw(RecordKind::COMPRESSED, 0, &piece);
+    }
+    let mut salvage = open(&finish(built, true)).into_salvage();
+    assert_eq!(addresses(&mut salvage), [1, 2, 3]);
+    assert_eq!(salvage.losses().undecodable, 0);
+}
+
+#[test]
 fn what_looks_like_records_inside_a_damaged_sample_is_not_taken_for_them() {
     // A LOST record, by its header, that ends where the last two samples begin.
     let size = 8 + 20 * SAMPLE_SIZE as u64;
