@@ -17,6 +17,7 @@ use perf_format::Container;
 
 use crate::context::Context;
 use crate::input::InputArgs;
+use crate::rewrite::{Staged, survive_size_limit};
 use crate::symbol_args::SymbolArgs;
 use crate::text::local_time;
 use crate::{options, reading, terminal};
@@ -167,6 +168,7 @@ fn write(builder: &Builder, output: &Path) -> anyhow::Result<()> {
                 },
             )
     };
+    survive_size_limit();
     if output == Path::new(STDOUT) {
         ensure!(!io::stdout().is_terminal(), "it is a terminal");
         return write_to(&mut io::stdout());
@@ -175,10 +177,7 @@ fn write(builder: &Builder, output: &Path) -> anyhow::Result<()> {
     if output.exists() && !output.is_file() {
         return write_to(&mut File::create(output)?);
     }
-    let directory = Path::new(".").join(output.parent().unwrap_or(&output));
-    let mut fresh = tempfile::NamedTempFile::new_in(directory)?;
-    write_to(fresh.as_file_mut())?;
-    fresh.as_file().sync_all()?;
-    fresh.persist(output).map_err(io::Error::from)?;
-    Ok(())
+    let staged = Staged::new(output)?;
+    write_to(&mut staged.file())?;
+    Ok(staged.commit(None)?)
 }

@@ -10,6 +10,7 @@ use perf_format::{Body, Container, Error, Event, Feature, Features, Metadata, Re
 
 use self::behind::WriteBehind;
 pub use self::interrupt::Grace;
+pub use self::staged::{Staged, survive_size_limit};
 pub use self::target::Target;
 use crate::terminal;
 

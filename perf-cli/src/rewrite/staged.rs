@@ -1,6 +1,5 @@
 //! A file that appears whole or not at all.
 
-use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsRawFd;
@@ -40,8 +39,8 @@ impl Staged {
         &self.file
     }
 
-    /// Syncs the file and puts it in place. As in perf, what was there becomes `NAME.old`.
-    pub fn commit(self) -> io::Result<()> {
+    /// Syncs the file and puts it in place. What was there becomes `backup`, or is dropped.
+    pub fn commit(self, backup: Option<PathBuf>) -> io::Result<()> {
         let directory = directory_of(&self.target);
         let old = self.target.metadata().ok();
         if let Some(old) = &old {
@@ -52,9 +51,7 @@ impl Staged {
             Some(name) => name,
             None => link(&handle(&self.file), directory)?,
         };
-        if old.is_some_and(|old| old.len() > 0) {
-            let mut backup = OsString::from(&self.target);
-            backup.push(".old");
+        if let Some(backup) = backup.filter(|_| old.is_some_and(|old| old.len() > 0)) {
             match link(&self.target, directory) {
                 Ok(second_name) => second_name.persist(backup)?,
                 // Without hard links, the target is missing for a moment.
@@ -65,6 +62,12 @@ impl Staged {
         // A directory that may be written but not read cannot be synced.
         File::open(directory).map_or(Ok(()), |directory| directory.sync_all())
     }
+}
+
+/// Makes a limit on file size an error like a full disk, and no core dump.
+pub fn survive_size_limit() {
+    // SAFETY: ignoring a signal runs no code.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
 }
 
 fn directory_of(path: &Path) -> &Path {

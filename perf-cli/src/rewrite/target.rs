@@ -1,14 +1,15 @@
 //! Where a recording is written.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, IsTerminal};
 use std::os::fd::AsFd;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 
 use super::behind::WriteBehind;
-use super::staged::Staged;
+use super::staged::{Staged, survive_size_limit};
 use crate::input::{InputArgs, MAIN_FILE};
 
 const STDOUT: &str = "-";
@@ -16,6 +17,7 @@ const STDOUT: &str = "-";
 const KCORE_DIR: &str = "kcore_dir";
 /// The first of a directory's files of records.
 const FIRST_PART: &str = "data.0";
+const PRIVATE_DIRECTORY: u32 = 0o700;
 
 pub struct Target {
     name: String,
@@ -25,7 +27,8 @@ pub struct Target {
 enum Place {
     /// A pipe or a device, which cannot be replaced or rewound.
     Stream(File),
-    File(Staged),
+    /// A file, and the name for the one that it replaces.
+    File(Staged, PathBuf),
     /// A new directory that has the main file and a copy of the input's `kcore_dir`.
     Directory(File, tempfile::TempDir, PathBuf),
 }
@@ -33,9 +36,7 @@ enum Place {
 impl Target {
     /// Prepares `path`, where `-` is standard output. Nothing that is there is touched yet.
     pub fn new(path: &Path, input: &InputArgs) -> anyhow::Result<Self> {
-        // A limit on file size is then an error like a full disk, and no core dump.
-        // SAFETY: ignoring a signal runs no code.
-        unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+        survive_size_limit();
         let (name, place) = match path == STDOUT {
             true => ("standard output".into(), standard_output()),
             false => (path.display().to_string(), place(path, input)),
@@ -55,7 +56,7 @@ impl Target {
     pub(super) fn writer(&self) -> anyhow::Result<WriteBehind> {
         let file = match &self.place {
             Place::Stream(file) | Place::Directory(file, ..) => file,
-            Place::File(staged) => staged.file(),
+            Place::File(staged, _) => staged.file(),
         };
         let writer = (file.try_clone()).and_then(|file| WriteBehind::new(file, !self.is_stream()));
         writer.with_context(|| self.name.clone())
@@ -74,7 +75,7 @@ impl Target {
     pub(super) fn commit(self) -> anyhow::Result<()> {
         let result = match self.place {
             Place::Stream(_) => Ok(()),
-            Place::File(staged) => staged.commit(),
+            Place::File(staged, backup) => staged.commit(Some(backup)),
             Place::Directory(file, staged, path) => {
                 let renamed = file.sync_all().and_then(|()| fs::rename(&staged, path));
                 renamed.map(|()| drop(staged.keep()))
@@ -111,13 +112,31 @@ fn place(path: &Path, input: &InputArgs) -> anyhow::Result<Place> {
         !(path.ends_with(MAIN_FILE) && path.with_file_name(FIRST_PART).exists()),
         "it is part of a directory recording"
     );
-    Ok(Place::File(Staged::new(path)?))
+    let backup = backup_for(&path, input);
+    Ok(Place::File(Staged::new(path)?, backup))
+}
+
+/// `NAME.old` as in perf, with further endings while that is the input, which must not be lost,
+/// or a directory, which would fail the output once a pipe has been used up.
+fn backup_for(path: &Path, input: &InputArgs) -> PathBuf {
+    let identity = |file: &fs::Metadata| (file.dev(), file.ino());
+    let input = input.path().unwrap_or_else(|| "/dev/stdin".into());
+    let input = input.metadata().ok().map(|file| identity(&file));
+    let must_stay = |file: fs::Metadata| file.is_dir() || Some(identity(&file)) == input;
+    let mut backup = path.with_added_extension("old");
+    while backup.metadata().is_ok_and(must_stay) {
+        backup = backup.with_added_extension("old");
+    }
+    backup
 }
 
 fn directory(path: &Path, kcore_dir: &Path) -> anyhow::Result<Place> {
     let path = std::path::absolute(path)?;
     let parent = path.parent().context("it has no directory")?;
-    let staged = tempfile::tempdir_in(parent)?;
+    // It holds a kernel's memory and addresses.
+    let staged = tempfile::Builder::new()
+        .permissions(Permissions::from_mode(PRIVATE_DIRECTORY))
+        .tempdir_in(parent)?;
     let copies = staged.path().join(KCORE_DIR);
     fs::create_dir(&copies)?;
     for entry in fs::read_dir(kcore_dir)? {

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Stdio};
 
@@ -43,8 +44,29 @@ fn the_output_may_be_the_input() {
 }
 
 #[test]
+fn the_replaced_file_does_not_take_the_place_of_the_input() {
+    let stage = occupied(&[]);
+    fs::write(stage.path("there/out.old"), fixture("demo.data")).unwrap();
+    let run = ferf(&stage, "repair -i there/out.old -o there/out");
+    assert_eq!(run.code, Some(0), "{run:?}");
+    let read = |name| fs::read(stage.path(name)).unwrap();
+    assert_eq!(read("there/out.old"), fixture("demo.data"));
+    assert_eq!(read("there/out.old.old"), b"precious");
+}
+
+#[test]
+fn an_old_directory_recording_does_not_cost_the_stream() {
+    let stage = occupied(&[]);
+    fs::create_dir(stage.path("there/out.old")).unwrap();
+    assert!(under_way(&stage).wait().unwrap().success());
+    let read = |name| fs::read(stage.path(name)).unwrap();
+    assert!(read("there/out").starts_with(b"PERFILE2"));
+    assert_eq!(read("there/out.old.old"), b"precious");
+}
+
+#[test]
 fn a_disk_that_fills_up_loses_nothing() {
-    for name in ["inject", "repair"] {
+    for name in ["inject", "repair", &format!("archive --all {SYMBOLS}")] {
         let stage = occupied(&["demo.data"]);
         let line = format!("ulimit -f 4; exec \"$0\" {name} -i demo.data -o there/out");
         let mut shell = stage.command("sh");
@@ -109,5 +131,7 @@ fn the_kernel_that_a_directory_holds_goes_along() {
     ferf(&stage, "inject -i threads.data -o out").text();
     let copy = fs::read(stage.path("out/kcore_dir/modules")).unwrap();
     assert_eq!(copy, b"listed");
+    let mode = stage.path("out").metadata().unwrap().permissions().mode();
+    assert_eq!(mode & 0o777, 0o700);
     assert_eq!(ferf(&stage, "evlist -i out").text(), "cpu-clock\n");
 }
