@@ -69,7 +69,7 @@ fn the_files_of_a_directory_are_merged_by_time() {
         .sample(3);
     fs::write(path("data"), finish(main, false)).unwrap();
     for number in 0..10 {
-        fs::write(directory.join(format!("data.{number}")), b"").unwrap();
+        fs::write(directory.path().join(format!("data.{number}")), b"").unwrap();
     }
     fs::write(path("data.2"), bare(&[2, 5, 6, 7])).unwrap();
     fs::write(path("data.10"), bare(&[1, 4])).unwrap();
