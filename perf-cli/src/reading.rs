@@ -42,6 +42,15 @@ pub fn settings(
 /// Call it last, after `Output::finish`: everything that could be read is then printed.
 pub fn conclude(context: &Context, input: &InputArgs, outcome: Outcome) -> anyhow::Result<()> {
     warn(context, input, losses(&outcome));
+    let replaced = outcome
+        .replaced
+        .iter()
+        .map(|image| outcome.images.get(*image).name());
+    let replaced = listed(
+        "names may be wrong where one path had several files (`perf record --buildid-mmap` tells them apart)",
+        replaced.map(|name| name.escape_ascii().to_string()),
+    );
+    warn(context, input, replaced);
     conclude_without_losses(context, input, outcome)
 }
 

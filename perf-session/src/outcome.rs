@@ -7,7 +7,7 @@ use std::time::Duration;
 use perf_format::record::{Aux, misc};
 use perf_format::{Body, Error, Metadata, Record, RecordKind};
 
-use crate::{Images, Thread};
+use crate::{ImageId, Images, Thread};
 
 /// How many AUX records report each kind of fault in a hardware trace.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,6 +30,9 @@ pub struct Outcome {
     pub images: Arc<Images>,
     /// The threads in order of [`id`](Thread::id): all of them if exited ones are kept.
     pub threads: Vec<Thread>,
+    /// The images whose path had other files during the run too, with no id to tell which a
+    /// mapping was of. Their samples may have the names of another version.
+    pub replaced: Vec<ImageId>,
     /// How many records of each type there were, those that were skipped included.
     pub counts: BTreeMap<RecordKind, u64>,
     /// How many were skipped because their type is unknown.
@@ -65,6 +68,7 @@ impl Outcome {
             metadata,
             images,
             threads: Vec::new(),
+            replaced: Vec::new(),
             counts: BTreeMap::new(),
             unknown: BTreeMap::new(),
             lost_records: 0,

@@ -99,6 +99,9 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
         })
         .collect();
     let places: HashMap<&[u8], usize> = listed.iter().map(|file| &file.path[..]).zip(0..).collect();
+    // A stream's file is two images if it is mapped both before and after its id comes.
+    let mut seen = HashSet::default();
+    files.retain(|file| seen.insert((file.path.clone(), file.id.clone())));
     files.sort_by_key(|file| places.get(&file.path[..]).copied().unwrap_or(usize::MAX));
     print(lines(files, release))?;
     reading::conclude(context, input, outcome)

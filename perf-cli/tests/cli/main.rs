@@ -12,6 +12,7 @@ mod options;
 mod programs;
 mod report_differences;
 mod right_file;
+mod script;
 mod streams;
 
 use std::io::Write;

@@ -52,10 +52,13 @@ impl Grammar {
         take(length)(input)
     }
 
-    /// Text in a sized field, without its padding.
+    /// Text in a sized field, without its padding. Even empty text has its NUL, so a size of 0
+    /// is damage.
     pub fn text(self, input: &[u8]) -> Parsed<'_, &[u8]> {
-        self.sized(input)
-            .map(|(rest, field)| (rest, until_nul(field)))
+        match self.sized(input)? {
+            (_, []) => Err(reject(input)),
+            (rest, field) => Ok((rest, until_nul(field))),
+        }
     }
 
     /// A 32-bit count and that many strings.

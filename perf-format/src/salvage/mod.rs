@@ -286,7 +286,22 @@ fn is_sound(features: &Features, feature: Feature) -> bool {
     let body = features.raw(feature).unwrap_or_default();
     // Zeros decode as an empty list, and leave a long tail.
     let zeroed = body.len() > 16 && judge::zero_tail(body) == body.len();
-    !zeroed
+    let counted = matches!(
+        feature,
+        F::CMDLINE
+            | F::EVENT_DESC
+            | F::CPU_TOPOLOGY
+            | F::NUMA_TOPOLOGY
+            | F::PMU_MAPPINGS
+            | F::GROUP_DESC
+            | F::CPU_PMU_CAPS
+            | F::HYBRID_TOPOLOGY
+            | F::PMU_CAPS
+            | F::CPU_DOMAIN_INFO
+    );
+    let lost_count = counted && body.len() > 16 && body.starts_with(&[0; 4]);
+    let has_cpus = || matches!(features.cpu_counts(), Ok(Some(counts)) if counts.available > 0);
+    !(zeroed || lost_count)
         && match feature {
             F::BRANCH_STACK | F::STAT => true,
             _ if body.is_empty() => false,
@@ -295,10 +310,10 @@ fn is_sound(features: &Features, feature: Feature) -> bool {
             F::HOSTNAME | F::OSRELEASE | F::VERSION | F::ARCH | F::CPUDESC | F::CPUID => {
                 features.text(feature).is_ok()
             }
-            F::NRCPUS => features.cpu_counts().is_ok(),
+            F::NRCPUS => has_cpus(),
             F::CMDLINE => features.command_line().is_ok(),
             F::EVENT_DESC => features.event_descriptions().is_ok(),
-            F::CPU_TOPOLOGY => features.cpu_topology().is_ok(),
+            F::CPU_TOPOLOGY => has_cpus() && features.cpu_topology().is_ok(),
             F::NUMA_TOPOLOGY => features.numa_nodes().is_ok(),
             F::PMU_MAPPINGS => features.pmu_mappings().is_ok(),
             F::GROUP_DESC => features.groups().is_ok(),
@@ -310,7 +325,7 @@ fn is_sound(features: &Features, feature: Feature) -> bool {
             F::CLOCK_DATA => features.clock_data().is_ok(),
             F::HYBRID_TOPOLOGY => features.hybrid_topology().is_ok(),
             F::PMU_CAPS => features.pmu_capabilities().is_ok(),
-            F::CPU_DOMAIN_INFO => features.cpu_domains().is_ok(),
+            F::CPU_DOMAIN_INFO => has_cpus() && features.cpu_domains().is_ok(),
             _ => true,
         }
 }

@@ -34,6 +34,10 @@ struct Versions {
     images: HashMap<Identity, ImageId>,
     /// The images that have no id yet.
     nameless: Vec<ImageId>,
+    /// The number of the first inode that was mapped, and that mapping's image.
+    first_inode: Option<(u64, ImageId)>,
+    /// Whether another inode was mapped too, with no id of its own to tell them apart.
+    replaced: bool,
 }
 
 pub(crate) struct Catalog {
@@ -141,7 +145,7 @@ impl Catalog {
         let is_in_doubt = inode.is_some() && versions.rivals.len() > 1;
         let sure = id.clone().filter(|_| !is_in_doubt);
         let identity = sure.map_or(Identity::Inode(inode), Identity::BuildId);
-        *versions.images.entry(identity).or_insert_with(|| {
+        let image = *versions.images.entry(identity).or_insert_with(|| {
             let nameless = id.is_none();
             let build_id = id.map(Into::into).unwrap_or_default();
             let mut image = make();
@@ -163,7 +167,22 @@ impl Catalog {
             });
             versions.nameless.extend(nameless.then_some(image));
             image
-        })
+        });
+        if let Some(inode) = inode.filter(|_| !is_in_doubt) {
+            let (first, _) = *versions.first_inode.get_or_insert((inode.number, image));
+            versions.replaced |= first != inode.number;
+        }
+        image
+    }
+
+    /// The first image of each path that had several files, if its symbols were used.
+    pub fn replaced(&self) -> Vec<ImageId> {
+        let paths = self.paths.values().filter(|versions| versions.replaced);
+        let images = paths.filter_map(|versions| Some(versions.first_inode?.1));
+        let named = |id: &ImageId| matches!(self.images.get(*id).symbols.get(), Some(Ok(_)));
+        let mut images: Vec<ImageId> = images.filter(named).collect();
+        images.sort_unstable();
+        images
     }
 
     /// The image of a process's mapping.

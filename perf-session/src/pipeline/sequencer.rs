@@ -142,6 +142,7 @@ impl Sequencer {
         outcome.metadata = Arc::clone(self.reader.metadata());
         outcome.late = self.reader.late_records();
         outcome.unknown_ids = readings.unknown_ids;
+        outcome.replaced = machine.catalog.replaced();
         outcome.threads = machine.into_threads();
         outcome
     }
