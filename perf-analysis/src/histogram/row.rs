@@ -115,16 +115,20 @@ impl<'a> Row<'a> {
 
     /// Whose code it is. As in perf, a caller that is not mapped takes after the frame before it.
     pub fn mode(&self) -> CpuMode {
-        let (profile, own) = (self.profile(), self.place(Role::Code));
-        if own.image().is_some() {
-            return own.mode();
-        }
-        let places = &self.words()
-            [profile.shape.leaf()..=profile.shape.leaf() + self.entry().origin.position as usize];
-        let mapped = places[1..]
-            .iter()
-            .rfind(|place| profile.places.site(**place).image.is_some());
-        profile.places.site(*mapped.unwrap_or(&places[0])).mode
+        let profile = self.profile();
+        let sampled = || profile.places.site(self.words()[profile.shape.leaf()]).mode;
+        self.frame_mode().unwrap_or_else(sampled)
+    }
+
+    /// The [`mode`](Self::mode), if it comes from a frame of a call chain and not from the sample.
+    pub fn frame_mode(&self) -> Option<CpuMode> {
+        let profile = self.profile();
+        let frames =
+            &self.words()[profile.shape.leaf() + 1..][..self.entry().origin.position as usize];
+        let mut sites = frames.iter().map(|place| profile.places.site(*place));
+        sites
+            .rfind(|site| site.image.is_some())
+            .map(|site| site.mode)
     }
 
     /// A number that two rows of one profile share if and only if this key does not tell them apart.

@@ -115,11 +115,9 @@ impl<'a> Labels<'a> {
 
     /// perf 7.3 marks a kernel function `[.]` if it first meets it as a caller.
     fn mode(&self, row: &Row<'a>) -> CpuMode {
-        match row.mode() {
-            CpuMode::Kernel if row.is_caller() && self.settings.release == Release::V7_3 => {
-                CpuMode::User
-            }
-            mode => mode,
+        match row.frame_mode() {
+            Some(CpuMode::Kernel) if self.settings.release == Release::V7_3 => CpuMode::User,
+            _ => row.mode(),
         }
     }
 

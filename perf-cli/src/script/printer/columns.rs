@@ -1,6 +1,5 @@
 //! The fields on either side of a sample's address, which few recordings have.
 
-use perf_format::EventType;
 use perf_session::{Item, Sample, Task};
 
 use super::Printer;
@@ -84,7 +83,6 @@ impl Printer<'_> {
         fields: Fields,
         out: &mut Vec<u8>,
     ) {
-        const BPF_OUTPUT: u64 = 10;
         let recorded = &sample.fields;
         if fields.has(Fields::IREGS) {
             payload::put_registers(recorded.interrupt_registers(), &self.plan.registers, out);
@@ -102,11 +100,8 @@ impl Printer<'_> {
                 out,
             );
         }
-        let attr = &item.metadata().events()[sample.event].attr;
-        if fields.has(Fields::BPF_OUTPUT)
-            && (attr.kind, attr.config) == (EventType::SOFTWARE, BPF_OUTPUT)
-            && !self.layouts[sample.event].name.starts_with(b"offcpu-time")
-        {
+        let event = &item.metadata().events()[sample.event];
+        if fields.has(Fields::BPF_OUTPUT) && event.is_bpf_output() && !event.is_off_cpu() {
             payload::put_bpf_output(recorded.raw().unwrap_or_default(), out);
         }
         if fields.has(Fields::PHYS_ADDR) {
