@@ -69,7 +69,7 @@ pub struct Sample<'a> {
     pub cpu: Option<u32>,
     /// How many events it stands for.
     pub period: u64,
-    /// The call chain, innermost first, with its markers: see [`stack`](Self::stack).
+    /// The call chain, innermost first, with its markers: see [`Resolver::stack`](crate::Resolver::stack).
     pub chain: Option<Words<'a>>,
     /// Every field as it was recorded.
     pub fields: perf_format::Sample<'a>,

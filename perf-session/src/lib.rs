@@ -36,4 +36,4 @@ pub use outcome::{AuxFaults, Outcome};
 pub use perf_symbols::{Demangle, Dialect, LoaderOptions};
 pub use resolver::{Location, Resolver};
 pub use session::{Progress, Records, Session, Settings};
-pub use stack::Frame;
+pub use stack::{Frame, StackEnd};

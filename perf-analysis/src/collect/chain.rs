@@ -72,8 +72,8 @@ impl Chain {
         }
         self.sites.clear();
         let caller_first = chains.direction == Direction::CallerFirst;
-        sample.stack(
-            item.metadata(),
+        sites.resolver.stack(
+            item,
             if caller_first {
                 usize::MAX
             } else {

@@ -18,7 +18,7 @@ pub fn find(reader: Reader, settings: Settings) -> (BTreeSet<ImageId>, Outcome) 
     let images = session.images().clone();
     let add = |hits: &mut Hits, item: &Item<'_>| {
         let before = hits.images.len();
-        hits.add(item, usize::MAX, &images);
+        hits.add(item, usize::MAX);
         // Other commands load symbols now, when a stream may not yet have given the file's id.
         if hits.images.len() > before {
             for id in &hits.images {
@@ -26,7 +26,7 @@ pub fn find(reader: Reader, settings: Settings) -> (BTreeSet<ImageId>, Outcome) 
             }
         }
     };
-    let (states, outcome) = session.fold(Hits::default, add);
+    let (states, outcome) = session.fold(|| Hits::new(&images), add);
     let mut needed: BTreeSet<_> = states.into_iter().flat_map(|hits| hits.images).collect();
 
     let mut attrs = outcome.metadata.events().iter().map(|event| &event.attr);

@@ -6,12 +6,13 @@ mod running;
 use std::collections::BTreeSet;
 use std::io::Write;
 use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::Context as _;
 use clap::ArgAction;
 use foldhash::{HashMap, HashSet};
 use perf_format::{Container, CpuMode, Feature, Metadata, Reader};
-use perf_session::{Frame, ImageId, Images, Item, Outcome, Session};
+use perf_session::{Frame, ImageId, Images, Item, Outcome, Resolver, Session};
 
 use crate::compat::Release;
 use crate::context::Context;
@@ -142,8 +143,8 @@ fn find_hits(
     } else {
         0
     };
-    let add = |hits: &mut Hits, item: &Item<'_>| hits.add(item, depth, &images);
-    let (states, outcome) = session.fold(Default::default, add);
+    let add = |hits: &mut Hits, item: &Item<'_>| hits.add(item, depth);
+    let (states, outcome) = session.fold(|| Hits::new(&images), add);
     context.timings.lap("finding files with samples");
     Ok((
         states.into_iter().flat_map(|hits| hits.images).collect(),
@@ -152,17 +153,25 @@ fn find_hits(
 }
 
 /// The images that one worker found samples in.
-#[derive(Default)]
 pub struct Hits {
     pub images: HashSet<ImageId>,
     frames: Vec<Frame>,
+    resolver: Resolver,
 }
 
 impl Hits {
-    pub fn add(&mut self, item: &Item<'_>, depth: usize, images: &Images) {
+    pub fn new(images: &Arc<Images>) -> Self {
+        Self {
+            images: HashSet::default(),
+            frames: Vec::new(),
+            resolver: Resolver::new(Arc::clone(images)),
+        }
+    }
+
+    pub fn add(&mut self, item: &Item<'_>, depth: usize) {
         let Some(sample) = item.sample() else { return };
         if depth > 0 {
-            sample.stack(item.metadata(), depth, &mut self.frames);
+            self.resolver.stack(item, depth, &mut self.frames);
         }
         let callers = self.frames.iter().map(|frame| (frame.mode, frame.ip));
         // Most callers are in the same mapping as their callee. The kernel's can overlap.
@@ -171,7 +180,7 @@ impl Hits {
             if mode == CpuMode::User && user.contains(&ip) {
                 continue;
             }
-            if let Some(mapping) = item.task().mapping(mode, ip, images) {
+            if let Some(mapping) = item.task().mapping(mode, ip, self.resolver.images()) {
                 self.images.insert(mapping.image);
                 if mode == CpuMode::User {
                     user = mapping.start..mapping.end;

@@ -177,7 +177,7 @@ impl<'p> Printer<'p> {
             );
         }
         if chains && sample.chain.is_some() {
-            sample.stack(item.metadata(), self.plan.max_stack, &mut self.frames);
+            (self.places.resolver).stack(item, self.plan.max_stack, &mut self.frames);
             self.chain(task, fields, unmerged_cookie(sample), out);
         } else if fields.has(Fields::IP) {
             let place = self.places.resolver.place(task, sample.mode, sample.ip);

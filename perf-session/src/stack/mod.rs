@@ -1,9 +1,12 @@
 //! From a recorded call chain to a list of frames.
 
-use perf_format::sample::context;
-use perf_format::{BranchSampleType, CpuMode, Metadata};
+mod end;
 
-use crate::Sample;
+use perf_format::sample::context;
+use perf_format::{BranchSampleType, CpuMode};
+
+pub use self::end::StackEnd;
+use crate::{Item, Resolver};
 
 /// An address on a stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,24 +40,27 @@ impl Frame {
     }
 }
 
-impl Sample<'_> {
-    /// The sample's stack, innermost first, replacing the contents of `frames`.
+impl Resolver {
+    /// The stack of a sample, innermost first, replacing the contents of `frames`.
     ///
     /// It has at most `limit` frames, unless the CPU's branch records hold its user part.
     #[inline]
-    pub fn stack(&self, metadata: &Metadata, limit: usize, frames: &mut Vec<Frame>) {
-        let chain = self.chain.unwrap_or_default();
-        let attr = &metadata.events()[self.event].attr;
+    pub fn stack(&mut self, item: &Item<'_>, limit: usize, frames: &mut Vec<Frame>) -> StackEnd {
+        let Some((sample, chain)) = item.sample().and_then(|it| Some((it, it.chain?))) else {
+            frames.clear();
+            return StackEnd::NoChain;
+        };
+        let attr = &item.metadata().events()[sample.event].attr;
         if attr
             .branch_sample_type
             .contains(BranchSampleType::CALL_STACK)
-            && let Some(calls) = self.fields.branch_stack()
+            && let Some(calls) = sample.fields.branch_stack()
             && let Some(marker) = chain.iter().take(limit).position(|ip| ip == context::USER)
         {
             // The sample's own address is the process's only if no kernel frames come before.
-            let in_process = self.mode == CpuMode::User && self.ip != 0;
+            let in_process = sample.mode == CpuMode::User && sample.ip != 0;
             let leaf = in_process
-                .then_some(self.ip)
+                .then_some(sample.ip)
                 .or(calls.iter().next().map(|call| call.to));
             let callers = leaf.into_iter().chain(calls.iter().map(|call| call.from));
             Frame::collect(
@@ -62,8 +68,9 @@ impl Sample<'_> {
                 usize::MAX,
                 frames,
             );
-        } else {
-            Frame::collect(chain.iter(), limit, frames);
+            return StackEnd::Recorded;
         }
+        Frame::collect(chain.iter(), limit, frames);
+        StackEnd::Recorded
     }
 }
