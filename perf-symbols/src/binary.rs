@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use perf_buildid::archive::Key;
 
+use crate::lines::DebugSource;
 use crate::{BuildId, SymbolTable};
 
 /// The kind of place that supplied symbols. Each value is perf's letter for it, if it has one.
@@ -64,6 +65,14 @@ pub(crate) struct Segment {
     pub align: u64,
 }
 
+impl Segment {
+    /// The address of this byte of the file, if it is in the segment.
+    pub fn address_of(&self, file_offset: u64) -> Option<u64> {
+        let within = file_offset.checked_sub(self.offset)?;
+        (within < self.file_size).then(|| self.address.wrapping_add(within))
+    }
+}
+
 /// A program, library, module or JIT map whose symbols were found.
 #[derive(Debug)]
 pub struct Binary {
@@ -76,6 +85,7 @@ pub struct Binary {
     pub(crate) code: Option<PathBuf>,
     /// What the loader was asked for.
     pub(crate) key: Key,
+    pub(crate) debug: DebugSource,
 }
 
 impl Binary {
@@ -89,6 +99,7 @@ impl Binary {
             segments: Vec::new(),
             code: None,
             key: Key::default(),
+            debug: DebugSource::default(),
         }
     }
 
@@ -115,9 +126,6 @@ impl Binary {
 
     /// The address that the linker gave to this byte of the file, as `objdump` shows it.
     pub fn virtual_address(&self, file_offset: u64) -> Option<u64> {
-        self.segments.iter().find_map(|segment| {
-            let within = file_offset.checked_sub(segment.offset)?;
-            (within < segment.file_size).then(|| segment.address.wrapping_add(within))
-        })
+        (self.segments.iter()).find_map(|segment| segment.address_of(file_offset))
     }
 }

@@ -46,6 +46,10 @@ pub enum Miss {
     #[error("{}: no symbols", path.display())]
     #[non_exhaustive]
     Stripped { path: PathBuf },
+    /// Neither the file nor a separate debug file has DWARF, so there are no source lines.
+    #[error("{}: no debug information", path.display())]
+    #[non_exhaustive]
+    NoDebugInfo { path: PathBuf },
     /// Every address in kallsyms is zero.
     #[error("{}: addresses are hidden by kptr_restrict or perf_event_paranoid", path.display())]
     #[non_exhaustive]

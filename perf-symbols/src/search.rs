@@ -9,11 +9,12 @@ use perf_buildid::archive::Kind;
 use crate::binary::Origin;
 use crate::contents::{Contents, crc32};
 use crate::elf::{Elf, program_table};
+use crate::lines::DebugSource;
 use crate::loader::{as_path, under};
 use crate::pe::{self, Pe};
 use crate::{Binary, BuildId, Dialect, Loader, Miss};
 
-const DEBUG_ROOT: &str = "/usr/lib/debug";
+pub(crate) const DEBUG_ROOT: &str = "/usr/lib/debug";
 pub(crate) const NATIVE_VDSO: &[u8] = b"[vdso]";
 const COMPAT_VDSOS: [&[u8]; 2] = [b"[vdso32]", b"[vdsox32]"];
 
@@ -127,7 +128,17 @@ impl<'a> Search<'a> {
         }
         let (origin, file) = full.or(layout.clone()).ok_or(self.miss)?;
         let layout = layout.as_ref().map(|(_, layout)| &**layout);
-        program(origin, &file, layout, self.loader.options.dialect)
+        let mut binary = program(origin, &file, layout, self.loader.options.dialect)?;
+        binary.debug.root = self.root;
+        Ok(binary)
+    }
+
+    /// The first file of this build that `is_wanted`, on this machine or else from a server.
+    pub fn debug_file(mut self, is_wanted: impl Fn(&Elf) -> bool) -> Option<Elf> {
+        let wanted = |file: Option<Rc<Elf>>| file.filter(|file| is_wanted(file));
+        let local = PLACES.iter().find_map(|place| wanted(self.try_place(*place)));
+        let file = local.or_else(|| wanted(self.fetched(Part::Debug)));
+        file.map(Rc::unwrap_or_clone)
     }
 
     fn fetched(&mut self, part: Part) -> Option<Rc<Elf>> {
@@ -266,6 +277,7 @@ pub(crate) fn program(
         build_id: layout.build_id.clone(),
         segments: layout.segments.clone(),
         code: code.map(|code| code.path.clone()),
+        debug: DebugSource::among([file].into_iter().chain(code)),
         ..Binary::listed(symbols, origin, &file.path)
     })
 }
@@ -274,7 +286,7 @@ fn on_disk(loader: &Loader, root: Option<&Path>, path: &Path) -> PathBuf {
     root.map_or_else(|| loader.on_disk(path), |root| under(root, path))
 }
 
-fn by_id(id: &BuildId) -> PathBuf {
+pub(crate) fn by_id(id: &BuildId) -> PathBuf {
     let hex = id.to_string();
     let (first, rest) = hex.split_at(2);
     format!(".build-id/{first}/{rest}.debug").into()

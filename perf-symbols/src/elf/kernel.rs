@@ -10,12 +10,13 @@ use crate::kernel::{Anchor, is_noise};
 use crate::table::Builder;
 use crate::{Miss, SymbolTable};
 
-/// The symbols of a vmlinux at the addresses of the recording, and the addresses that it spans.
+/// The symbols of a vmlinux at the addresses of the recording, the addresses that it spans, and
+/// how far those are from the ones that it was linked at.
 pub(crate) fn vmlinux_table(
     file: &Elf,
     anchor: Option<Anchor<'_>>,
     mut builder: Builder,
-) -> Result<(SymbolTable, Option<Range<u64>>), Miss> {
+) -> Result<(SymbolTable, Option<Range<u64>>, u64), Miss> {
     let source = full_table(&mut builder, file)?;
     let table = &source.table;
     let shift = match anchor {
@@ -43,7 +44,7 @@ pub(crate) fn vmlinux_table(
     }
     builder.settle();
     let extent = span(file).map(|s| s.start.wrapping_add(shift)..s.end.wrapping_add(shift));
-    Ok((finish(builder, file)?, extent))
+    Ok((finish(builder, file)?, extent, shift))
 }
 
 /// From the first code on. Per-CPU variables, which may be linked at zero, lie before it.
@@ -70,7 +71,7 @@ pub(crate) fn module_table(file: &Elf, mut builder: Builder) -> Result<SymbolTab
 /// Where the kernel puts each section of lasting code: one after another, each aligned. Sections
 /// named `.init*` go elsewhere, and so do `.exit*` ones on some architectures, so nothing after
 /// one of those has a certain place.
-fn code_layout(file: &Elf) -> Vec<Option<u64>> {
+pub(super) fn code_layout(file: &Elf) -> Vec<Option<u64>> {
     let mut free = Some(0u64);
     let places = file.sections.iter().map(|section| {
         let name = file.section_name(section);

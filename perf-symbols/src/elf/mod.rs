@@ -1,9 +1,11 @@
 //! ELF files of either class and byte order, and the tables made from them.
 
+mod debug;
 mod kernel;
 mod plt;
 mod program;
 mod records;
+mod relocate;
 mod select;
 
 use std::ops::Range;
@@ -14,8 +16,10 @@ use object::Endianness;
 use object::elf::{self, FileHeader32, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 
+pub(crate) use debug::SectionBytes;
 pub(crate) use kernel::{module_table, vmlinux_table};
 pub(crate) use program::program_table;
+pub(crate) use relocate::MODULE_BASE;
 
 use crate::binary::Segment;
 use crate::contents::Contents;
@@ -26,6 +30,7 @@ type Elf32 = FileHeader32<Endianness>;
 type Elf64 = FileHeader64<Endianness>;
 
 /// A file with its headers read into one form.
+#[derive(Clone)]
 pub(crate) struct Elf {
     pub path: PathBuf,
     pub build_id: Option<BuildId>,
@@ -38,6 +43,7 @@ pub(crate) struct Elf {
     section_names: Range<usize>,
 }
 
+#[derive(Clone)]
 struct Section {
     name: u32,
     kind: elf::SectionType,
@@ -46,6 +52,7 @@ struct Section {
     offset: u64,
     size: u64,
     link: usize,
+    info: usize,
     align: u64,
     entry_size: u64,
 }
@@ -210,6 +217,7 @@ fn section<S: SectionHeader>(header: &S, endian: S::Endian) -> Section {
         offset: header.sh_offset(endian).into(),
         size: header.sh_size(endian).into(),
         link: header.sh_link(endian) as usize,
+        info: header.sh_info(endian) as usize,
         align: header.sh_addralign(endian).into(),
         entry_size: header.sh_entsize(endian).into(),
     }

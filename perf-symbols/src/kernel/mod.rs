@@ -13,6 +13,7 @@ pub(crate) use module::ModuleQuery;
 pub(crate) use search::find;
 
 use crate::binary::Origin;
+use crate::lines::DebugSource;
 use crate::{BuildId, Miss, SymbolTable};
 
 /// What a recording says about its kernel.
@@ -40,6 +41,9 @@ pub struct Kernel {
     /// The id that the loader was asked for.
     pub(crate) recorded_id: Option<BuildId>,
     modules: ModuleNames,
+    pub(crate) debug: DebugSource,
+    /// What was added to the addresses in a vmlinux.
+    pub(crate) shift: u64,
 }
 
 impl Kernel {

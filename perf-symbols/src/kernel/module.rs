@@ -13,6 +13,7 @@ use crate::archived::Found;
 use crate::binary::Origin;
 use crate::contents::Contents;
 use crate::elf::{Elf, module_table};
+use crate::lines::DebugSource;
 use crate::{Binary, BuildId, Kernel, Loader, Miss};
 
 /// What the source of a kernel's symbols says about modules.
@@ -102,6 +103,7 @@ impl ModuleQuery<'_> {
             &file.path,
         );
         binary.code = (!file.is_debug_only()).then(|| file.path.clone());
+        binary.debug = DebugSource::among([&file]);
         binary.build_id = file.build_id;
         Ok(binary)
     }

@@ -15,6 +15,7 @@ use super::{Anchor, Kernel, KernelQuery};
 use crate::archived::{Found, KERNEL, kernel_key};
 use crate::binary::Origin;
 use crate::elf::{Elf, vmlinux_table};
+use crate::lines::DebugSource;
 use crate::{Loader, Miss};
 
 /// Where distributions keep the vmlinux of a release, as the text before and after it.
@@ -151,11 +152,13 @@ impl Search<'_> {
     fn in_vmlinux(&self, file: Elf) -> Result<Kernel, Miss> {
         let file = file.verified(self.query.build_id.as_ref())?;
         let builder = self.loader.kernel_builder();
-        let (symbols, extent) = vmlinux_table(&file, Anchor::of(self.query), builder)?;
+        let (symbols, extent, shift) = vmlinux_table(&file, Anchor::of(self.query), builder)?;
         Ok(Kernel {
             symbols,
             extent,
             origin: Origin::Vmlinux,
+            debug: DebugSource::among([&file]),
+            shift,
             source: file.path,
             recorded_id: self.query.build_id.clone(),
             modules: ModuleNames::None,
@@ -193,6 +196,8 @@ impl Search<'_> {
             source: path.into(),
             recorded_id: self.query.build_id.clone(),
             modules,
+            debug: DebugSource::default(),
+            shift: 0,
         })
     }
 

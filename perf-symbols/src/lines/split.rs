@@ -1,0 +1,138 @@
+//! The halves of units that `-gsplit-dwarf` leaves in `.dwo` files, or that `dwp` packs.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use gimli::{Dwarf, DwarfPackage, DwoId, SectionId, UnitRef};
+
+use super::source::Finder;
+use super::units::{Unit, Units, section};
+use crate::Miss;
+use crate::elf::{Elf, SectionBytes};
+use crate::loader::as_path;
+
+/// The half of a unit that has its functions.
+pub(super) struct Split {
+    pub path: PathBuf,
+    pub units: Units,
+    unit: Unit,
+}
+
+impl Split {
+    pub fn unit(&self) -> UnitRef<'_, SectionBytes> {
+        self.unit.unit_ref(&self.units.dwarf)
+    }
+
+    /// The unit among `units` that `skeleton` stands for.
+    fn new(path: &Path, units: Units, skeleton: &Unit) -> Option<Self> {
+        let mut all = (0..units.len()).filter_map(|index| units.read(index).ok());
+        let mut unit = all.find(|unit| unit.dwo_id == skeleton.dwo_id)?;
+        unit.copy_relocated_attributes(skeleton);
+        let path = path.into();
+        Some(Self { path, units, unit })
+    }
+}
+
+/// The `.dwp` files beside a binary, opened on first need. A stale one only lacks the ids.
+#[derive(Default)]
+pub(super) struct Packages(OnceLock<Vec<Result<Package, Miss>>>);
+
+struct Package {
+    path: PathBuf,
+    contents: DwarfPackage<SectionBytes>,
+}
+
+/// gimli reports a damaged index through the error type of the function that reads sections.
+enum PackageError {
+    Section(Miss),
+    Index(gimli::Error),
+}
+
+impl From<gimli::Error> for PackageError {
+    fn from(error: gimli::Error) -> Self {
+        Self::Index(error)
+    }
+}
+
+impl Package {
+    fn open(path: &Path) -> Result<Self, Miss> {
+        let file = Elf::open(path)?;
+        let read = |id| split_section(&file, id).map_err(PackageError::Section);
+        let contents = DwarfPackage::load(read, file.own_section(Vec::new()));
+        Ok(Self {
+            path: path.into(),
+            contents: contents.map_err(|error| match error {
+                PackageError::Section(miss) => miss,
+                PackageError::Index(error) => Miss::corrupt(path, error),
+            })?,
+        })
+    }
+
+    fn find(&self, skeleton: UnitRef<'_, SectionBytes>, id: DwoId) -> Result<Split, Miss> {
+        let found = self.contents.find_cu(id, skeleton.dwarf);
+        let dwarf = found.map_err(|error| Miss::corrupt(&self.path, error))?;
+        let split = dwarf.and_then(|dwarf| Split::new(&self.path, Units::new(dwarf), &skeleton));
+        split.ok_or_else(|| lacks(&self.path, id))
+    }
+}
+
+impl Packages {
+    /// The other half of a skeleton unit, from a package or else from its own file.
+    pub fn find(
+        &self,
+        finder: &Finder,
+        skeleton: UnitRef<'_, SectionBytes>,
+        id: DwoId,
+    ) -> Result<Split, Miss> {
+        let packages = (self.0).get_or_init(|| {
+            let paths = finder.packages();
+            paths.map(|path| Package::open(&path)).collect()
+        });
+        let packed = packages.iter().map(|package| {
+            let package = package.as_ref().map_err(Miss::clone)?;
+            package.find(skeleton, id)
+        });
+        let name = skeleton.dwo_name().ok().flatten();
+        let name = name.and_then(|name| skeleton.attr_string(name).ok());
+        let name = as_path(name.as_deref().unwrap_or_default());
+        let directory = as_path(skeleton.comp_dir.as_deref().unwrap_or_default());
+        let paths = finder.split_files(directory, name);
+        let loose = paths.iter().map(|path| in_file(path, skeleton, id));
+        let mut miss = Miss::NotFound {
+            path: directory.join(name),
+        };
+        for found in packed.chain(loose) {
+            match found {
+                Ok(split) => return Ok(split),
+                Err(later) => miss.note(later),
+            }
+        }
+        Err(miss)
+    }
+}
+
+fn in_file(path: &Path, skeleton: UnitRef<'_, SectionBytes>, id: DwoId) -> Result<Split, Miss> {
+    let file = Elf::open(path)?;
+    let mut dwarf = Dwarf::load(|id| match id {
+        SectionId::DebugInfo => Ok(file.own_section(Vec::new())),
+        _ => split_section(&file, id),
+    })?;
+    dwarf.make_dwo(skeleton.dwarf);
+    for part in file.debug_parts(".debug_info.dwo") {
+        let mut dwarf = dwarf.borrow(SectionBytes::clone);
+        dwarf.debug_info = part?.into();
+        if let Some(split) = Split::new(path, Units::new(dwarf), &skeleton) {
+            return Ok(split);
+        }
+    }
+    Err(lacks(path, id))
+}
+
+fn split_section(file: &Elf, id: SectionId) -> Result<SectionBytes, Miss> {
+    section(file, id, || file.debug_section(id.dwo_name()?))
+}
+
+fn lacks(path: &Path, id: DwoId) -> Miss {
+    let cause = format!("has no unit {:#x}: it is damaged, or of another build", id.0);
+    Miss::corrupt(path, cause)
+}
