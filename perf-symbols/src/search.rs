@@ -136,7 +136,9 @@ impl<'a> Search<'a> {
     /// The first file of this build that `is_wanted`, on this machine or else from a server.
     pub fn debug_file(mut self, is_wanted: impl Fn(&Elf) -> bool) -> Option<Elf> {
         let wanted = |file: Option<Rc<Elf>>| file.filter(|file| is_wanted(file));
-        let local = PLACES.iter().find_map(|place| wanted(self.try_place(*place)));
+        let local = PLACES
+            .iter()
+            .find_map(|place| wanted(self.try_place(*place)));
         let file = local.or_else(|| wanted(self.fetched(Part::Debug)));
         file.map(Rc::unwrap_or_clone)
     }

@@ -2,7 +2,9 @@
 
 mod catalog;
 mod embedded;
+mod lines;
 mod names;
+mod texts;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -18,6 +20,7 @@ use perf_format::record::Inode;
 use perf_symbols::{
     Binary, BuildId, Demangle, Kernel, KernelQuery, Loader, Mapper, Miss, SymbolTable,
 };
+pub use texts::TextId;
 
 /// The index of an image, in order of first mapping.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -86,6 +89,7 @@ pub struct Image {
     build_id: OnceLock<BuildId>,
     source: Source,
     symbols: OnceLock<Result<Symbols, Option<Miss>>>,
+    lines: OnceLock<lines::Lines>,
 }
 
 impl Image {
@@ -99,6 +103,7 @@ impl Image {
             build_id: OnceLock::new(),
             source,
             symbols: OnceLock::new(),
+            lines: OnceLock::new(),
         }
     }
 
@@ -149,7 +154,8 @@ impl Image {
 pub struct Images {
     list: boxcar::Vec<Image>,
     loader: Loader,
-    demangle: Demangle,
+    pub(crate) demangle: Demangle,
+    texts: texts::Texts,
     load_nanos: AtomicU64,
 }
 
@@ -159,6 +165,7 @@ impl Images {
             list: boxcar::Vec::new(),
             loader,
             demangle,
+            texts: texts::Texts::default(),
             load_nanos: AtomicU64::new(0),
         }
     }

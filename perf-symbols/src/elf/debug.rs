@@ -63,12 +63,15 @@ impl Elf {
     /// The sections of that name that hold anything, with their indices.
     pub(super) fn debug_sections(&self, name: &str) -> impl Iterator<Item = (usize, &Section)> {
         let stem = name.strip_prefix('.').map(str::as_bytes);
-        self.sections.iter().enumerate().filter(move |(_, section)| {
-            let own = self.section_name(section);
-            section.kind != elf::SHT_NOBITS
-                && section.size > 0
-                && own.strip_prefix(b".z").or(own.strip_prefix(b".")) == stem
-        })
+        self.sections
+            .iter()
+            .enumerate()
+            .filter(move |(_, section)| {
+                let own = self.section_name(section);
+                section.kind != elf::SHT_NOBITS
+                    && section.size > 0
+                    && own.strip_prefix(b".z").or(own.strip_prefix(b".")) == stem
+            })
     }
 
     /// Every section of that name. A `.dwo` file may have one for each of its type units.
@@ -143,12 +146,20 @@ fn packed<H: FileHeader<Endian = Endianness>>(
     endian: Endianness,
 ) -> Option<Packed<'_>> {
     let (header, stream) = object::from_bytes::<H::CompressionHeader>(data).ok()?;
-    Some((header.ch_type(endian), header.ch_size(endian).into(), stream))
+    Some((
+        header.ch_type(endian),
+        header.ch_size(endian).into(),
+        stream,
+    ))
 }
 
 fn packed_the_old_way(data: &[u8]) -> Option<Packed<'_>> {
     let (size, stream) = data.strip_prefix(OLD_MAGIC)?.split_first_chunk()?;
-    Some((elf::ELFCOMPRESS_ZLIB, Endianness::Big.read_u64(*size), stream))
+    Some((
+        elf::ELFCOMPRESS_ZLIB,
+        Endianness::Big.read_u64(*size),
+        stream,
+    ))
 }
 
 fn unpack((method, size, stream): Packed<'_>) -> io::Result<Vec<u8>> {
@@ -157,7 +168,12 @@ fn unpack((method, size, stream): Packed<'_>) -> io::Result<Vec<u8>> {
     let reader: Box<dyn Read> = match method {
         elf::ELFCOMPRESS_ZLIB => Box::new(flate2::bufread::ZlibDecoder::new(stream)),
         elf::ELFCOMPRESS_ZSTD => Box::new(zstd::Decoder::with_buffer(stream)?),
-        _ => return Err(io::Error::other(format!("unknown compression {}", method.0))),
+        _ => {
+            return Err(io::Error::other(format!(
+                "unknown compression {}",
+                method.0
+            )));
+        }
     };
     let mut bytes = Vec::with_capacity((size as usize).min(stream.len() * USUAL_RATIO));
     reader.take(size + 1).read_to_end(&mut bytes)?;

@@ -57,6 +57,12 @@ impl Kernel {
         (self.origin == Origin::Vmlinux).then_some(&self.source)
     }
 
+    /// The address that the linker gave to this one of the recording, if there is a vmlinux to
+    /// tell. Otherwise it is unchanged.
+    pub fn virtual_address(&self, address: u64) -> u64 {
+        address.wrapping_sub(self.shift)
+    }
+
     /// From the first symbol to the end of the last. perf refits the kernel's mapping to this.
     pub fn extent(&self) -> Option<Range<u64>> {
         self.extent.clone()

@@ -39,6 +39,19 @@ impl<'a> SourceLine<'a> {
     pub fn new(file: &'a [u8], number: u32) -> Self {
         Self { file, number }
     }
+
+    /// The file's whole path, or only its name.
+    pub fn file_name(&self, full_path: bool) -> &'a [u8] {
+        let slash = memchr::memrchr(b'/', self.file).filter(|_| !full_path);
+        slash.map_or(self.file, |slash| &self.file[slash + 1..])
+    }
+
+    /// Appends `file:number`.
+    pub fn write(&self, full_path: bool, out: &mut Vec<u8>) {
+        out.extend_from_slice(self.file_name(full_path));
+        out.push(b':');
+        out.extend_from_slice(itoa::Buffer::new().format(self.number).as_bytes());
+    }
 }
 
 /// A function that is running at some address, whether it was inlined or not.
@@ -77,7 +90,12 @@ impl Loader {
     /// The lines of a kernel whose symbols came from a vmlinux, by the same addresses.
     pub fn kernel_lines(&self, kernel: &Kernel) -> Result<LineTable, Miss> {
         let id = (kernel.debug.files.first()).and_then(|file| file.build_id.as_ref());
-        let finder = Finder::new(self, &kernel.debug, kernel.source.as_os_str().as_bytes(), id)?;
+        let finder = Finder::new(
+            self,
+            &kernel.debug,
+            kernel.source.as_os_str().as_bytes(),
+            id,
+        )?;
         let placement = Placement::Moved(kernel.shift);
         LineTable::new(finder, placement, self.options.demangle_kernel)
     }

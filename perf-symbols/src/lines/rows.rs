@@ -87,7 +87,8 @@ impl Rows {
     pub fn path(&self, unit: UnitRef<'_, SectionBytes>, file: u32) -> Option<&[u8]> {
         let header = unit.unit.line_program.as_ref()?.header();
         let path = self.paths.get(file as usize)?;
-        path.get_or_init(|| full_path(unit, header, file)).as_deref()
+        path.get_or_init(|| full_path(unit, header, file))
+            .as_deref()
     }
 }
 
@@ -96,10 +97,15 @@ fn full_path(
     header: &LineProgramHeader<SectionBytes>,
     file: u32,
 ) -> Option<Box<[u8]>> {
-    let file = header.file(file.into()).filter(|_| file > 0 || header.version() >= 5)?;
+    let file = header
+        .file(file.into())
+        .filter(|_| file > 0 || header.version() >= 5)?;
     let text = |value| unit.attr_string(value).ok();
     // The first directory is that of the compilation, and the others may be relative to it.
-    let base = unit.comp_dir.clone().filter(|_| file.directory_index() != 0);
+    let base = unit
+        .comp_dir
+        .clone()
+        .filter(|_| file.directory_index() != 0);
     let directory = file.directory(header).and_then(text);
     let name = text(file.path_name())?;
     let mut path = Vec::new();

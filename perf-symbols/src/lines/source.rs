@@ -87,7 +87,8 @@ impl Finder {
         let binary = self.on_disk(&self.recorded);
         // Links by build id lead to the file that relative names start from.
         let debug_file = self.file.path.canonicalize().ok();
-        let debug_file = debug_file.filter(|file| Some(file) != binary.canonicalize().ok().as_ref());
+        let debug_file =
+            debug_file.filter(|file| Some(file) != binary.canonicalize().ok().as_ref());
         [binary].into_iter().chain(debug_file)
     }
 

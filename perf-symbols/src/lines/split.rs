@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use gimli::{Dwarf, DwarfPackage, DwoId, SectionId, UnitRef};
+use gimli::{DwarfPackage, DwarfSections, DwoId, SectionId, UnitRef};
 
 use super::source::Finder;
 use super::units::{Unit, Units, section};
@@ -113,13 +113,13 @@ impl Packages {
 
 fn in_file(path: &Path, skeleton: UnitRef<'_, SectionBytes>, id: DwoId) -> Result<Split, Miss> {
     let file = Elf::open(path)?;
-    let mut dwarf = Dwarf::load(|id| match id {
+    let sections = DwarfSections::load(|id| match id {
         SectionId::DebugInfo => Ok(file.own_section(Vec::new())),
         _ => split_section(&file, id),
     })?;
-    dwarf.make_dwo(skeleton.dwarf);
     for part in file.debug_parts(".debug_info.dwo") {
-        let mut dwarf = dwarf.borrow(SectionBytes::clone);
+        let mut dwarf = sections.borrow(SectionBytes::clone);
+        dwarf.make_dwo(skeleton.dwarf);
         dwarf.debug_info = part?.into();
         if let Some(split) = Split::new(path, Units::new(dwarf), &skeleton) {
             return Ok(split);
@@ -133,6 +133,9 @@ fn split_section(file: &Elf, id: SectionId) -> Result<SectionBytes, Miss> {
 }
 
 fn lacks(path: &Path, id: DwoId) -> Miss {
-    let cause = format!("has no unit {:#x}: it is damaged, or of another build", id.0);
+    let cause = format!(
+        "has no unit {:#x}: it is damaged, or of another build",
+        id.0
+    );
     Miss::corrupt(path, cause)
 }

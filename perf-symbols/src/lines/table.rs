@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::path::Path;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use gimli::{Dwarf, SectionId, UnitRef};
 
@@ -83,14 +83,20 @@ impl LineTable {
         let mut dwarf = load(file, is_module)?;
         let supplement = finder.supplement().map(|file| load(&file?, false));
         let fault = (supplement.as_ref()).and_then(|found| found.as_ref().err().cloned());
-        let supplement = supplement.and_then(Result::ok);
-        if let Some(supplement) = &supplement {
-            dwarf.set_sup(supplement.borrow(SectionBytes::clone));
-        }
-        let code = file.code_sections().map(|(addresses, _)| addresses.start);
-        let floor = if is_module { Some(MODULE_BASE) } else { code.min() }.unwrap_or(0);
+        let supplement = supplement.and_then(Result::ok).map(Units::new);
+        dwarf.sup = supplement.as_ref().map(|units| Arc::clone(&units.dwarf));
+        let first_code = file
+            .code_sections()
+            .map(|(addresses, _)| addresses.start)
+            .min();
+        let floor = if is_module {
+            MODULE_BASE
+        } else {
+            first_code.unwrap_or(0)
+        };
         let units = Units::new(dwarf);
-        let cut = (units.damage).map(|error| Miss::corrupt(&file.path, format!(".debug_info: {error}")));
+        let cut =
+            (units.damage).map(|error| Miss::corrupt(&file.path, format!(".debug_info: {error}")));
         let index = Index::new(&units, floor);
         file.contents.release();
         Ok(Self {
@@ -100,7 +106,7 @@ impl LineTable {
             floor,
             parts: (0..units.len()).map(|_| OnceLock::new()).collect(),
             units,
-            supplement: supplement.map(Units::new),
+            supplement,
             packages: Packages::default(),
             index,
             fault: Mutex::new(cut.or(fault)),
@@ -125,11 +131,17 @@ impl LineTable {
         };
         let (mut line, mut frames) = (found.line(), Vec::new());
         found.each_scope(|scope, function| {
-            frames.push(SourceFrame { line, ..self.frame(function) });
+            frames.push(SourceFrame {
+                line,
+                ..self.frame(function)
+            });
             line = (scope.call_file).and_then(|file| found.source_line(file, scope.call_line));
         });
         if frames.is_empty() && line.is_some() {
-            frames.push(SourceFrame { line, ..self.frame(None) });
+            frames.push(SourceFrame {
+                line,
+                ..self.frame(None)
+            });
         }
         frames
     }
@@ -187,7 +199,12 @@ impl LineTable {
 
 impl fmt::Debug for LineTable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "LineTable({} units from {:?})", self.units.len(), self.path())
+        write!(
+            f,
+            "LineTable({} units from {:?})",
+            self.units.len(),
+            self.path()
+        )
     }
 }
 

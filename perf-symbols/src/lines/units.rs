@@ -1,6 +1,6 @@
 //! The units of one file of DWARF, each read when it is first needed.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use gimli::{AttributeValue, DebugInfoOffset, Dwarf, SectionId, UnitOffset, UnitRef};
 
@@ -37,7 +37,7 @@ pub(super) fn section(
 }
 
 pub(super) struct Units {
-    pub dwarf: Dwarf<SectionBytes>,
+    pub dwarf: Arc<Dwarf<SectionBytes>>,
     /// Where each starts in `.debug_info`, in order.
     offsets: Vec<usize>,
     parsed: Box<[OnceLock<gimli::Result<Box<Unit>>>]>,
@@ -55,7 +55,7 @@ impl Units {
             }
         };
         Self {
-            dwarf,
+            dwarf: Arc::new(dwarf),
             parsed: offsets.iter().map(|_| OnceLock::new()).collect(),
             offsets,
             damage,
