@@ -97,11 +97,12 @@ fn details(args: &Args, attr: &Attr, attrs: &AttrText<'_>) -> Vec<Vec<u8>> {
         details.push(format!("sample_{unit}={}", attr.sample_period).into_bytes());
     }
     if args.trace_fields {
-        let tracepoint = attrs.tracepoints.get(&attr.config);
-        let fields = bstr::join(",", tracepoint.into_iter().flat_map(|found| found.fields()));
         details.push(match attr.kind {
-            EventType::TRACEPOINT if fields.is_empty() => b"(no trace field)".into(),
-            EventType::TRACEPOINT => [b"trace_fields: ", &fields[..]].concat(),
+            EventType::TRACEPOINT => match attrs.tracepoints.field_names(attr) {
+                Ok(names) if names.is_empty() => b"(no trace field)".into(),
+                Ok(names) => format!("trace_fields: {}", names.join(",")).into(),
+                Err(cause) => format!("({cause})").into(),
+            },
             _ => b"(not a tracepoint)".into(),
         });
     }

@@ -24,6 +24,8 @@ mod symbol_args;
 mod terminal;
 mod text;
 mod timings;
+#[cfg_attr(not(feature = "tracepoint"), path = "tracepoints/absent.rs")]
+mod tracepoints;
 mod version;
 mod workload;
 

@@ -6,8 +6,8 @@ use bstr::ByteSlice;
 use perf_format::{Attr, AttrFlags, EventType, Metadata, SampleType};
 
 use super::Hex;
-use super::tracepoints::{self, Tracepoint};
 use crate::compat::Release;
+use crate::tracepoints::Tracepoints;
 
 const HARDWARE: [&str; 10] = [
     "CPU_CYCLES",
@@ -54,7 +54,7 @@ const REORDERED_FIELDS: [SampleType; 4] = [
 pub struct AttrText<'a> {
     release: Release,
     pmus: BTreeMap<u32, &'a [u8]>,
-    pub tracepoints: BTreeMap<u64, Tracepoint<'a>>,
+    pub tracepoints: Tracepoints,
 }
 
 /// Names and values. Most are left out while they are zero.
@@ -89,7 +89,7 @@ impl<'a> AttrText<'a> {
         Self {
             release,
             pmus: pmus.unwrap_or_default().into_iter().collect(),
-            tracepoints: tracepoints::by_id(metadata),
+            tracepoints: Tracepoints::new(metadata),
         }
     }
 
@@ -179,7 +179,7 @@ impl<'a> AttrText<'a> {
                 return Some(format!("PERF_COUNT_SW_{}", listed(&SOFTWARE, config)?));
             }
             EventType::TRACEPOINT => {
-                return Some(self.tracepoints.get(&config)?.name().to_str_lossy().into());
+                return self.tracepoints.name(attr);
             }
             EventType::HARDWARE => listed(&HARDWARE, config & u64::from(u32::MAX))
                 .map(|name| format!("PERF_COUNT_HW_{name}")),
@@ -226,7 +226,7 @@ mod tests {
         let text = AttrText {
             release,
             pmus: [(7, &b"cpu_atom"[..])].into(),
-            tracepoints: BTreeMap::new(),
+            tracepoints: Tracepoints::default(),
         };
         let fields = text.fields(attr).into_iter();
         fields

@@ -6,7 +6,6 @@ pub mod events;
 pub mod memory;
 pub mod record;
 pub mod registers;
-pub mod tracepoints;
 
 use std::fmt::{self, Display};
 use std::io::Write;

@@ -1,0 +1,67 @@
+//! The one way from a recording's events to their tracepoint formats.
+//!
+//! Without the `tracepoint` feature, `absent.rs` takes the place of this module.
+
+use std::sync::Arc;
+
+use anyhow::anyhow;
+use perf_format::{Attr, EventType, Feature, Metadata};
+use perf_tracepoint::{Compat, Error, Field, Format, TracingData};
+
+/// The formats in a recording's tracing data. Cloning is cheap.
+///
+/// A stream sends its tracing data before its first sample, so the metadata of a newly opened
+/// reader has it, as that of a file does.
+#[derive(Clone, Debug, Default)]
+pub struct Tracepoints(Option<Result<Arc<TracingData>, Error>>);
+
+impl Tracepoints {
+    pub fn new(metadata: &Metadata) -> Self {
+        let bytes = metadata.features().raw(Feature::TRACING_DATA);
+        Self(bytes.map(|bytes| TracingData::parse(bytes, Compat::LATEST).map(Arc::new)))
+    }
+
+    /// The tracing data, if there is any that can be read.
+    pub fn data(&self) -> Option<&TracingData> {
+        self.0.as_ref()?.as_deref().ok()
+    }
+
+    /// The format of an event, if it is a tracepoint that has one.
+    pub fn format(&self, attr: &Attr) -> Option<&Arc<Format>> {
+        let data = self.data().filter(|_| attr.kind == EventType::TRACEPOINT)?;
+        data.format(attr.config)
+    }
+
+    /// The format of an event, or why it has none.
+    pub fn require(&self, attr: &Attr) -> anyhow::Result<&Arc<Format>> {
+        self.format(attr).ok_or_else(|| match self.fault(attr) {
+            Some(error) => anyhow!("its format cannot be read: {error}"),
+            None => anyhow!("the recording lacks its format"),
+        })
+    }
+
+    fn fault(&self, attr: &Attr) -> Option<&Error> {
+        match self.0.as_ref()? {
+            Ok(data) => (data.broken().iter())
+                .find(|broken| broken.id == Some(attr.config))
+                .map_or(data.damage(), |broken| Some(&broken.error)),
+            Err(error) => Some(error),
+        }
+    }
+
+    /// `system:name`.
+    pub fn name(&self, attr: &Attr) -> Option<String> {
+        let format = self.format(attr)?;
+        Some(format!("{}:{}", format.system(), format.name()))
+    }
+
+    /// The names of an event's own fields.
+    pub fn field_names(&self, attr: &Attr) -> anyhow::Result<Vec<&str>> {
+        Ok(self
+            .require(attr)?
+            .fields()
+            .iter()
+            .map(Field::name)
+            .collect())
+    }
+}

@@ -1,0 +1,23 @@
+//! Linux tracepoint formats: typed fields, libtraceevent's text, and filters.
+
+mod abi;
+mod compat;
+mod data;
+mod error;
+mod field;
+mod format;
+mod ring;
+mod tables;
+mod tracefs;
+mod value;
+
+pub use abi::{Abi, Endian};
+pub use compat::{Compat, Version};
+pub use data::{BrokenFormat, TracingData};
+pub use error::{Error, OutOfRecord};
+pub use field::{Field, Kind, Storage};
+pub use format::Format;
+pub use ring::{EventHeader, PageHeader};
+pub use tables::{CommandLines, Kallsyms, PrintkStrings};
+pub use tracefs::Tracefs;
+pub use value::{Array, CpuMask, Value};
