@@ -38,6 +38,8 @@ struct Versions {
     first_inode: Option<(u64, ImageId)>,
     /// Whether another inode was mapped too, with no id of its own to tell them apart.
     replaced: bool,
+    /// Whether the recording lists more than one id for it, which tells its files apart.
+    relisted: bool,
 }
 
 pub(crate) struct Catalog {
@@ -109,7 +111,8 @@ impl Catalog {
             return Vec::new();
         };
         let versions = self.versions(entry.path);
-        versions.listed = Some(id.clone());
+        let before = versions.listed.replace(id.clone());
+        versions.relisted |= before.is_some_and(|before| !before.matches(&id));
         versions
             .nameless
             .drain(..)
@@ -177,7 +180,7 @@ impl Catalog {
 
     /// The first image of each path that had several files, if its symbols were used.
     pub fn replaced(&self) -> Vec<ImageId> {
-        let paths = self.paths.values().filter(|versions| versions.replaced);
+        let paths = self.paths.values().filter(|it| it.replaced && !it.relisted);
         let images = paths.filter_map(|versions| Some(versions.first_inode?.1));
         let named = |id: &ImageId| matches!(self.images.get(*id).symbols.get(), Some(Ok(_)));
         let mut images: Vec<ImageId> = images.filter(named).collect();

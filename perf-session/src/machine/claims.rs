@@ -3,6 +3,8 @@
 //! A writer puts such a record either just before a mapping of the binary, or just before the
 //! first sample in a mapping that is already there. Which it was shows in what comes next.
 
+use std::collections::BTreeMap;
+
 use foldhash::{HashMap, HashSet};
 use perf_format::CpuMode;
 use perf_format::record::{FileBuildId, FileIdentity, Inode, Mmap, ThreadId};
@@ -13,8 +15,8 @@ use crate::ImageKind;
 
 #[derive(Default)]
 pub(super) struct Claims {
-    /// The records since the last sample that no mapping has followed.
-    open: Vec<(Box<[u8]>, BuildId, ThreadId)>,
+    /// For each path, the records since the last sample that no mapping has followed.
+    open: BTreeMap<Box<[u8]>, Vec<(BuildId, ThreadId)>>,
     /// For each path, the inodes that a record has been about.
     settled: HashMap<Box<[u8]>, HashSet<Option<Inode>>>,
 }
@@ -22,9 +24,7 @@ pub(super) struct Claims {
 impl Claims {
     /// Takes the open records for this mapping's path to be about it.
     pub fn mapped(&mut self, mmap: &Mmap<'_>) {
-        let before = self.open.len();
-        self.open.retain(|(path, ..)| **path != *mmap.path);
-        if self.open.len() < before {
+        if self.open.remove(mmap.path).is_some() {
             let inode = match mmap.identity {
                 FileIdentity::Inode(inode) => Some(inode),
                 _ => None,
@@ -46,7 +46,8 @@ impl Machine {
             && thread.pid > 0
             && let Some(id) = BuildId::new(entry.id)
         {
-            self.claims.open.push((entry.path.into(), id, thread));
+            let records = self.claims.open.entry(entry.path.into()).or_default();
+            records.push((id, thread));
         }
     }
 
@@ -54,8 +55,10 @@ impl Machine {
     #[inline]
     pub fn apply_claims(&mut self) {
         if !self.claims.open.is_empty() {
-            for (path, id, thread) in std::mem::take(&mut self.claims.open) {
-                self.apply_claim(&path, &id, thread);
+            for (path, records) in std::mem::take(&mut self.claims.open) {
+                for (id, thread) in records {
+                    self.apply_claim(&path, &id, thread);
+                }
             }
         }
     }
