@@ -25,7 +25,7 @@ pub enum Error {
     },
     /// The file starts neither as an ELF file nor as a PE file does.
     #[error("{}: not an ELF or PE file", path.display())]
-    NotElf {
+    NotBinary {
         /// The file.
         path: PathBuf,
     },
@@ -39,7 +39,7 @@ pub fn of_file(path: &Path) -> Result<Option<BuildId>, Error> {
         cause,
     })?;
     if !image.starts_with(&object::elf::ELFMAG) && !image.starts_with(PE_MAGIC) {
-        return Err(Error::NotElf { path: path.into() });
+        return Err(Error::NotBinary { path: path.into() });
     }
     Ok(from_image(&image))
 }

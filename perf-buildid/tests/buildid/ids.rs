@@ -74,7 +74,7 @@ fn a_linked_program_has_the_id_it_was_given() {
         assert_eq!(found.unwrap(), BuildId::from_hex(hex));
     }
     let source = perf_buildid::of_file(&dir.path().join("a.c"));
-    assert!(matches!(source, Err(Error::NotElf { .. })));
+    assert!(matches!(source, Err(Error::NotBinary { .. })));
     let directory = perf_buildid::of_file(dir.path());
     assert!(matches!(directory, Err(Error::Unreadable { .. })));
 }

@@ -8,6 +8,7 @@ use anyhow::{Context as _, bail};
 use bstr::ByteSlice;
 use perf_buildid::archive::Archive;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
+use rustix::io::Errno;
 
 use crate::context::Context;
 use crate::input::InputArgs;
@@ -47,6 +48,10 @@ fn place_recording(archive: &mut Archive) -> anyhow::Result<PathBuf> {
         .unwrap_or_default();
     let name = PathBuf::from(copy.file_name().unwrap_or_default());
     let renamed = renameat_with(CWD, &copy, CWD, &name, RenameFlags::NOREPLACE);
+    if renamed == Err(Errno::EXIST) {
+        let name = name.display();
+        bail!("{name} is here already: move it, or read the archive's recording with -i");
+    }
     renamed
         .map_err(std::io::Error::from)
         .with_context(|| name.display().to_string())?;

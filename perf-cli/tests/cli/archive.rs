@@ -95,7 +95,7 @@ fn unpacking_fills_the_cache_and_overwrites_no_recording() {
     assert!(
         ferf(&stage, "archive --unpack")
             .error()
-            .contains("perf.data: File exists")
+            .contains("perf.data is here already")
     );
 }
 

@@ -38,7 +38,8 @@ pub struct Losses {
     pub gaps: Vec<Gap>,
     /// Bytes of compressed records that follow damage, and so refer to data that is gone.
     pub undecodable: u64,
-    /// Bytes of records that the header promises and the file does not have.
+    /// Bytes of records that were cut off: those that the header promises and the file does not
+    /// have, and the start of one that a compressed stream never completes.
     pub missing: u64,
     /// Whether the recorder never completed the header.
     pub unfinished: bool,
@@ -250,7 +251,9 @@ impl Salvage {
     }
 
     fn end_input(&mut self) -> Result<(), Error> {
-        self.packed = Packed::Unused;
+        if let Packed::Running(inflater) = std::mem::replace(&mut self.packed, Packed::Unused) {
+            self.losses.missing += inflater.output.filled().len() as u64;
+        }
         let Some(mut input) = self.inputs.pop_front() else {
             return Ok(());
         };
