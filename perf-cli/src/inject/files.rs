@@ -31,6 +31,10 @@ pub struct File {
     follows_unknown: bool,
     /// Whether another file has its path here.
     pub replaced: bool,
+    /// Whether its id is that of whatever file has its path on this machine.
+    pub found_here: bool,
+    /// Whether it has the header's id for its path, and so has a file with another inode.
+    pub shares_id: bool,
     /// Whether the output has, or will have, its id.
     pub listed: bool,
 }
@@ -61,6 +65,17 @@ pub fn recorded(id: &BuildId) -> &[u8] {
 enum Version {
     Id(BuildId),
     Inode(Option<Inode>, Option<(i64, i64)>),
+}
+
+impl Version {
+    /// Whether both have the number of an inode, and not the same.
+    fn differs(&self, other: &Self) -> bool {
+        let number = |version: &Self| match version {
+            Self::Inode(Some(inode), _) if inode.number != 0 => Some(inode.number),
+            _ => None,
+        };
+        number(self).zip(number(other)).is_some_and(|(a, b)| a != b)
+    }
 }
 
 #[derive(Default)]
@@ -103,6 +118,12 @@ impl Files {
         self.list.iter()
     }
 
+    /// The host that recorded, if it is another and a listed id was read from a file here.
+    pub fn unchecked_host(&self) -> Option<&[u8]> {
+        let any = self.iter().any(|file| file.listed && file.found_here);
+        self.here.other_host.as_deref().filter(|_| any)
+    }
+
     /// The id that the user gave for a path.
     pub fn known(&self, path: &[u8]) -> Option<&BuildId> {
         self.known.get(path)
@@ -116,7 +137,7 @@ impl Files {
         if let Some((_, latest)) = history.bare.filter(|_| first_record) {
             let file = &mut self.list[latest.0];
             (file.id, file.replaced) = (BuildId::new(entry.id), false);
-            file.listed = true;
+            (file.listed, file.found_here) = (true, false);
         }
     }
 
@@ -160,6 +181,9 @@ impl Files {
             None => self.here.user_id(mmap),
         };
         let (replaced, id) = (found.is_err(), found.unwrap_or_default());
+        let found_here = given.is_none() && id.is_some() && mode == CpuMode::User && name != VDSO;
+        let from_header = self.known.get(name).or(own).is_none() && given.is_some();
+        let shares_id = from_header && history.versions.keys().any(|it| it.differs(&version));
 
         let file = FileId(self.list.len());
         let self_described = own.is_some() && own == id.as_ref();
@@ -182,6 +206,8 @@ impl Files {
             ambiguous,
             follows_unknown,
             replaced,
+            found_here,
+            shares_id,
             listed,
         });
         Some(file)

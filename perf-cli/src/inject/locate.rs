@@ -18,6 +18,8 @@ pub const VDSO: &[u8] = b"[vdso]";
 pub struct Here {
     same_host: bool,
     same_kernel: bool,
+    /// The name of the host that recorded, if that is known to be another.
+    pub other_host: Option<Vec<u8>>,
 }
 
 /// The file at a mapping's path is not the one that was mapped.
@@ -27,8 +29,11 @@ impl Here {
     pub fn new(features: &Features) -> Self {
         let system = rustix::system::uname();
         let has = |feature, ours: &[u8]| features.text(feature).ok().flatten() == Some(ours);
+        let same_host = has(Feature::HOSTNAME, system.nodename().to_bytes());
+        let host = features.text(Feature::HOSTNAME).ok().flatten();
         Self {
-            same_host: has(Feature::HOSTNAME, system.nodename().to_bytes()),
+            same_host,
+            other_host: host.filter(|_| !same_host).map(Into::into),
             same_kernel: has(Feature::OSRELEASE, system.release().to_bytes()),
         }
     }

@@ -69,27 +69,35 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     };
     stages.output.begin(&metadata)?;
     let rounds = sorted.then(|| Rounds::new(merged, metadata.endian()));
-    copy(&mut reader, rounds, unpacks, &mut stages, &args, context)?;
+    let damage = copy(&mut reader, rounds, unpacks, &mut stages, context)?;
     drop(grace);
     context.progress.end();
+    let name = args.input.name();
+    // What came through a pipe has no other copy, so its whole records are kept.
+    if let Some(error) = damage.as_ref().filter(|_| !live) {
+        anyhow::bail!("{name}: {error}; `ferf repair` keeps what is left");
+    }
     context.timings.lap("copying records");
 
     let verbose = args.verbose > 0 || context.verbose > 0;
     for note in stages.finish(reader.metadata(), unpacks, verbose)? {
-        terminal::message(format_args!("{}: {note}", args.input.name()));
+        terminal::message(format_args!("{name}: {note}"));
     }
     context.timings.lap("syncing");
-    Ok(())
+    match damage {
+        Some(error) => anyhow::bail!("{name}: {error}; the output has every record before that"),
+        None => Ok(()),
+    }
 }
 
+/// Gives the damage that ended the input early, if any did.
 fn copy(
     reader: &mut Reader,
     mut rounds: Option<Rounds>,
     unpacks: bool,
     stages: &mut Stages,
-    args: &Args,
     context: &Context,
-) -> anyhow::Result<()> {
+) -> anyhow::Result<Option<perf_format::Error>> {
     let (mut count, mut packed_at) = (0_u32, None);
     loop {
         if reader.may_block() {
@@ -102,12 +110,7 @@ fn copy(
         }
         let (record, metadata) = match reader.next_record() {
             Ok(Some(next)) => next,
-            Ok(None) => return Ok(()),
-            Err(error) => {
-                context.progress.end();
-                let name = args.input.name();
-                anyhow::bail!("{name}: {error}; `ferf repair` keeps what is left");
-            }
+            end => return Ok(end.err()),
         };
         if unpacks && announces_compression(&record, metadata) {
             continue;

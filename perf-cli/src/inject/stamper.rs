@@ -265,16 +265,26 @@ impl Stamper {
 
     pub fn notes(&self, verbose: bool) -> impl Iterator<Item = String> {
         let listed = self.files.iter().filter(|file| file.listed);
-        listed.filter_map(move |file| {
+        let of_files = listed.filter_map(move |file| {
             let name = file.name.as_bstr();
             match &file.id {
                 None if file.replaced => Some(format!(
                     "warning: no build id for {name}: the file there is not the one that ran"
                 )),
                 None => verbose.then(|| format!("no build id for {name}")),
+                Some(_) if file.shares_id => Some(format!(
+                    "warning: {name} was more than one file, and all get the header's one id"
+                )),
                 Some(id) => verbose.then(|| format!("{id} {name}")),
             }
-        })
+        });
+        of_files.chain(self.files.unchecked_host().map(|host| {
+            format!(
+                "warning: it was recorded on {}: the ids are those of this machine's files, \
+                 which may not be the ones that ran",
+                host.as_bstr()
+            )
+        }))
     }
 }
 

@@ -1,11 +1,13 @@
 //! A file that appears whole or not at all.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+use rustix::io::Errno;
 use tempfile::{Builder, TempPath};
 
 const PREFIX: &str = ".ferf-";
@@ -19,14 +21,30 @@ pub struct Staged {
 }
 
 impl Staged {
+    /// A file that is private to its owner, as recordings are.
     pub fn new(target: PathBuf) -> io::Result<Self> {
+        Self::with_mode(target, 0o600)
+    }
+
+    /// A file that has the permissions which the umask leaves.
+    pub fn shared(target: PathBuf) -> io::Result<Self> {
+        Self::with_mode(target, 0o666)
+    }
+
+    fn with_mode(target: PathBuf, mode: u32) -> io::Result<Self> {
         let directory = directory_of(&target);
         let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
-        let nameless = rustix::fs::open(directory, flags, Mode::RUSR | Mode::WUSR).map(File::from);
+        let nameless = rustix::fs::open(directory, flags, Mode::from(mode)).map(File::from);
         let (file, name) = match nameless {
             Ok(file) if handle(&file).exists() => (file, None),
+            Err(cause @ (Errno::NOENT | Errno::NOTDIR | Errno::ACCESS | Errno::ROFS)) => {
+                return Err(cause.into());
+            }
             _ => {
-                let named = Builder::new().prefix(PREFIX).tempfile_in(directory);
+                let named = Builder::new()
+                    .prefix(PREFIX)
+                    .permissions(Permissions::from_mode(mode))
+                    .tempfile_in(directory);
                 // The message would name a file that the user has never heard of.
                 let (file, name) = named.map_err(|error| error.kind())?.into_parts();
                 (file, Some(name))
@@ -61,6 +79,16 @@ impl Staged {
         name.persist(&self.target)?;
         // A directory that may be written but not read cannot be synced.
         File::open(directory).map_or(Ok(()), |directory| directory.sync_all())
+    }
+}
+
+impl io::Write for Staged {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
     }
 }
 

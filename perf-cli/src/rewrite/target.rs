@@ -94,11 +94,22 @@ fn standard_output() -> anyhow::Result<Place> {
     Ok(Place::Stream(file.into()))
 }
 
+fn is_standard_output(file: &fs::Metadata) -> bool {
+    let output = rustix::fs::fstat(io::stdout());
+    file.is_file() && output.is_ok_and(|output| (output.st_dev, output.st_ino) == identity(file))
+}
+
+fn identity(file: &fs::Metadata) -> (u64, u64) {
+    (file.dev(), file.ino())
+}
+
 fn place(path: &Path, input: &InputArgs) -> anyhow::Result<Place> {
     let kcore_dir = input.path().map(|input| input.join(KCORE_DIR));
     let kcore_dir = kcore_dir.filter(|kcore_dir| kcore_dir.is_dir());
     let path = match (path.metadata(), kcore_dir) {
         (Ok(old), _) if old.is_dir() => bail!("it is a directory"),
+        // `/dev/stdout` leads to the file that the shell has opened, which must not be replaced.
+        (Ok(old), _) if is_standard_output(&old) => return standard_output(),
         (Ok(old), _) if !old.is_file() => {
             return Ok(Place::Stream(File::options().write(true).open(path)?));
         }
@@ -119,7 +130,6 @@ fn place(path: &Path, input: &InputArgs) -> anyhow::Result<Place> {
 /// `NAME.old` as in perf, with further endings while that is the input, which must not be lost,
 /// or a directory, which would fail the output once a pipe has been used up.
 fn backup_for(path: &Path, input: &InputArgs) -> PathBuf {
-    let identity = |file: &fs::Metadata| (file.dev(), file.ino());
     let input = input.path().unwrap_or_else(|| "/dev/stdin".into());
     let input = input.metadata().ok().map(|file| identity(&file));
     let must_stay = |file: fs::Metadata| file.is_dir() || Some(identity(&file)) == input;

@@ -1,21 +1,19 @@
 //! `--per-event-dump`: a file for each event, which appears only when it is complete.
 
 use std::ffi::OsStr;
-use std::fs::Permissions;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use bstr::ByteSlice;
-use tempfile::NamedTempFile;
 
 use super::layout::Layout;
+use crate::rewrite::Staged;
 
 struct Dump {
     path: PathBuf,
-    file: BufWriter<NamedTempFile>,
+    file: BufWriter<Staged>,
     bytes: usize,
     samples: u64,
 }
@@ -68,7 +66,7 @@ impl Dumps {
             samples,
         } in self.files
         {
-            let persist = || -> io::Result<_> { Ok(file.into_inner()?.persist(&path)?) };
+            let persist = || -> io::Result<_> { file.into_inner()?.commit(None) };
             let (name, megabytes) = (path.display(), bytes as f64 / f64::from(1 << 20));
             persist().with_context(|| name.to_string())?;
             writeln!(
@@ -82,10 +80,7 @@ impl Dumps {
 
 impl Dump {
     fn create(path: PathBuf) -> anyhow::Result<Self> {
-        let directory = Path::new(".").join(path.parent().unwrap_or(Path::new("")));
-        let file = tempfile::Builder::new()
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(directory);
+        let file = Staged::shared(path.clone());
         let file = BufWriter::new(file.with_context(|| path.display().to_string())?);
         Ok(Self {
             path,

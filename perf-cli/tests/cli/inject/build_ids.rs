@@ -56,8 +56,11 @@ fn the_workload_is_named_after_each_flag_in_each_direction() {
         for flag in FLAGS {
             for pipes in DIRECTIONS {
                 fs::write(stage.path("x"), program("noploop")).unwrap();
-                let output = inject(&stage, flag, &input, pipes);
+                let (output, notes) = inject_noting(&stage, flag, &input, pipes);
                 fs::remove_file(stage.path("x")).unwrap();
+                // The fixtures come from another host, so an id that they lack is a guess.
+                let guessed = notes.contains("the ids are those of this machine's files");
+                assert_eq!(guessed, !name.contains("ids"), "{name} {flag}: {notes}");
                 assert!(is_named(&output), "{name} {flag} {pipes:?}");
             }
         }
@@ -79,6 +82,29 @@ fn known_ids_come_before_all_others() {
             }
         }
     }
+}
+
+#[test]
+fn one_id_for_two_inodes_gets_a_warning() {
+    let (stage, id) = (stage(&[]), id_of("noploop"));
+    let path = RECORDED_PATH.as_bytes();
+    let listed = [FileBuildId::new(CpuMode::User, id.as_bytes(), path)];
+    let notes = |numbers: [u64; 2]| {
+        let mut built = Recording::new(Endian::Little)
+            .event("cpu-clock", Attr::cpu_clock(SampleType::empty()))
+            .features(|features| features.set_build_ids(&listed));
+        for number in numbers {
+            let mut mmap = Mmap::new(ThreadId { pid: 1, tid: 1 }, 0x1000..0x3000, 0, path);
+            let mut inode = Inode::default();
+            inode.number = number;
+            mmap.identity = FileIdentity::Inode(inode);
+            built = built.record(&Body::Mmap(mmap), CpuMode::User.to_misc());
+        }
+        let input = built.into_file().unwrap();
+        inject_noting(&stage, "--mmap2-buildid-all", &input, (false, false)).1
+    };
+    assert_eq!(notes([7, 7]), "");
+    assert!(notes([7, 8]).contains("/srv/bin/noploop was more than one file"));
 }
 
 /// A child runs `x` and is called from `y`, both of which its parent mapped. `z` has no sample.

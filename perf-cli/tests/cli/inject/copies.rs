@@ -35,7 +35,7 @@ fn the_output_has_the_text_that_perf_prints_for_the_input() {
         let expected = perf_text(&format!("{name}/script@7.3"));
         for flag in ["", "-b", "-B", "--mmap2-buildid-all"] {
             for pipes in [(false, false), (true, true)] {
-                let output = inject(&stage, flag, &fixture(name), pipes);
+                let (output, _) = inject_noting(&stage, flag, &fixture(name), pipes);
                 let script = ferf_fed(&stage, &format!("script -i - {SYMBOLS}"), &output);
                 assert_eq!(script.stdout, expected, "{name} {flag} {pipes:?}");
             }

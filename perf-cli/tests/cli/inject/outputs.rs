@@ -12,7 +12,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use testdata::Stage;
 
 use super::collect;
-use crate::{Run, SYMBOLS, command, ferf, fixture, perf_text, stage};
+use crate::{Run, SYMBOLS, command, ferf, ferf_fed, fixture, perf_text, stage};
 
 const SAMPLES: u64 = 20_000;
 
@@ -86,6 +86,33 @@ fn a_damaged_input_leaves_the_output_alone() {
     let run = ferf(&stage, "inject -i cut -o there/out");
     assert!(run.error().contains("cut short") && run.error().contains("`ferf repair`"));
     assert_untouched(&stage);
+}
+
+#[test]
+fn a_pipe_that_breaks_off_keeps_its_whole_records() {
+    let built = Recording::new(Endian::Little).event("e", Attr::cpu_clock(SampleType::empty()));
+    let stream = (1..=3).fold(built, Recording::sample).into_pipe().unwrap();
+    let stage = stage(&[]);
+    let run = ferf_fed(&stage, "inject -o out", &stream[..stream.len() - 5]);
+    assert!(run.error().ends_with("has every record before that\n"));
+    let script = ferf(&stage, "script -i out -F ip");
+    assert!(script.text().split_whitespace().eq(["1", "2"]));
+}
+
+#[test]
+fn a_redirected_standard_output_is_written_where_it_is() {
+    let stage = stage(&["chains.data"]);
+    let mut inject = command(&stage, "inject -i chains.data -o /dev/stdout");
+    let output = fs::File::create(stage.path("out")).unwrap();
+    Run::of(inject.stdout(output.try_clone().unwrap())).text();
+    let size = stage.path("out").metadata().unwrap().len();
+    assert!(size > 0 && size == output.metadata().unwrap().len());
+}
+
+#[test]
+fn a_missing_directory_is_named_as_the_system_does() {
+    let run = ferf(&stage(&["flat.data"]), "inject -i flat.data -o no/out");
+    assert!(run.error().contains("no/out: No such file or directory"));
 }
 
 /// An `inject` that has read more than a pipe holds, and waits for more.
