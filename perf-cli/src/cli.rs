@@ -73,7 +73,7 @@ pub enum Command {
     BuildidList(buildid_list::Args),
     /// List the events of a recording
     Evlist(evlist::Args),
-    /// Copy a recording, adding build ids or rewriting it for an older perf
+    /// Copy a recording, adding build ids or JIT code, or rewriting it for an older perf
     Inject(Box<crate::inject::Args>),
     /// Make a valid recording from a damaged one
     Repair(crate::repair::Args),

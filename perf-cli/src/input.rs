@@ -36,6 +36,11 @@ impl InputArgs {
         }
     }
 
+    /// The directory that the recording is in.
+    pub fn directory(&self) -> Option<PathBuf> {
+        Some(self.path()?.parent()?.into())
+    }
+
     /// What messages call the recording.
     pub fn name(&self) -> String {
         let path = self.path();

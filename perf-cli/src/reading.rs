@@ -1,10 +1,12 @@
 //! The start and end of a command's pass over a recording.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::Context as _;
 use perf_format::{Metadata, RecordKind};
 use perf_session::{Outcome, Settings};
+use perf_symbols::Miss;
 
 use crate::context::Context;
 use crate::input::InputArgs;
@@ -29,6 +31,7 @@ pub fn settings(
         let archive = input.archive().with_context(|| input.name())?;
         settings.symbols.archive = archive.map(Arc::new);
     }
+    settings.symbols.recording_dir = input.directory();
     settings.demangle = symbols.style(context, verbose);
     let kcore_dir = input.path().map(|path| path.join("kcore_dir"));
     settings.kcore_dir = kcore_dir.filter(|path| path.is_dir());
@@ -51,6 +54,7 @@ pub fn conclude(context: &Context, input: &InputArgs, outcome: Outcome) -> anyho
         replaced.map(|name| name.escape_ascii().to_string()),
     );
     warn(context, input, replaced);
+    warn(context, input, bad_jit_dumps(&outcome));
     conclude_without_losses(context, input, outcome)
 }
 
@@ -126,6 +130,21 @@ fn listed(what: &str, items: impl Iterator<Item = String>) -> Option<String> {
         1..=MOST_LISTED => Some(format!("{what}: {shown}")),
         all => Some(format!("{what}: {shown} and {} more", all - MOST_LISTED)),
     }
+}
+
+/// One that is merely missing is no more remarkable than a missing binary.
+fn bad_jit_dumps(outcome: &Outcome) -> BTreeSet<String> {
+    let images = &outcome.images;
+    let fault = |id| match images.miss(id) {
+        Some(Miss::NotFound { .. } | Miss::NotArchived { .. }) => None,
+        Some(miss) => Some(miss.to_string()),
+        None => Some(images.jit_dump(id)?.damage()?.to_string()),
+    };
+    outcome
+        .jit_dumps
+        .iter()
+        .filter_map(|dump| fault(dump.image))
+        .collect()
 }
 
 fn unknown_features(metadata: &Metadata) -> Option<String> {

@@ -21,17 +21,20 @@
 mod event_name;
 mod image;
 mod item;
+mod jit;
 mod machine;
 mod outcome;
 mod pipeline;
 mod resolver;
 mod session;
 mod stack;
+mod throttle;
 
 pub use event_name::{attr_name, event_name};
 pub use image::{Image, ImageId, ImageKind, Images};
 pub use item::{Item, Sample};
-pub use machine::{Mapping, Name, Task, Thread};
+pub use jit::{JitAgenda, JitArrival, JitClock, announces_jit_dump, may_hold_jit_code};
+pub use machine::{JitUse, Mapping, Name, Task, Thread};
 pub use outcome::{AuxFaults, Outcome};
 pub use perf_symbols::{Demangle, Dialect, LoaderOptions};
 pub use resolver::{Location, Resolver};

@@ -7,7 +7,7 @@ use std::time::Duration;
 use perf_format::record::{Aux, misc};
 use perf_format::{Body, Error, Metadata, Record, RecordKind};
 
-use crate::{ImageId, Images, Thread};
+use crate::{ImageId, Images, JitUse, Thread};
 
 /// How many AUX records report each kind of fault in a hardware trace.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -33,6 +33,8 @@ pub struct Outcome {
     /// The images whose path had other files during the run too, with no id to tell which a
     /// mapping was of. Their samples may have the names of another version.
     pub replaced: Vec<ImageId>,
+    /// The jitdump files that processes mapped, in order.
+    pub jit_dumps: Vec<JitUse>,
     /// How many records of each type there were, those that were skipped included.
     pub counts: BTreeMap<RecordKind, u64>,
     /// How many were skipped because their type is unknown.
@@ -43,6 +45,8 @@ pub struct Outcome {
     pub lost_samples: u64,
     /// Those by the index of their event.
     pub lost_samples_by_event: BTreeMap<usize, u64>,
+    /// An estimate of how many samples it did not take while it throttled events.
+    pub throttled_samples: u64,
     /// How many samples a BPF filter dropped, by the index of their event.
     pub dropped_samples_by_event: BTreeMap<usize, u64>,
     /// How many AUX records say that the trace was cut, has gaps, or had a collision.
@@ -69,6 +73,8 @@ impl Outcome {
             images,
             threads: Vec::new(),
             replaced: Vec::new(),
+            jit_dumps: Vec::new(),
+            throttled_samples: 0,
             counts: BTreeMap::new(),
             unknown: BTreeMap::new(),
             lost_records: 0,

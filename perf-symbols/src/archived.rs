@@ -70,7 +70,7 @@ impl Kernel {
 }
 
 /// For text that may be growing, or whose size the kernel does not tell.
-fn snapshot(path: &Path) -> Result<Source, Miss> {
+pub(crate) fn snapshot(path: &Path) -> Result<Source, Miss> {
     let read = || {
         // A pipe has been read already, and opening it again would block.
         perf_buildid::open_regular(path)?;

@@ -124,6 +124,11 @@ impl Binary {
         &self.source
     }
 
+    /// Whether no full symbol table was found, so that only what it exports has names.
+    pub fn is_stripped(&self) -> bool {
+        (self.debug.files.first()).is_some_and(|file| !file.has_full_table())
+    }
+
     /// The address that the linker gave to this byte of the file, as `objdump` shows it.
     pub fn virtual_address(&self, file_offset: u64) -> Option<u64> {
         (self.segments.iter()).find_map(|segment| segment.address_of(file_offset))

@@ -26,6 +26,7 @@ mod contents;
 mod demangle;
 mod elf;
 mod jit;
+mod jitdump;
 mod kernel;
 mod lines;
 mod loader;
@@ -39,6 +40,7 @@ mod text;
 
 pub use binary::Binary;
 pub use demangle::{Demangle, demangle};
+pub use jitdump::{JitDump, JitFunction, JitLine, JitPlacement};
 pub use kernel::{Kernel, KernelQuery};
 pub use lines::{LineTable, SourceFrame, SourceLine};
 pub use loader::{Dialect, Loader, LoaderOptions};

@@ -71,6 +71,8 @@ pub struct LoaderOptions {
     pub table_cache: Option<PathBuf>,
     /// The only source of symbols, but for what `symfs`, `kallsyms` or `vmlinux` supplies.
     pub archive: Option<Arc<Archive>>,
+    /// The directory of the recording, in which jitdump files are looked for last.
+    pub recording_dir: Option<PathBuf>,
     /// Who is asked for the files that this machine lacks.
     pub remote: Option<Arc<dyn Remote>>,
 }

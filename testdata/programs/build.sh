@@ -13,6 +13,7 @@ cc $common -shared -fPIC checksum.c -o $lib/libchecksum.so
 c++ $common -fno-exceptions demo.cc $uses_library -o $bin/demo
 cc $common -static family.c -o $bin/family
 cc $common -static jit.c -o $bin/jit
+cc $common -static -fasynchronous-unwind-tables jitdump.c -o $bin/jitdump
 cc $common -static each.c -o $bin/each
 cc $common -static -DUNITS=40 noploop.c -o $bin/noploop
 cc $common -static -DUNITS=41 -Dnoploop=rebuilt noploop.c -o $bin/rebuilt

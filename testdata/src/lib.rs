@@ -6,11 +6,13 @@
 //! ```
 
 mod case;
+mod jitdump;
 mod stage;
 
 use std::path::Path;
 
 pub use case::{Case, Standing, cases, rows, without_tip};
+pub use jitdump::JitDumpFile;
 pub use stage::Stage;
 
 /// The process id in `jit.data`. It is near the kernel's limit, where no real process is likely

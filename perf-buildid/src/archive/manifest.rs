@@ -20,12 +20,13 @@ const MAGIC: &str = "ferf-archive";
 const VERSION: u32 = 1;
 const ABSENT: &str = "-";
 const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'%');
-const KINDS: [(Kind, &str); 5] = [
+const KINDS: [(Kind, &str); 6] = [
     (Kind::Binary, "binary"),
     (Kind::Copied, "copied"),
     (Kind::Kernel, "kernel"),
     (Kind::Module, "module"),
     (Kind::JitMap, "jit"),
+    (Kind::JitDump, "jitdump"),
 ];
 
 #[derive(Debug, Default)]

@@ -85,6 +85,8 @@ pub enum Kind {
     Module,
     /// The code of a JIT compiler.
     JitMap,
+    /// A jitdump file.
+    JitDump,
 }
 
 /// What a recording calls a source of code.

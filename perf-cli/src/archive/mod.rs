@@ -100,6 +100,8 @@ pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
             binary.pack(&mut builder)?;
         } else if let Some(kernel) = outcome.images.kernel(id) {
             kernel.pack(&mut builder)?;
+        } else if let Some(dump) = outcome.images.jit_dump(id) {
+            dump.pack(&mut builder)?;
         } else if let Some(miss) = outcome.images.miss(id) {
             let name = image.name().as_bstr();
             terminal::message(format_args!("warning: {name} is left out: {miss}"));

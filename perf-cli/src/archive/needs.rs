@@ -41,6 +41,7 @@ pub fn find(reader: Reader, settings: Settings) -> (BTreeSet<ImageId>, Outcome) 
             .any(|id| images.get(*id).kind() == ImageKind::Module);
     let others = images.iter().filter(|(_, image)| match image.kind() {
         ImageKind::Kernel => needs_all || needs_kernel,
+        ImageKind::JitDump => true,
         _ => needs_all,
     });
     needed.extend(others.map(|(id, _)| id));

@@ -35,6 +35,9 @@ pub struct Args {
     /// The ids to use for these paths; implies -b
     #[arg(long, value_name = "ID PATH[,ID PATH...]")]
     known_build_ids: Option<OsString>,
+    /// Write a file for each function in the jitdump files, and add mappings of them
+    #[arg(short, long)]
+    pub jit: bool,
     /// Show each build id on stderr
     #[arg(short, long, action = ArgAction::Count)]
     pub verbose: u8,
@@ -47,8 +50,6 @@ pub struct Args {
 struct Unsupported {
     #[arg(short, long, hide = true)]
     sched_stat: bool,
-    #[arg(short, long, hide = true)]
-    jit: bool,
     #[arg(short = 'k', long, hide = true)]
     vmlinux: Option<OsString>,
     #[arg(long, hide = true)]
@@ -87,7 +88,6 @@ impl Args {
         let flags = &self.unsupported;
         let given = [
             ("sched-stat", flags.sched_stat),
-            ("jit", flags.jit),
             ("vmlinux", flags.vmlinux.is_some()),
             ("ignore-vmlinux", flags.ignore_vmlinux),
             ("kallsyms", flags.kallsyms.is_some()),

@@ -1,11 +1,12 @@
 //! `ferf inject`.
 //!
-//! A record passes through up to three stages: [`Downgrade`] for an older perf, [`Stamper`] for
-//! build ids, and the [`Sink`]. None of them loads a symbol.
+//! A record passes through up to four stages: [`Jit`] for jitdump files, [`Downgrade`] for an
+//! older perf, [`Stamper`] for build ids, and the [`Sink`]. None of them loads a binary's symbols.
 
 mod args;
 mod downgrade;
 mod files;
+mod jit;
 mod locate;
 mod rounds;
 mod stamper;
@@ -20,6 +21,7 @@ use perf_format::{
 pub use self::args::Args;
 use self::downgrade::Downgrade;
 use self::files::Files;
+use self::jit::Jit;
 use self::rounds::Rounds;
 use self::stamper::Stamper;
 use crate::compat::Release;
@@ -46,13 +48,15 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
         style.only_hit &= !(downgrade.as_mut()).is_some_and(|it| it.reshapes_samples(&metadata));
         Stamper::new(style, files, &metadata)
     });
+    let jit = (args.jit.then(|| Jit::new(context, &args.input, &metadata))).transpose()?;
     let merged = reader.file_names().len() > 1;
     let sorted = merged
+        || args.jit
         || stamper.as_ref().is_some_and(Stamper::needs_order)
         || (older.is_some() && Downgrade::needs_order(&metadata));
     reader.set_order(if sorted { Order::Time } else { Order::File });
     // The zstd streams of a directory's files cannot be joined.
-    let unpacks = merged || stamper.is_some() || downgrade.is_some();
+    let unpacks = merged || args.jit || stamper.is_some() || downgrade.is_some();
 
     let streams = metadata.container() == Container::Pipe && target.is_stream();
     let sink = if streams && downgrade.is_none() {
@@ -64,6 +68,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
         Sink::new(target, &events, features)?
     };
     let mut stages = Stages {
+        jit,
         downgrade,
         output: Output { stamper, sink },
     };
@@ -154,6 +159,7 @@ fn description(
 }
 
 struct Stages {
+    jit: Option<Jit>,
     downgrade: Option<Downgrade>,
     output: Output,
 }
@@ -161,9 +167,13 @@ struct Stages {
 impl Stages {
     #[inline]
     fn write(&mut self, record: &Record<'_>, metadata: &Metadata) -> anyhow::Result<()> {
-        match &mut self.downgrade {
+        let mut write = |record: &Record<'_>| match &mut self.downgrade {
             Some(downgrade) => downgrade.pass(record, metadata, &mut self.output),
             None => self.output.write(record, metadata),
+        };
+        match &mut self.jit {
+            Some(jit) => jit.pass(record, metadata, write),
+            None => write(record),
         }
     }
 
@@ -179,6 +189,10 @@ impl Stages {
         }
         let (events, mut features) = description(metadata, unpacks, &mut self.downgrade)?;
         let mut notes = self.downgrade.map_or(Vec::new(), Downgrade::into_notes);
+        if let Some(jit) = self.jit {
+            jit.complete_header(&mut features)?;
+            notes.extend(jit.notes);
+        }
         if let Some(stamper) = &self.output.stamper {
             stamper.complete_header(&mut features)?;
             notes.extend(stamper.notes(verbose));

@@ -21,7 +21,7 @@ const BPF_OUTPUT: u64 = 10;
 type Done = anyhow::Result<()>;
 
 /// The event and circumstances that a new record takes from the one that caused it.
-type Cause<'a> = Option<(&'a Attr, SampleId)>;
+pub type Cause<'a> = Option<(&'a Attr, SampleId)>;
 
 pub struct Stamper {
     style: Style,
@@ -327,7 +327,7 @@ fn circumstances(sample: &Sample<'_>) -> SampleId {
     id
 }
 
-fn cause_of<'a>(record: &Record<'_>, metadata: &'a Metadata) -> Cause<'a> {
+pub fn cause_of<'a>(record: &Record<'_>, metadata: &'a Metadata) -> Cause<'a> {
     // Records that the recorder made up can have any bytes where their trailer should be.
     let event = metadata.event_for(record).ok();
     let trailer = event.and_then(|event| event.trailer(record).ok());

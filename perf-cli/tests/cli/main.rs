@@ -8,6 +8,7 @@ mod damage;
 mod debuginfod;
 mod differences;
 mod inject;
+mod jit;
 mod options;
 mod programs;
 mod report_differences;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use perf_format::record::{FileBuildId, FileIdentity, Inode, Ksymbol, Mmap};
 use perf_format::{CpuMode, Feature, Features};
-use perf_symbols::{BuildId, KernelQuery, Mapper};
+use perf_symbols::{BuildId, JitDump, KernelQuery, Mapper};
 
 use super::{Embedded, Image, ImageId, ImageKind, Images, Source, names};
 
@@ -155,7 +155,7 @@ impl Catalog {
             if nameless && ids_lost {
                 image.source = Source::Nowhere;
             }
-            if let Source::Binary(_, mapper) = &mut image.source {
+            if let Source::Binary(_, mapper) | Source::JitDump(mapper) = &mut image.source {
                 mapper.inode = inode.map(|inode| inode.number);
                 mapper.rivals = if is_in_doubt {
                     versions.rivals.clone()
@@ -201,12 +201,13 @@ impl Catalog {
             let mut mapper = Mapper::default();
             mapper.pid = Some(pid);
             mapper.mount_namespace = self.mount_namespaces.get(&pid).copied();
-            let make = || {
-                Image::new(
+            let make = || match JitDump::is_named(path) {
+                true => Image::new(ImageKind::JitDump, path, Source::JitDump(mapper.into())),
+                false => Image::new(
                     ImageKind::File,
                     path,
                     Source::Binary(path.into(), mapper.into()),
-                )
+                ),
             };
             return self.intern(path, mmap.identity, make);
         }

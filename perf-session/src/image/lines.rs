@@ -22,7 +22,10 @@ impl Images {
 
     /// The line that the code at one of an image's addresses came from.
     pub fn source_line(&self, id: ImageId, address: u64) -> Option<SourceLine<'_>> {
-        self.lines(id)?.line(address)
+        match self.jit_dump(id) {
+            Some(dump) => dump.line(address),
+            None => self.lines(id)?.line(address),
+        }
     }
 
     /// Why an image that has symbols lacks its lines, or some of them. Gives `None` until they

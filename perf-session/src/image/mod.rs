@@ -15,10 +15,10 @@ use std::time::{Duration, Instant};
 
 pub(crate) use catalog::Catalog;
 pub(crate) use embedded::Embedded;
-pub(crate) use names::is_kernel_mapping;
+pub(crate) use names::{is_anonymous, is_kernel_mapping};
 use perf_format::record::Inode;
 use perf_symbols::{
-    Binary, BuildId, Demangle, Kernel, KernelQuery, Loader, Mapper, Miss, SymbolTable,
+    Binary, BuildId, Demangle, JitDump, Kernel, KernelQuery, Loader, Mapper, Miss, SymbolTable,
 };
 pub use texts::TextId;
 
@@ -45,6 +45,8 @@ pub enum ImageKind {
     /// A process's executable anonymous memory, named by its `/tmp/perf-PID.map` or by the
     /// recording itself.
     Jit,
+    /// The functions in a jitdump file, each of which is mapped by itself.
+    JitDump,
     /// Other anonymous memory.
     Anonymous,
     /// The core of the kernel.
@@ -60,6 +62,7 @@ enum Source {
     Nowhere,
     Binary(Box<[u8]>, Box<Mapper>),
     JitMap,
+    JitDump(Box<Mapper>),
     Embedded(Vec<embedded::Part>),
     Kernel(Box<KernelQuery>),
     Module {
@@ -75,6 +78,7 @@ enum Source {
 enum Symbols {
     Binary(Binary),
     Kernel(Kernel),
+    JitDump(Box<JitDump>),
     Table(SymbolTable),
 }
 
@@ -193,6 +197,7 @@ impl Images {
         Some(match self.loaded(id).as_ref().ok()? {
             Symbols::Binary(binary) => binary.symbols(),
             Symbols::Kernel(kernel) => kernel.symbols(),
+            Symbols::JitDump(dump) => dump.symbols(),
             Symbols::Table(table) => table,
         })
     }
@@ -217,6 +222,14 @@ impl Images {
     pub fn kernel(&self, id: ImageId) -> Option<&Kernel> {
         match self.loaded(id) {
             Ok(Symbols::Kernel(kernel)) => Some(kernel),
+            _ => None,
+        }
+    }
+
+    /// The jitdump file, if this is the image of one and it could be read.
+    pub fn jit_dump(&self, id: ImageId) -> Option<&JitDump> {
+        match (self.get(id).kind == ImageKind::JitDump).then(|| self.loaded(id))? {
+            Ok(Symbols::JitDump(dump)) => Some(dump),
             _ => None,
         }
     }
@@ -253,6 +266,9 @@ impl Images {
             }
             Source::Embedded(parts) => Symbols::Table(embedded::table(parts)),
             Source::JitMap => Symbols::Binary(self.loader.jit_map(&image.name)?),
+            Source::JitDump(mapper) => {
+                Symbols::JitDump(self.loader.jit_dump(&image.name, mapper)?.into())
+            }
             Source::Kernel(query) => {
                 let mut query = KernelQuery::clone(query);
                 query.build_id = id.cloned();

@@ -9,7 +9,7 @@ pub(crate) fn is_kernel_mapping(path: &[u8]) -> bool {
 }
 
 /// Whether the path stands for memory that no file backs.
-pub(super) fn is_anonymous(path: &[u8]) -> bool {
+pub(crate) fn is_anonymous(path: &[u8]) -> bool {
     const PREFIXES: [&[u8]; 4] = [b"/dev/zero", b"/anon_hugepage", b"[stack", b"/SYSV"];
     path == b"//anon" || path == b"[heap]" || PREFIXES.iter().any(|prefix| path.starts_with(prefix))
 }

@@ -1,6 +1,7 @@
 //! The recorded machine over time: what each side-band record does to it.
 
 mod claims;
+mod jit;
 mod space;
 mod task;
 mod threads;
@@ -8,6 +9,7 @@ mod wine;
 
 use std::sync::Arc;
 
+pub use jit::JitUse;
 use perf_format::record::{FileIdentity, Ksymbol, Mmap, ThreadId, misc};
 use perf_format::{Body, CpuMode, Record};
 pub use space::Mapping;
@@ -27,6 +29,7 @@ pub(crate) struct Machine {
     pub catalog: Catalog,
     threads: Threads,
     claims: Claims,
+    jit: jit::Jit,
     kernel: Arc<KernelSpace>,
     /// Rises with every change. It stamps address spaces, and tells when a view is stale.
     version: u64,
@@ -42,6 +45,7 @@ impl Machine {
             catalog,
             threads: Threads::new(keep_exited),
             claims: Claims::default(),
+            jit: jit::Jit::default(),
             kernel: Arc::default(),
             version: 0,
             last_view: None,

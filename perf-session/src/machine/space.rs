@@ -62,51 +62,66 @@ struct Node {
     mapping: Mapping,
 }
 
-/// Mappings that do not overlap.
+/// Mappings that do not overlap, under a layer of JIT functions that do not either.
+///
+/// A compiler maps its memory anew to change the protection, which must not remove its functions.
 #[derive(Clone, Default)]
 pub(crate) struct AddressSpace {
     root: Tree,
+    functions: Tree,
     /// Spaces with the same stamp have the same mappings.
     pub stamp: u64,
 }
 
 impl AddressSpace {
+    /// The recorded mapping at an address.
     #[inline]
     pub fn find(&self, address: u64) -> Option<&Mapping> {
-        let mut node = self.root.as_deref()?;
-        loop {
-            let side = if address < node.mapping.start {
-                &node.below
-            } else if address >= node.mapping.end {
-                &node.above
-            } else {
-                return Some(&node.mapping);
-            };
-            node = side.as_deref()?;
+        find(&self.root, address)
+    }
+
+    /// The JIT function at an address, or else as much of the mapping there as none covers.
+    #[inline]
+    pub fn resolve(&self, address: u64) -> Option<Mapping> {
+        match self.functions {
+            None => self.find(address).copied(),
+            Some(_) => self.resolve_layers(address),
         }
     }
 
-    /// Puts `mapping`, or nothing, in place of all that is in `start..end`.
-    pub fn replace(&mut self, start: u64, end: u64, mapping: Option<Mapping>, stamp: u64) {
-        if start >= end {
-            return;
+    #[inline(never)]
+    fn resolve_layers(&self, address: u64) -> Option<Mapping> {
+        let (mut next, mut free) = (&self.functions, 0..u64::MAX);
+        while let Some(node) = next {
+            if address < node.mapping.start {
+                (next, free.end) = (&node.below, node.mapping.start);
+            } else if address >= node.mapping.end {
+                (next, free.start) = (&node.above, node.mapping.end);
+            } else {
+                return Some(node.mapping);
+            }
         }
-        let head = self
-            .find(start)
-            .filter(|old| old.start < start)
-            .map(|old| Mapping { end: start, ..*old });
-        let tail = self
-            .find(end)
-            .filter(|old| old.start < end)
-            .map(|old| old.tail_from(end));
-        let (below, rest) = split(self.root.take(), head.map_or(start, |head| head.start));
-        let (_, above) = split(rest, end);
-        let middle = [head, mapping, tail]
-            .into_iter()
-            .flatten()
-            .map(leaf)
-            .fold(None, join);
-        (self.root, self.stamp) = (join(join(below, middle), above), stamp);
+        let whole = self.find(address)?;
+        Some(Mapping {
+            end: whole.end.min(free.end),
+            ..whole.tail_from(whole.start.max(free.start))
+        })
+    }
+
+    /// Puts `mapping`, or nothing, in place of all the mappings in `start..end`.
+    pub fn replace(&mut self, start: u64, end: u64, mapping: Option<Mapping>, stamp: u64) {
+        if start < end {
+            replace(&mut self.root, start, end, mapping);
+            self.stamp = stamp;
+        }
+    }
+
+    /// The same among the JIT functions.
+    pub fn overlay(&mut self, start: u64, end: u64, function: Option<Mapping>, stamp: u64) {
+        if start < end && (function.is_some() || self.functions.is_some()) {
+            replace(&mut self.functions, start, end, function);
+            self.stamp = stamp;
+        }
     }
 
     /// The mappings in order of address.
@@ -122,6 +137,38 @@ impl AddressSpace {
             Some(&node.mapping)
         })
     }
+}
+
+#[inline]
+fn find(tree: &Tree, address: u64) -> Option<&Mapping> {
+    let mut node = tree.as_deref()?;
+    loop {
+        let side = if address < node.mapping.start {
+            &node.below
+        } else if address >= node.mapping.end {
+            &node.above
+        } else {
+            return Some(&node.mapping);
+        };
+        node = side.as_deref()?;
+    }
+}
+
+fn replace(tree: &mut Tree, start: u64, end: u64, mapping: Option<Mapping>) {
+    let head = find(tree, start)
+        .filter(|old| old.start < start)
+        .map(|old| Mapping { end: start, ..*old });
+    let tail = find(tree, end)
+        .filter(|old| old.start < end)
+        .map(|old| old.tail_from(end));
+    let (below, rest) = split(tree.take(), head.map_or(start, |head| head.start));
+    let (_, above) = split(rest, end);
+    let middle = [head, mapping, tail]
+        .into_iter()
+        .flatten()
+        .map(leaf)
+        .fold(None, join);
+    *tree = join(join(below, middle), above);
 }
 
 fn leaf(mapping: Mapping) -> Tree {
@@ -183,25 +230,29 @@ mod tests {
 
         #[test]
         fn every_version_agrees_with_a_table_of_addresses(
-            changes in prop::collection::vec((0..SIZE, 0..SIZE, any::<bool>()), 0..30),
+            changes in prop::collection::vec((0..SIZE, 0..SIZE, any::<bool>(), any::<bool>()), 0..30),
         ) {
-            let (mut space, mut table) = (AddressSpace::default(), [None; SIZE as usize]);
+            let (mut space, mut table) = (AddressSpace::default(), [[None; 2]; SIZE as usize]);
             let mut versions = Vec::new();
-            for (number, (start, end, mapped)) in (0..).zip(changes) {
+            for (number, (start, end, mapped, is_jit)) in (0..).zip(changes) {
                 let image = ImageId(number);
                 let mapping = Mapping {
                     start, end, file_offset: 1000, image, prot: 0, flags: 0, inode: None, absolute: false,
                 };
-                space.replace(start, end, mapped.then_some(mapping), number.into());
+                let change = if is_jit { AddressSpace::overlay } else { AddressSpace::replace };
+                change(&mut space, start, end, mapped.then_some(mapping), number.into());
                 for address in start..end {
-                    table[address as usize] = mapped.then_some((image, 1000 + address - start));
+                    table[address as usize][usize::from(is_jit)] = mapped.then_some((image, 1000 + address - start));
                 }
                 versions.push((space.clone(), table));
             }
             for (space, table) in versions {
-                for (address, expected) in (0..).zip(table) {
-                    let found = space.find(address).map(|found| (found.image, found.image_address(address)));
-                    prop_assert_eq!(found, expected);
+                for (address, [mapped, function]) in (0..).zip(table) {
+                    let found = space.resolve(address);
+                    let place = found.map(|found| (found.image, found.image_address(address)));
+                    prop_assert_eq!(place, function.or(mapped));
+                    let mut inside = found.iter().flat_map(|found| found.start..found.end);
+                    prop_assert!(inside.all(|other| space.resolve(other) == found));
                 }
                 prop_assert!(space.iter().is_sorted_by(|a, b| a.end <= b.start));
             }

@@ -106,7 +106,7 @@ impl Task {
     #[inline]
     pub fn mapping(&self, mode: CpuMode, ip: u64, images: &Images) -> Option<Mapping> {
         match mode {
-            CpuMode::User => self.user.find(ip).copied(),
+            CpuMode::User => self.user.resolve(ip),
             CpuMode::Kernel => self
                 .kernel
                 .loaded

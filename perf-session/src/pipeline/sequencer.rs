@@ -11,6 +11,7 @@ use super::NO_THREAD;
 use super::amend::{self, Deferred, Held, Readings};
 use super::batch::{Amendment, Batch};
 use crate::machine::Machine;
+use crate::throttle::Pauses;
 use crate::{ImageId, Outcome, Records, Settings};
 
 pub(crate) struct Sequencer {
@@ -29,6 +30,7 @@ struct State {
     samples: u64,
     readings: Readings,
     deferred: Deferred,
+    pauses: Pauses,
     /// Build ids that came after their images were mapped, to be set between batches.
     late_ids: Vec<(ImageId, BuildId)>,
 }
@@ -46,6 +48,7 @@ impl Sequencer {
             samples: 0,
             readings: Readings::default(),
             deferred: Deferred::default(),
+            pauses: Pauses::default(),
             late_ids: Vec::new(),
         };
         Self {
@@ -134,6 +137,7 @@ impl Sequencer {
             mut outcome,
             samples,
             readings,
+            pauses,
             ..
         } = self.state;
         outcome
@@ -142,6 +146,8 @@ impl Sequencer {
         outcome.metadata = Arc::clone(self.reader.metadata());
         outcome.late = self.reader.late_records();
         outcome.unknown_ids = readings.unknown_ids;
+        outcome.throttled_samples = pauses.missed(samples);
+        outcome.jit_dumps = machine.jit_uses().into();
         outcome.replaced = machine.catalog.replaced();
         outcome.threads = machine.into_threads();
         outcome
@@ -158,6 +164,7 @@ impl State {
     ) -> Result<(), Error> {
         self.samples += 1;
         self.machine.apply_claims();
+        self.machine.catch_up(|| metadata.time_of(record));
         let index = metadata.event_index(record)?;
         let event = &metadata.events()[index];
         let sample = event.sample(record)?;
@@ -257,6 +264,7 @@ impl State {
             0
         };
         self.outcome.tally(record, &body, event);
+        self.machine.prepare_jit(record, &body, metadata);
 
         let exits = matches!(body, Body::Exit(_));
         if !exits {
@@ -270,6 +278,8 @@ impl State {
         match &body {
             Body::Exit(_) => self.machine.apply(record, &body),
             Body::Mmap(_) if self.settings.preload_kernel => self.preload_kernel(metadata),
+            Body::Throttle(throttle) => self.pauses.begin(throttle),
+            Body::Unthrottle(throttle) => self.pauses.end(throttle, metadata.events().get(event)),
             Body::BuildId(entry) => {
                 self.late_ids.extend(self.machine.catalog.list(entry));
                 let trailer = metadata.event_for(record).and_then(|e| e.trailer(record));

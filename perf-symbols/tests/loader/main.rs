@@ -5,6 +5,7 @@ mod choice;
 mod damage;
 mod image;
 mod jit;
+mod jitdump;
 mod kernel;
 mod linked;
 mod search;

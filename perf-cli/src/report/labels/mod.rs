@@ -358,6 +358,7 @@ impl<'a> Labels<'a> {
                     .binary(image)
                     .map(|binary| binary.origin())
                     .or_else(|| Some(images.kernel(image)?.origin()))
+                    .or_else(|| Some(images.jit_dump(image)?.origin()))
             };
             putf!(
                 out,

@@ -92,7 +92,6 @@ fn the_workload_ends_and_has_its_symbol() {
 fn flags_that_cannot_be_followed_are_refused() {
     let stage = stage(&["flat.data"]);
     for (flags, cause) in [
-        ("--jit", "--jit is not supported yet"),
         ("--itrace=i10us", "--itrace is not supported yet"),
         ("--itrace", "--itrace is not supported yet"),
         ("-s", "--sched-stat is not supported yet"),
