@@ -101,6 +101,10 @@ pub enum Aspect {
     MappingSize,
     /// The address at run time.
     Address,
+    /// The source line, as [`Place::line_name`](crate::Place::line_name) gives it.
+    SourceLine,
+    /// The source file, as [`Place::file_name`](crate::Place::file_name) gives it.
+    SourceFile,
     /// The cache line, of this many bytes, within its binary or process.
     CacheLine(u32),
 }
@@ -111,6 +115,10 @@ impl Aspect {
         matches!(
             self,
             Self::SymbolOffset | Self::Address | Self::CacheLine(_)
-        )
+        ) || self.needs_line()
+    }
+
+    pub(crate) fn needs_line(self) -> bool {
+        matches!(self, Self::SourceLine | Self::SourceFile)
     }
 }

@@ -2,23 +2,25 @@
 
 use std::cmp::Reverse;
 use std::fmt;
+use std::io::Write;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use perf_format::CpuMode;
-use perf_session::{Image, ImageId, Images};
-use perf_symbols::Symbol;
+use perf_session::{Image, ImageId, Images, TextId};
+use perf_symbols::{SourceLine, Symbol};
 use rayon::prelude::*;
 
 use crate::collect::sites::Site;
-use crate::{Aspect, Key, Plan};
+use crate::{Aspect, Chains, Key, Plan};
 
 const UNRANKED: u32 = u32::MAX;
 
-/// A symbol that some site is in.
+/// A symbol that some site is in, or a function that was inlined into it.
 struct Function {
     image: ImageId,
     symbol: u32,
+    inlined: Option<TextId>,
     start: u64,
     end: u64,
     /// Demangled on first use.
@@ -28,6 +30,9 @@ struct Function {
 pub(crate) struct Places {
     images: Arc<Images>,
     image_paths: bool,
+    source_paths: bool,
+    /// Whether call trees go by functions alone.
+    by_function: bool,
     sites: Vec<Site>,
     /// For each site, its index in `functions`, or `UNRANKED`.
     function_of: Vec<u32>,
@@ -38,6 +43,9 @@ pub(crate) struct Places {
     function_ranks: Vec<u32>,
     /// For each function, the rank of its name, if a key needs that.
     name_ranks: Vec<u32>,
+    /// For each site, the ranks of the names of its line and its file, if a key needs them.
+    line_ranks: Vec<u32>,
+    file_ranks: Vec<u32>,
     /// For each site, a number that it shares with those that a call tree does not tell apart.
     steps: Vec<u32>,
 }
@@ -48,12 +56,16 @@ impl Places {
         let mut places = Self {
             images,
             image_paths: plan.image_paths,
+            source_paths: plan.source_paths,
+            by_function: (plan.chains.iter()).all(|chains| !chains.by_address && !chains.by_line),
             sites,
             function_of,
             functions,
             image_ranks: Vec::new(),
             function_ranks: Vec::new(),
             name_ranks: Vec::new(),
+            line_ranks: Vec::new(),
+            file_ranks: Vec::new(),
             steps: Vec::new(),
         };
         places.image_ranks = ranks(
@@ -63,7 +75,15 @@ impl Places {
                 .map(|(_, image)| places.image_name(image))
                 .collect(),
         );
-        let extent = |own: &Function| (places.image_ranks[own.image.index()], own.start, own.end);
+        let extent = |own: &Function| {
+            let inlined = own.inlined.map(|name| places.images.text(name));
+            (
+                places.image_ranks[own.image.index()],
+                own.start,
+                own.end,
+                inlined,
+            )
+        };
         places.function_ranks = ranks(places.functions.iter().map(extent).collect());
         let by_name = |key: &Key| {
             matches!(
@@ -83,15 +103,46 @@ impl Places {
                     .collect(),
             );
         }
+        let has = |aspect| {
+            (plan.keys.iter()).any(|key| matches!(key, Key::Place(_, own) if *own == aspect))
+        };
+        if has(Aspect::SourceLine) {
+            places.line_ranks = places.ranks_by(|place| place.line_name());
+        }
+        if has(Aspect::SourceFile) {
+            places.file_ranks = places.ranks_by(|place| place.file_name());
+        }
         if let Some(chains) = &plan.chains {
-            places.steps = ranks(
-                places
-                    .iter()
-                    .map(|place| place.step_order(chains.by_address))
-                    .collect(),
-            );
+            places.steps = places.steps(chains);
         }
         places
+    }
+
+    fn ranks_by<'a, T: Ord + Send>(&'a self, key: impl Fn(Place<'a>) -> T) -> Vec<u32> {
+        ranks(self.iter().map(key).collect())
+    }
+
+    /// The order of equal siblings in perf's call trees. perf compares images by where it allocated
+    /// them, for which the order of their first mappings stands in.
+    fn steps(&self, chains: &Chains) -> Vec<u32> {
+        let code = |place: Place<'_>| {
+            let start = place.extent().filter(|_| !chains.by_address);
+            let start = start.map(|(start, _)| start);
+            (place.image(), start.is_none(), start.unwrap_or(place.ip()))
+        };
+        // An inlined function is the same wherever it was inlined.
+        let function = |place: Place<'_>| match place.is_inlined() {
+            true => (None, false, 0),
+            false => code(place),
+        };
+        let line = |place: Place<'_>| place.line().map(|_| place.line_name());
+        if chains.by_address {
+            self.ranks_by(|place| Reverse((code(place), place.inlined_name(), line(place))))
+        } else if chains.by_line {
+            self.ranks_by(|place| Reverse((line(place), place.inlined_name(), function(place))))
+        } else {
+            self.ranks_by(|place| Reverse((place.inlined_name(), function(place))))
+        }
     }
 
     fn image_name<'a>(&self, image: &'a Image) -> &'a [u8] {
@@ -102,7 +153,10 @@ impl Places {
         }
     }
 
-    fn name<'a>(&self, function: &'a Function) -> &'a [u8] {
+    fn name<'a>(&'a self, function: &'a Function) -> &'a [u8] {
+        if let Some(name) = function.inlined {
+            return self.images.text(name);
+        }
         function.name.get_or_init(|| {
             self.images
                 .symbol_name(function.image, function.symbol)
@@ -139,16 +193,21 @@ fn functions(sites: &[Site], images: &Images) -> (Vec<u32>, Vec<Function>) {
     let mut number = |site: &Site| {
         let (image, symbol) = site.image.zip(site.symbol)?;
         let Symbol { start, end, .. } = images.symbols(image)?.get(symbol)?;
-        Some(*numbers.entry((image, symbol)).or_insert_with(|| {
-            functions.push(Function {
-                image,
-                symbol,
-                start,
-                end,
-                name: OnceLock::new(),
-            });
-            functions.len() as u32 - 1
-        }))
+        Some(
+            *numbers
+                .entry((image, symbol, site.inlined))
+                .or_insert_with(|| {
+                    functions.push(Function {
+                        image,
+                        symbol,
+                        inlined: site.inlined,
+                        start,
+                        end,
+                        name: OnceLock::new(),
+                    });
+                    functions.len() as u32 - 1
+                }),
+        )
     };
     let numbers = sites
         .iter()
@@ -232,9 +291,57 @@ impl<'a> Place<'a> {
             .get(function.symbol)
     }
 
-    /// The symbol's demangled name.
+    /// The demangled name of the symbol, or of the inlined function that the place is in.
     pub fn name(&self) -> Option<&'a [u8]> {
         Some(self.places.name(self.function()?))
+    }
+
+    /// Whether it is in a function that was inlined into that of its symbol.
+    pub fn is_inlined(&self) -> bool {
+        self.site().inlined.is_some()
+    }
+
+    fn inlined_name(&self) -> Option<&'a [u8]> {
+        Some(self.places.images.text(self.site().inlined?))
+    }
+
+    /// The source line, if the plan asked for it and it is known.
+    pub fn line(&self) -> Option<SourceLine<'a>> {
+        let line = self.site().line?;
+        Some(SourceLine::new(
+            self.places.images.text(line.file),
+            line.number,
+        ))
+    }
+
+    /// The name that tells the source file from others. It is empty if that is unknown.
+    pub fn file_name(&self) -> &'a [u8] {
+        (self.line()).map_or(&[], |line| line.file_name(self.places.source_paths))
+    }
+
+    /// The name that tells the line from others: `file:number` or, as in perf, else
+    /// `function+offset`, `image[address]` or `??:0`.
+    pub fn line_name(&self) -> Vec<u8> {
+        let (mut text, address) = (Vec::new(), self.site().address);
+        match (self.line(), self.name().zip(self.extent()), self.image()) {
+            (Some(line), ..) => line.write(self.places.source_paths, &mut text),
+            (_, Some((name, (start, _))), _) => {
+                text.extend_from_slice(name);
+                // Writing to memory cannot fail.
+                let _ = write!(text, "+{}", address.wrapping_sub(start));
+            }
+            (.., Some(image)) => (self.places.images).write_missing_line(image, address, &mut text),
+            _ => text.extend_from_slice(b"??:0"),
+        }
+        text
+    }
+
+    pub(crate) fn line_rank(&self) -> u32 {
+        (self.places.line_ranks.get(self.number as usize)).map_or(UNRANKED, |rank| *rank)
+    }
+
+    pub(crate) fn file_rank(&self) -> u32 {
+        (self.places.file_ranks.get(self.number as usize)).map_or(UNRANKED, |rank| *rank)
     }
 
     /// The rank of the image's name. Having none comes last.
@@ -267,26 +374,24 @@ impl<'a> Place<'a> {
     }
 
     /// Whether it comes before an equal sibling. A function and an address without a symbol go by
-    /// their offsets, which no single order of all places can express.
+    /// their offsets, and an inlined function and any other by their names, which no single order
+    /// of all places can express.
     pub(crate) fn precedes(&self, other: &Self) -> bool {
+        if self.places.by_function
+            && self.is_inlined() != other.is_inlined()
+            && let Some((own, others)) = self.name().zip(other.name())
+        {
+            return (own, self.is_inlined()) > (others, other.is_inlined());
+        }
         let (own, others) = (self.extent(), other.extent());
-        if self.image() == other.image() && own.is_some() != others.is_some() {
+        let has_offsets = !self.is_inlined() && !other.is_inlined();
+        if has_offsets && self.image() == other.image() && own.is_some() != others.is_some() {
             let offset = |place: &Self, extent: Option<(u64, u64)>| {
                 extent.map_or(place.site().address, |(start, _)| start)
             };
             return offset(self, own) > offset(other, others);
         }
         self.places.step(self.number) < other.places.step(other.number)
-    }
-
-    /// The order of equal siblings in perf's call trees. perf compares images by where it allocated
-    /// them, for which the order of their first mappings stands in.
-    fn step_order(&self, by_address: bool) -> impl Ord + Send + use<> {
-        let start = self
-            .extent()
-            .filter(|_| !by_address)
-            .map(|(start, _)| start);
-        Reverse((self.image(), start.is_none(), start.unwrap_or(self.ip())))
     }
 }
 

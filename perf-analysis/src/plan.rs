@@ -41,6 +41,10 @@ pub struct Chains {
     pub depth: usize,
     /// Whether call trees tell the addresses within one function apart.
     pub by_address: bool,
+    /// Whether they tell its source lines apart. Frames then have their lines.
+    pub by_line: bool,
+    /// Whether calls that were inlined are frames too. They do not count towards `depth`.
+    pub inlined: bool,
     /// Whether the branch stack continues the chain.
     pub branches: bool,
     /// Whether a sample without a chain takes the last one that its collector saw. That only
@@ -58,6 +62,8 @@ impl Default for Chains {
             direction: Direction::default(),
             depth: DEPTH,
             by_address: false,
+            by_line: false,
+            inlined: false,
             branches: false,
             borrow: false,
             cut_below: None,
@@ -84,6 +90,8 @@ pub struct Plan {
     pub addresses: bool,
     /// Tells binaries apart by their paths, not their file names.
     pub image_paths: bool,
+    /// The same for source files.
+    pub source_paths: bool,
     /// Chooses the frame for [`Role::Parent`].
     pub parent: Option<NameTest>,
     /// Hides samples that have no such frame.
@@ -107,6 +115,14 @@ impl Plan {
         self.chains
             .as_ref()
             .is_some_and(|chains| chains.by_address || chains.branches)
+    }
+
+    pub(crate) fn keeps_line(&self, role: Role) -> bool {
+        self.aspects(role).any(Aspect::needs_line)
+    }
+
+    pub(crate) fn keeps_frame_lines(&self) -> bool {
+        self.keeps_line(Role::Code) || self.chains.as_ref().is_some_and(|chains| chains.by_line)
     }
 
     pub(crate) fn aspects(&self, role: Role) -> impl Iterator<Item = Aspect> {

@@ -20,6 +20,7 @@ mod repair;
 mod report;
 mod rewrite;
 mod script;
+mod source_args;
 mod symbol_args;
 mod terminal;
 mod text;

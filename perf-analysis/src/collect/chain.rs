@@ -4,7 +4,7 @@ use perf_format::CpuMode;
 use perf_format::sample::{Branch, context};
 use perf_session::{Frame, Item, Sample, Task};
 
-use super::sites::{NOWHERE, Site, Sites};
+use super::sites::{NOWHERE, Sites};
 use crate::branches::BranchEnd;
 use crate::{Chains, Direction, Plan};
 
@@ -30,14 +30,15 @@ pub(super) struct Chain {
 #[derive(Default)]
 struct Known {
     stamps: [u64; 2],
-    frames: Vec<Frame>,
+    /// Each frame, and how many sites there are up to the end of its own.
+    frames: Vec<(Frame, usize)>,
     sites: Vec<u32>,
 }
 
 impl Known {
-    /// The sites, outermost first, of frames that are innermost first.
+    /// Takes the stack with these frames, which are innermost first.
     #[inline]
-    fn update(&mut self, task: &Task, frames: &[Frame], sites: &mut Sites<'_>) -> &[u32] {
+    fn update(&mut self, task: &Task, frames: &[Frame], sites: &mut Sites<'_>) {
         let stamps = [CpuMode::User, CpuMode::Kernel].map(|mode| task.stamp(mode));
         if std::mem::replace(&mut self.stamps, stamps) != stamps {
             self.frames.clear();
@@ -46,14 +47,22 @@ impl Known {
             .frames
             .iter()
             .zip(frames.iter().rev())
-            .take_while(|(old, new)| old == new)
+            .take_while(|((old, _), new)| old == *new)
             .count();
         let new = frames[..frames.len() - shared].iter().rev();
         self.frames.truncate(shared);
-        self.frames.extend(new.clone());
-        self.sites.truncate(shared);
-        self.sites.extend(new.map(|frame| sites.frame(task, frame)));
-        &self.sites
+        self.sites.truncate(self.end_of(shared));
+        for frame in new {
+            sites.push_frame(task, frame, &mut self.sites);
+            self.frames.push((*frame, self.sites.len()));
+        }
+    }
+
+    /// How many sites the outermost `count` frames have.
+    #[inline]
+    fn end_of(&self, count: usize) -> usize {
+        let frames = &self.frames[..count.min(self.frames.len())];
+        frames.last().map_or(0, |(_, end)| *end)
     }
 }
 
@@ -84,10 +93,11 @@ impl Chain {
         if chains.branches {
             self.read_branches(item, sample, chains, sites);
         }
-        let known = self.known.update(item.task(), &self.frames, sites);
+        self.known.update(item.task(), &self.frames, sites);
+        let known = &self.known.sites;
         if caller_first {
             self.sites
-                .extend_from_slice(&known[..known.len().min(chains.depth)]);
+                .extend_from_slice(&known[..self.known.end_of(chains.depth)]);
         } else {
             self.sites.extend(known.iter().rev());
         }
@@ -116,10 +126,15 @@ impl Chain {
             self.sites.iter().rposition(cuts)
         };
         self.cut_at = at.map(|at| self.sites[at]);
-        match at {
-            Some(at) if caller_first => self.sites.truncate(at + 1),
-            Some(at) => drop(self.sites.drain(..at)),
-            None => {}
+        let Some(at) = at else { return };
+        // The calls that were inlined into the function are its own code, and stay.
+        let is_inlined = |site: &&u32| sites.marks(**site).inlined;
+        if caller_first {
+            let inlined = self.sites[at + 1..].iter().take_while(is_inlined).count();
+            self.sites.truncate(at + 1 + inlined);
+        } else {
+            let inlined = self.sites[..at].iter().rev().take_while(is_inlined).count();
+            self.sites.drain(..at - inlined);
         }
     }
 
@@ -157,11 +172,12 @@ impl Chain {
             };
             for (ip, end) in [(branch.to, target), (branch.from, source)] {
                 let location = sites.resolver.locate_anywhere(item.task(), ip);
-                let site = Site {
-                    branch: Some(end),
-                    ..sites.frame_site(item.task(), location)
-                };
-                self.sites.push(sites.number(site));
+                let mut scopes = sites.scopes(item.task(), location);
+                if chains.direction == Direction::CalleeFirst {
+                    scopes.reverse();
+                }
+                scopes[0].branch = Some(end);
+                (self.sites).extend(scopes.into_iter().map(|site| sites.number(site)));
             }
         }
         let words: Vec<u64> = sample.chain.unwrap_or_default().iter().collect();

@@ -204,12 +204,12 @@ impl Collector<'_> {
             }
             self.gathered.branches.note(from, to, flags, 1);
             let ends = [(source, Role::From), (target, Role::To)];
-            subject.ends = ends
-                .map(|(end, role)| self.sites.number(self.sites.reduce(task, end, role, false)));
-            subject.leaf = self.sites.number(Site {
+            subject.ends = ends.map(|(end, role)| self.sites.place(task, end, role));
+            let leaf = Site {
                 mode: sample.mode,
                 ..self.sites.frame_site(task, target)
-            });
+            };
+            subject.leaf = self.sites.number(leaf);
             subject.flags = flags;
             subject.totals.weights[0] = u64::from(flags.cycles().max(1));
             self.observe(subject, shown);
@@ -310,8 +310,7 @@ impl Collector<'_> {
                     sample.mode,
                     sample.fields.addr().unwrap_or(0),
                 );
-                self.sites
-                    .number(self.sites.reduce(task, location, role, false))
+                self.sites.place(task, location, role)
             }
         }
     }

@@ -6,10 +6,13 @@ use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use perf_format::CpuMode;
-use perf_session::{Frame, ImageId, Images, Location, Resolver, Task};
+use perf_session::{
+    Detail, Frame, ImageId, Images, Line, Location, Resolver, Scope, Sources, Task, TextId,
+};
 use perf_symbols::SymbolKind;
 
 use crate::branches::BranchEnd;
+use crate::sequences::Sequences;
 use crate::{Aspect, NameTest, Plan, Role};
 
 /// A location with everything that the plan does not need set to 0, so that many become one.
@@ -20,6 +23,9 @@ pub(crate) struct Site {
     pub mapping_size: u64,
     pub image: Option<ImageId>,
     pub symbol: Option<u32>,
+    /// The function that was inlined into the symbol's, if the site is in that one.
+    pub inlined: Option<TextId>,
+    pub line: Option<Line>,
     pub mode: CpuMode,
     /// The process, for memory that no other can share.
     pub owner: i32,
@@ -33,12 +39,16 @@ pub(crate) type SiteSet = IndexSet<Site, RandomState>;
 /// The site that stands for no address at all.
 pub(crate) const NOWHERE: u32 = 0;
 
+/// Marks the number of a run of sites: those of a frame and of the calls that were inlined there.
+const RUN: u32 = 1 << 31;
+
 /// What the plan's tests say of a site.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Marks {
     pub named: bool,
     pub parent: bool,
     pub cuts: bool,
+    pub inlined: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -61,6 +71,10 @@ enum Use {
 pub(super) struct Sites<'a> {
     plan: &'a Plan,
     pub resolver: Resolver,
+    sources: Sources,
+    /// Whether frames get their inlined calls, and whether their lines.
+    frame_detail: (bool, bool),
+    runs: Sequences,
     pub set: SiteSet,
     marks: Vec<Marks>,
     slots: Box<[Slot]>,
@@ -74,11 +88,18 @@ impl<'a> Sites<'a> {
     pub fn new(plan: &'a Plan, images: Arc<Images>) -> Self {
         Self {
             plan,
+            sources: Sources::new(Arc::clone(&images)),
+            frame_detail: (
+                plan.chains.as_ref().is_some_and(|chains| chains.inlined),
+                plan.keeps_frame_lines(),
+            ),
+            runs: Sequences::default(),
             resolver: Resolver::new(images),
             set: SiteSet::from_iter([Site::default()]),
             marks: vec![Marks::default()],
             whole_functions: !plan.keeps_address(Role::Code)
                 && !plan.keeps_frame_addresses()
+                && !plan.keeps_frame_lines()
                 && plan
                     .aspects(Role::Code)
                     .all(|aspect| aspect != Aspect::MappingSize),
@@ -98,10 +119,42 @@ impl<'a> Sites<'a> {
         self.remembered(task, mode, ip, Use::Sampled)
     }
 
-    /// The site of a frame of a call chain.
+    /// Adds the site of a frame of a call chain, and then those of the calls inlined there.
     #[inline]
-    pub fn frame(&mut self, task: &Task, frame: &Frame) -> u32 {
-        self.remembered(task, frame.mode, frame.ip, Use::Frame)
+    pub fn push_frame(&mut self, task: &Task, frame: &Frame, sites: &mut Vec<u32>) {
+        match self.remembered(task, frame.mode, frame.ip, Use::Frame) {
+            site @ ..RUN => sites.push(site),
+            run => sites.extend_from_slice(self.runs.get((run - RUN) as usize)),
+        }
+    }
+
+    /// The same sites, outermost first, before they are numbered.
+    pub fn scopes(&mut self, task: &Task, location: Location) -> Vec<Site> {
+        let own = self.frame_site(task, location);
+        let Some(detail) = Detail::new(self.frame_detail.0, self.frame_detail.1) else {
+            return vec![own];
+        };
+        let site = |&Scope { inlined, line, .. }: &Scope| Site {
+            inlined,
+            line,
+            ..own
+        };
+        let scopes = self.sources.scopes(&location, detail);
+        scopes.iter().rev().map(site).collect()
+    }
+
+    /// Whether a frame here has more to it than its function.
+    fn has_scopes(&mut self, location: &Location) -> bool {
+        let (inlined, lines) = self.frame_detail;
+        lines || (inlined && self.sources.scopes(location, Detail::Functions).len() > 1)
+    }
+
+    fn number_scopes(&mut self, task: &Task, location: Location) -> u32 {
+        let scopes = self.scopes(task, location).into_iter();
+        match &scopes.map(|site| self.number(site)).collect::<Vec<_>>()[..] {
+            [site] => *site,
+            run => RUN + self.runs.intern(run) as u32,
+        }
     }
 
     #[inline]
@@ -124,6 +177,9 @@ impl<'a> Sites<'a> {
     #[inline(never)]
     fn look_up(&mut self, task: &Task, mode: CpuMode, ip: u64, usage: Use) -> u32 {
         let location = self.resolver.locate(task, mode, ip);
+        if matches!(usage, Use::Frame) && self.has_scopes(&location) {
+            return self.number_scopes(task, location);
+        }
         let function = location
             .image
             .zip(location.symbol)
@@ -158,7 +214,7 @@ impl<'a> Sites<'a> {
     }
 
     /// perf knows a caller that has no symbol by its run-time address.
-    pub fn frame_site(&self, task: &Task, location: Location) -> Site {
+    pub fn frame_site(&mut self, task: &Task, location: Location) -> Site {
         let site = self.reduce(
             task,
             location,
@@ -171,8 +227,14 @@ impl<'a> Sites<'a> {
         }
     }
 
+    /// The site of an address that is neither sampled nor a frame.
+    pub fn place(&mut self, task: &Task, location: Location, role: Role) -> u32 {
+        let site = self.reduce(task, location, role, false);
+        self.number(site)
+    }
+
     /// Keeps what the keys of this role need, and the address in any case if `exact`.
-    pub fn reduce(&self, task: &Task, location: Location, role: Role, exact: bool) -> Site {
+    fn reduce(&mut self, task: &Task, location: Location, role: Role, exact: bool) -> Site {
         let Location {
             ip,
             address,
@@ -187,6 +249,9 @@ impl<'a> Sites<'a> {
             mode,
             ..Site::default()
         };
+        if self.plan.keeps_line(role) {
+            site.line = self.sources.line(&location);
+        }
         let entry = image
             .zip(symbol)
             .and_then(|(image, symbol)| self.resolver.images().symbols(image)?.get(symbol));
@@ -218,13 +283,16 @@ impl<'a> Sites<'a> {
         let (number, new) = self.set.insert_full(site);
         if new {
             let symbol = site.image.zip(site.symbol);
+            // As in perf, the names of inlined functions are not tested.
+            let tested = symbol.filter(|_| site.inlined.is_none());
             let passes = |test: Option<&NameTest>| {
-                (test.zip(symbol)).is_some_and(|(test, (image, symbol))| {
+                (test.zip(tested)).is_some_and(|(test, (image, symbol))| {
                     test(&self.resolver.images().symbol_name(image, symbol))
                 })
             };
             self.marks.push(Marks {
                 named: symbol.is_some(),
+                inlined: site.inlined.is_some(),
                 parent: passes(self.plan.parent.as_ref()),
                 cuts: passes(
                     self.plan

@@ -51,6 +51,8 @@ pub(super) fn identity(place: Place<'_>, role: Role, aspect: Aspect) -> u128 {
         (Aspect::SymbolOffset, _, rank) => {
             pair(rank.map_or(UNNAMED, u64::from), !signed(place.address()))
         }
+        (Aspect::SourceLine, ..) => place.line_rank().into(),
+        (Aspect::SourceFile, ..) => place.file_rank().into(),
         (Aspect::SymbolSize, ..) => size.into(),
         (Aspect::MappingSize, ..) => place.mapping_size().into(),
         (Aspect::Address, Role::From | Role::To, _) => {

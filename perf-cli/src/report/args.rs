@@ -8,6 +8,7 @@ use crate::filter::FilterArgs;
 use crate::input::InputArgs;
 use crate::inspect::InspectArgs;
 use crate::options::values;
+use crate::source_args::SourceArgs;
 use crate::symbol_args::SymbolArgs;
 
 #[derive(Debug, clap::Args)]
@@ -36,6 +37,8 @@ pub struct Args {
     pub views: ViewArgs,
     #[command(flatten, next_help_heading = "Symbols")]
     pub symbols: SymbolArgs,
+    #[command(flatten)]
+    pub source: SourceArgs,
     /// Use kallsyms even if a vmlinux is found
     #[arg(long)]
     pub ignore_vmlinux: bool,
@@ -108,7 +111,7 @@ pub struct ColumnArgs {
 #[command(about = None, long_about = None)]
 pub struct ChainArgs {
     /// Any of graph|fractal|flat|folded|none, THRESHOLD[,LIMIT], caller|callee,
-    /// function|address, branch, percent|period|count [default: graph,0.5,caller,function,percent]
+    /// function|address|srcline, branch, percent|period|count [default: graph,0.5,caller,function,percent]
     #[arg(short = 'g', long, value_name = "SETTING,...", num_args = 0..=1,
         default_missing_value = "graph,0.5,caller,function,percent")]
     pub call_graph: Vec<String>,
@@ -192,8 +195,6 @@ pub struct ViewArgs {
 #[derive(Debug, clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct LaterArgs {
-    #[arg(long, hide = true)]
-    pub inline: bool,
     #[arg(long, hide = true, num_args = 0..=1, require_equals = true, default_missing_value = "")]
     pub itrace: Option<String>,
     #[arg(long, hide = true, overrides_with = "itrace")]
@@ -218,8 +219,6 @@ struct IdleArgs {
     source: bool,
     #[arg(long, hide = true)]
     asm_raw: bool,
-    #[arg(long, hide = true)]
-    full_source_path: bool,
     #[arg(short = 'M', long, hide = true)]
     disassembler_style: Option<OsString>,
     #[arg(long, hide = true)]
@@ -228,8 +227,6 @@ struct IdleArgs {
     prefix_strip: Option<OsString>,
     #[arg(long, hide = true)]
     objdump: Option<OsString>,
-    #[arg(long, hide = true)]
-    addr2line: Option<OsString>,
     #[arg(long, hide = true)]
     addr2line_style: Option<OsString>,
     #[arg(long, hide = true)]

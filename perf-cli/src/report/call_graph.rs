@@ -143,7 +143,7 @@ impl CallGraph {
         } else if let Some(by_address) = choose(word, &[("function", false), ("address", true)]) {
             (self.by_address, self.by_line) = (by_address, false);
         } else if "srcline".starts_with(word) {
-            self.by_line = true;
+            (self.by_address, self.by_line) = (false, true);
         } else if "branch".starts_with(word) {
             self.branches = true;
         } else if let Some(value) = choose(word, &values) {

@@ -38,6 +38,8 @@ pub enum Label {
     CommWithoutDigits,
     Image(Role),
     Symbol(Role),
+    SourceLine(Role),
+    SourceFile,
     SymbolOffset,
     SymbolSize,
     MappingSize,
@@ -75,7 +77,7 @@ pub enum Label {
     Blocked,
     CacheLine,
     PhysicalAddress,
-    /// A key that needs source lines, tracepoint formats or data types.
+    /// A key that needs tracepoint formats or data types.
     Unsupported,
 }
 
@@ -103,8 +105,8 @@ pub const COMMON: &[Entry] = &[
     label("parent", "Parent symbol", Label::Parent),
     label("cpu", "CPU", Label::Cpu),
     label("socket", "Socket", Label::Socket),
-    label("srcline", "", Label::Unsupported),
-    label("srcfile", "", Label::Unsupported),
+    label("srcline", "Source:Line", Label::SourceLine(Role::Code)),
+    label("srcfile", "Source File", Label::SourceFile),
     label("local_weight", "Local Weight", Label::Weight(Field::Weight)),
     label("weight", "Weight", Label::WeightSum(Field::Weight)),
     label("transaction", "Transaction                ", Label::Transaction),
@@ -142,8 +144,8 @@ pub const BRANCH: &[Entry] = &[
     label("abort", "Transaction abort", Label::Aborted),
     label("in_tx", "Branch in transaction", Label::InTransaction),
     label("cycles", "Basic Block Cycles", Label::Cycles),
-    label("srcline_from", "", Label::Unsupported),
-    label("srcline_to", "", Label::Unsupported),
+    label("srcline_from", "From Source:Line", Label::SourceLine(Role::From)),
+    label("srcline_to", "To Source:Line", Label::SourceLine(Role::To)),
     label("ipc_lbr", "IPC   [IPC Coverage]", Label::BranchIpc),
     label("addr_from", "Source Address", Label::BranchAddress(Role::From)),
     label("addr_to", "Target Address", Label::BranchAddress(Role::To)),
@@ -279,6 +281,8 @@ impl Label {
             Self::Image(role) => (role, Aspect::Image),
             Self::Symbol(role) => (role, Aspect::Symbol),
             Self::Ipc | Self::BranchIpc => (Role::Code, Aspect::Symbol),
+            Self::SourceLine(role) => (role, Aspect::SourceLine),
+            Self::SourceFile => (Role::Code, Aspect::SourceFile),
             Self::SymbolOffset => (Role::Code, Aspect::SymbolOffset),
             Self::SymbolSize => (Role::Code, Aspect::SymbolSize),
             Self::MappingSize => (Role::Code, Aspect::MappingSize),

@@ -4,6 +4,7 @@ use perf_analysis::{CallPath, CallTree, Frame, Measure, Place, Row, Share, Thres
 
 use super::branch_notes;
 use super::call_graph::{Shape, Value};
+use super::labels::INLINED;
 use super::paint::{percent, put_percent};
 use super::settings::Settings;
 use crate::text::{Hex, put};
@@ -254,15 +255,20 @@ impl Graphs<'_> {
         };
         let start = out.len();
         put!(out, name);
-        if let Some(symbol) = self
-            .settings
-            .graph
-            .by_address
-            .then(|| place.symbol())
-            .flatten()
-        {
-            put!(out, " +", place.address().wrapping_sub(symbol.start));
+        let graph = &self.settings.graph;
+        match place.line() {
+            _ if !graph.by_address && !graph.by_line => {}
+            Some(line) => {
+                put!(out, " ");
+                line.write(self.settings.plan.source_paths, out);
+            }
+            None if graph.by_line => put!(out, " ??:0"),
+            None => {
+                let start = place.symbol().map_or(0, |symbol| symbol.start);
+                put!(out, " +", place.address().wrapping_sub(start));
+            }
         }
+        put!(out, if place.is_inlined() { INLINED } else { "" });
         out.truncate(start + LONGEST_NAME);
     }
 }

@@ -11,10 +11,9 @@ use crate::compat::Release;
 pub const MEMORY_ORDER: &str = "local_weight,mem,sym,dso,symbol_daddr,dso_daddr,snoop,tlb,locked,blocked,local_ins_lat,local_p_stage_cyc";
 const BRANCH_ORDER: &str = "comm,dso_from,symbol_from,symbol_to,cycles";
 const SAMPLE_ORDER: &str = "comm,dso,symbol";
-/// perf's order also begins with `srcline`.
 const HISTORY_ORDER: &str =
-    "symbol,dso,callchain_branch_predicted,callchain_branch_abort,callchain_branch_cycles";
-const OLD_HISTORY_ORDER: &str = "symbol,dso";
+    "srcline,symbol,dso,callchain_branch_predicted,callchain_branch_abort,callchain_branch_cycles";
+const OLD_HISTORY_ORDER: &str = "srcline,symbol,dso";
 
 /// The processors that give the second and third weights names of their own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -19,7 +19,6 @@ mod table;
 
 use std::io::Write;
 
-use anyhow::ensure;
 use perf_analysis::EventTotals;
 use perf_format::Metadata;
 use perf_session::Session;
@@ -32,13 +31,12 @@ use settings::Settings;
 use crate::context::Context;
 use crate::filter::Filters;
 use crate::inspect::{self, Inspection};
-use crate::{gaps, reading, terminal};
+use crate::{gaps, reading, source_args, terminal};
 
 /// Latency is shown unasked only if less than this share of the samples ran alone.
 const SERIAL_PERCENT: u64 = 99;
 
 pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
-    ensure!(!args.later.inline, "--inline is not supported yet");
     args.symbols.ignore_vmlinux = args.ignore_vmlinux;
     let reading = reading::settings(
         context,
@@ -112,6 +110,7 @@ fn report(
     }
     if !args.quiet {
         args.symbols.note_unusable(&findings.outcome.images);
+        source_args::note_missing_lines(&findings.outcome.images, settings.verbose);
     }
     if settings.verbose {
         gaps::note_missing_symbols(&findings.outcome.images);

@@ -170,20 +170,14 @@ impl<'a> Settings<'a> {
         {
             settings.graph.shape = None;
         }
-        let prints_graphs = settings.graph.shape.is_some()
-            && (settings.branch_notes || has(metadata, SampleType::CALLCHAIN));
-        ensure!(
-            !(prints_graphs && settings.graph.by_line),
-            "`srcline` in -g or call-graph.sort-key is not supported yet: use -g function"
-        );
         let usual = if asked_children {
             Direction::CallerFirst
         } else {
             Direction::CalleeFirst
         };
         let inverted = args.chains.inverted.then_some(Direction::CallerFirst);
-        settings.plan =
-            settings.plan(unit, inverted.or(settings.graph.direction).unwrap_or(usual))?;
+        let direction = inverted.or(settings.graph.direction).unwrap_or(usual);
+        settings.plan = settings.plan(unit, direction, metadata)?;
         Ok(settings)
     }
 
@@ -247,7 +241,7 @@ impl<'a> Settings<'a> {
         Ok(())
     }
 
-    fn plan(&self, unit: Unit, direction: Direction) -> anyhow::Result<Plan> {
+    fn plan(&self, unit: Unit, direction: Direction, metadata: &Metadata) -> anyhow::Result<Plan> {
         let args = self.args;
         let mut plan = Plan::new(self.keys(self.layout.labels()));
         if self.breakdowns().next().is_some() {
@@ -272,6 +266,24 @@ impl<'a> Settings<'a> {
         chains.direction = direction;
         chains.depth = args.chains.max_stack.unwrap_or(chains.depth);
         (chains.by_address, chains.branches) = (self.graph.by_address, self.graph.branches);
+        plan.source_paths = args.source.full_source_path;
+        chains.by_line =
+            self.graph.shape.is_some() && (self.graph.by_line || self.graph.by_address);
+        // Only call graphs and the keys that go by function or line can show inlined calls.
+        let shows_calls = |label| {
+            matches!(
+                label,
+                Label::Symbol(_)
+                    | Label::SymbolOffset
+                    | Label::SourceLine(_)
+                    | Label::SourceFile
+                    | Label::Ipc
+            )
+        };
+        chains.inlined = args.source.inlines(self.release, metadata)
+            && (self.graph.shape.is_some()
+                || (self.children
+                    && (self.functions.is_some() || self.layout.labels().any(shows_calls))));
         chains.borrow = args.chains.show_ref_call_graph;
         chains.cut_below = args
             .chains

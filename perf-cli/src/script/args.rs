@@ -9,6 +9,7 @@ use perf_format::RecordKind;
 use crate::filter::FilterArgs;
 use crate::input::InputArgs;
 use crate::options::values;
+use crate::source_args::SourceArgs;
 use crate::symbol_args::SymbolArgs;
 
 #[derive(Debug, clap::Args)]
@@ -17,6 +18,8 @@ pub struct Args {
     pub(super) input: InputArgs,
     #[command(flatten)]
     pub(super) symbols: SymbolArgs,
+    #[command(flatten)]
+    pub(super) source: SourceArgs,
     #[command(flatten)]
     pub(super) filters: FilterArgs,
     #[command(flatten)]
@@ -30,7 +33,7 @@ pub struct Args {
     /// Fields: comm, pid, tid, cpu, misc, tod, time, period, event, flags, addr, data_src, weight,
     /// ins_lat, retire_lat, cgroup, ip, sym, symoff, dso, dsoff, iregs, uregs, brstack,
     /// brstacksym, brstackoff, bpf-output, phys_addr, data_page_size, code_page_size,
-    /// machine_pid, vcpu, metric
+    /// machine_pid, vcpu, metric, srcline, srccode
     #[arg(short = 'F', long, value_name = "[TYPE:]FIELD,...")]
     pub(super) fields: Vec<String>,
     /// Print no call chains
@@ -153,13 +156,11 @@ impl ShowArgs {
     }
 }
 
-/// perf's flags for what ferf cannot do. They are declared so that `--no-inline` and the like
+/// perf's flags for what ferf cannot do. They are declared so that their `--no-` forms
 /// are accepted, prefixes mean what they mean to perf, and the refusal can say why.
 #[derive(Debug, clap::Args)]
 #[command(about = None, long_about = None)]
 pub(super) struct AbsentArgs {
-    #[arg(long, hide = true)]
-    inline: bool,
     #[arg(long, hide = true, num_args = 0..=1, require_equals = true, default_missing_value = "")]
     pub itrace: Option<String>,
     /// Declared apart, since it also silences the note that a trace is not decoded.
@@ -205,10 +206,6 @@ pub(super) struct AbsentArgs {
     dlarg: Vec<OsString>,
     #[arg(long, hide = true)]
     max_blocks: Option<u32>,
-    #[arg(long, hide = true)]
-    full_source_path: bool,
-    #[arg(long, hide = true)]
-    addr2line: Option<OsString>,
 }
 
 impl AbsentArgs {
@@ -221,7 +218,6 @@ impl AbsentArgs {
         ];
         let decoding = self.insn_trace.is_some() || self.graph_function.is_some();
         let wishes = [
-            (self.inline, "--inline"),
             (self.stitch_lbr, "--stitch-lbr"),
             (
                 decoding || self.call_trace || self.call_ret_trace || self.xed,

@@ -35,8 +35,9 @@ macro_rules! set {
 }
 pub(super) use set;
 
-/// The fields that need source lines or decoded instructions.
-const UNSUPPORTED: Fields = set![SRCLINE SRCCODE CALLINDENT INSN INSNLEN DISASM BRSTACKINSN BRSTACKINSNLEN BRSTACKDISASM BRCNTR];
+/// The fields that need decoded instructions.
+const UNSUPPORTED: Fields =
+    set![CALLINDENT INSN INSNLEN DISASM BRSTACKINSN BRSTACKINSNLEN BRSTACKDISASM BRCNTR];
 
 impl Fields {
     #[inline]

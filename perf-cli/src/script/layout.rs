@@ -232,6 +232,10 @@ fn check_event(
         "-F: `symoff` needs `sym`"
     );
     ensure!(
+        !fields.has(set![SRCLINE SRCCODE]) || fields.has(Fields::IP),
+        "-F: `srcline` and `srccode` need `ip`"
+    );
+    ensure!(
         !fields.has(Fields::TOD) || features.contains(Feature::CLOCK_DATA),
         "-F: `tod` needs a recording that was made with -k CLOCK"
     );

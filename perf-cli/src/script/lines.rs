@@ -10,7 +10,7 @@ use super::fields::{Fields, set};
 use super::places::Places;
 
 /// The fields that the text of a frame depends on.
-pub const STYLE: Fields = set![SYM SYMOFF DSO DSOFF];
+pub const STYLE: Fields = set![SYM SYMOFF DSO DSOFF SRCLINE];
 
 #[derive(Clone, Copy)]
 struct Slot {

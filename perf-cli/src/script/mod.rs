@@ -7,6 +7,7 @@ mod fields;
 mod heading;
 mod layout;
 mod lines;
+mod listing;
 mod metrics;
 mod payload;
 mod places;
@@ -30,7 +31,7 @@ use crate::compat::Release;
 use crate::context::Context;
 use crate::inspect::{self, dump::Dumper};
 use crate::terminal::{self, Output};
-use crate::{gaps, reading};
+use crate::{gaps, reading, source_args};
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     args.absent.refuse()?;
@@ -81,6 +82,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     context.timings.lap("printing");
     output.finish()?;
     args.symbols.note_unusable(&outcome.images);
+    source_args::note_missing_lines(&outcome.images, verbose);
     if verbose {
         gaps::note_missing_symbols(&outcome.images);
     }

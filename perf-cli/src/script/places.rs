@@ -1,11 +1,13 @@
-//! The text for an address: its symbol and binary, each worked out once.
+//! The text for an address: its symbol, binary and source line, each worked out once.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use perf_format::CpuMode;
-use perf_session::{Frame, ImageId, ImageKind, Images, Location, Resolver, Task};
+use perf_session::{
+    Detail, Frame, ImageId, ImageKind, Images, Line, Location, Resolver, Scope, Sources, Task,
+};
 
 use super::Plan;
 use super::fields::Fields;
@@ -18,6 +20,9 @@ const UNKNOWN: &[u8] = b"[unknown]";
 pub struct Places<'p> {
     plan: &'p Plan,
     pub resolver: Resolver,
+    pub sources: Sources,
+    /// Those of the frame that is being printed.
+    scopes: Vec<Scope>,
     /// The start of each symbol that has been printed, and where its name is in `names`.
     symbols: HashMap<(ImageId, u32), (u64, Range<usize>)>,
     names: Vec<u8>,
@@ -27,6 +32,8 @@ impl<'p> Places<'p> {
     pub fn new(plan: &'p Plan, images: Arc<Images>) -> Self {
         Self {
             plan,
+            sources: Sources::new(Arc::clone(&images)),
+            scopes: Vec::new(),
             resolver: Resolver::new(images),
             symbols: HashMap::default(),
             names: Vec::new(),
@@ -115,14 +122,85 @@ impl<'p> Places<'p> {
         }
     }
 
-    /// One line of a call chain.
+    /// `prefix` and the source line at a place, unless nothing is mapped there.
+    pub fn put_line(&mut self, place: &Location, prefix: &[u8], out: &mut Vec<u8>) {
+        let line = self.sources.line(place);
+        self.put_found_line(place, line, prefix, out);
+    }
+
+    fn put_found_line(
+        &self,
+        place: &Location,
+        line: Option<Line>,
+        prefix: &[u8],
+        out: &mut Vec<u8>,
+    ) {
+        let images = self.resolver.images();
+        match (line, place.image) {
+            (Some(line), _) => line.write(images, self.plan.source_paths, out.put(prefix)),
+            (None, Some(image)) => images.write_missing_line(image, place.address, out.put(prefix)),
+            (None, None) => {}
+        }
+    }
+
+    /// One frame of a call chain, after the calls that were inlined there.
+    #[inline]
     pub fn put_frame(&mut self, place: Location, fields: Fields, out: &mut Vec<u8>) {
+        let detail = Detail::new(self.has_inlined_calls(&place), fields.has(Fields::SRCLINE));
+        if let Some(detail) = detail {
+            return self.put_scopes(place, detail, fields, out);
+        }
+        self.put_frame_address(&place, out);
+        self.put_names(place, fields, out);
+        out.push(b'\n');
+    }
+
+    #[inline]
+    fn has_inlined_calls(&self, place: &Location) -> bool {
+        let has_lines = |image| self.resolver.images().lines(image).is_some();
+        self.plan.inlines && place.image.is_some_and(has_lines)
+    }
+
+    #[inline(never)]
+    fn put_scopes(&mut self, place: Location, detail: Detail, fields: Fields, out: &mut Vec<u8>) {
+        let (place, mut scopes) = (self.resolver.name(place), std::mem::take(&mut self.scopes));
+        scopes.clear();
+        scopes.extend_from_slice(self.sources.scopes(&place, detail));
+        let start = self.symbol(&place).map_or(0, |(start, _)| start);
+        for scope in &scopes {
+            self.put_frame_address(&place, out);
+            match scope.inlined {
+                None => self.put_names(place, fields, out),
+                Some(name) if fields.has(Fields::SYM) => {
+                    out.put(b" ").put(self.resolver.images().text(name));
+                    if fields.has(Fields::SYMOFF) {
+                        out.put(b"+0x").hex(place.address.wrapping_sub(start), 0);
+                    }
+                }
+                Some(_) => {}
+            }
+            if fields.has(Fields::SRCLINE) {
+                self.put_found_line(&place, scope.line, b"\n  ", out);
+            }
+            out.put(scope.inlined.map_or(b"\n", |_| b" (inlined)\n"));
+            if self.is_inlined_stop(scope) {
+                break;
+            }
+        }
+        self.scopes = scopes;
+    }
+
+    fn is_inlined_stop(&self, scope: &Scope) -> bool {
+        let both = self.plan.stop_symbols.as_ref().zip(scope.inlined);
+        both.is_some_and(|(stops, name)| stops.contains(self.resolver.images().text(name)))
+    }
+
+    #[inline]
+    fn put_frame_address(&self, place: &Location, out: &mut Vec<u8>) {
         let as_offset =
             self.plan.rules.compat.release == Release::V6_1 && place.mode == CpuMode::User;
         out.put(b"\t")
             .hex(if as_offset { place.address } else { place.ip }, 16);
-        self.put_names(place, fields, out);
-        out.push(b'\n');
     }
 
     /// Drops the frames after the first that `--stop-bt` names.
@@ -132,8 +210,13 @@ impl<'p> Places<'p> {
         };
         let is_stop = |frame: &Frame| {
             let location = self.resolver.locate(task, frame.mode, frame.ip);
-            self.symbol(&location)
-                .is_some_and(|(_, name)| stops.contains(name))
+            self.scopes.clear();
+            if self.has_inlined_calls(&location) {
+                let scopes = self.sources.scopes(&location, Detail::Functions);
+                self.scopes.extend_from_slice(scopes);
+            }
+            self.scopes.iter().any(|scope| self.is_inlined_stop(scope))
+                || (self.symbol(&location)).is_some_and(|(_, name)| stops.contains(name))
         };
         if let Some(last) = frames.iter().position(is_stop) {
             frames.truncate(last + 1);

@@ -43,6 +43,9 @@ pub struct Plan {
     pub wall_clock: Option<(ClockData, TimeZone)>,
     pub narrow: bool,
     pub kernel_paths: bool,
+    /// Whether call chains have inlined calls.
+    pub inlines: bool,
+    pub source_paths: bool,
     pub registers: RegisterNames,
     /// For `-D`.
     pub dumper: Option<Dumper>,
@@ -103,6 +106,8 @@ impl Plan {
             wall_clock: clock.map(|clock| (clock, TimeZone::system())),
             narrow: args.latency,
             kernel_paths: args.show_kernel_path,
+            inlines: args.source.inlines(compat.release, metadata),
+            source_paths: args.source.full_source_path,
             registers: RegisterNames::new(metadata),
             dumper: None,
             generation: metadata.generation(),
@@ -137,6 +142,6 @@ impl Plan {
         self.counted
             || self.time_base != TimeBase::Clock
             || self.switch.is_used()
-            || self.prints(set![CGROUP MACHINE_PID VCPU DATA_SRC METRIC])
+            || self.prints(set![CGROUP MACHINE_PID VCPU DATA_SRC METRIC SRCCODE])
     }
 }

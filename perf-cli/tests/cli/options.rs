@@ -109,25 +109,12 @@ fn configured(name: &str, config: &str, options: &str) -> Run {
 }
 
 #[test]
-fn a_configured_source_line_key_fails_only_where_it_takes_effect() {
+fn a_configured_source_line_key_gives_way_to_the_command_line() {
+    let report = |config, options| configured("graph.data", config, options).text().to_owned();
     let config = "[call-graph]\nsort-key = srcline\n";
-    for (name, options) in [
-        ("flat.data", ""),
-        ("graph.data", "-g none"),
-        ("graph.data", "-g function"),
-    ] {
-        assert_eq!(
-            configured(name, config, options).text(),
-            configured(name, "", options).text()
-        );
-    }
-    for (config, options) in [(config, ""), ("", "-g srcline")] {
-        assert!(
-            configured("graph.data", config, options)
-                .error()
-                .contains("`srcline`")
-        );
-    }
+    assert_eq!(report(config, ""), report("", "-g srcline"));
+    assert_eq!(report(config, "-g function"), report("", ""));
+    assert_ne!(report(config, ""), report("", ""));
 }
 
 #[test]
@@ -214,9 +201,5 @@ fn gaps_are_explained_by_what_the_recording_holds() {
         ferf(&stage, "buildid-list")
             .stderr
             .contains("the list may lack files")
-    );
-    assert_eq!(
-        ferf(&stage, "script --inline").error(),
-        "ferf: --inline is not supported yet\n"
     );
 }

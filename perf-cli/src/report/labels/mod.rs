@@ -18,6 +18,7 @@ use crate::compat::Release;
 use crate::text::memory::{self, DataSource};
 use crate::text::{Hex, put, putf};
 
+pub const INLINED: &str = " (inlined)";
 const ADDRESS_DIGITS: usize = 16;
 const ADDRESS_WIDTH: usize = "0x".len() + ADDRESS_DIGITS;
 const MODE_WIDTH: usize = "[k] ".len();
@@ -231,6 +232,11 @@ impl<'a> Labels<'a> {
             Label::Parent => fitted(out, width, |out| {
                 put!(out, row.place(Role::Parent).name().unwrap_or(b"[other]"))
             }),
+            Label::SourceLine(Role::Code) => cut(out, width, &code.line_name()),
+            Label::SourceLine(role) => {
+                fitted(out, width, |out| out.extend(row.place(role).line_name()))
+            }
+            Label::SourceFile => cut(out, width, code.file_name()),
             Label::Symbol(Role::Code) => {
                 let shown = if row.is_caller() {
                     code.ip()
@@ -380,6 +386,7 @@ impl<'a> Labels<'a> {
             ),
             None => put_address(out, ADDRESS_DIGITS, address),
         }
+        put!(out, if place.is_inlined() { INLINED } else { "" });
     }
 }
 

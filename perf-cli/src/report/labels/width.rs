@@ -37,6 +37,8 @@ impl<'a> Labels<'a> {
             Label::CacheLine => {
                 MODE_WIDTH + ADDRESS_WIDTH + name_length(Role::Data).map_or(0, |length| length + 1)
             }
+            Label::SourceLine(role) => row.place(role).line_name().len(),
+            Label::SourceFile => row.place(Role::Code).file_name().len(),
             Label::Parent => name_length(Role::Parent).unwrap_or(0),
             Label::Cgroup => self.cgroup(row.field(Field::Cgroup)).len(),
             Label::PhysicalAddress | Label::PageSize(Field::DataPageSize) | Label::Tlb => {

@@ -1,5 +1,6 @@
 //! The fields on either side of a sample's address, which few recordings have.
 
+use perf_format::CpuMode;
 use perf_session::{Item, Sample, Task};
 
 use super::Printer;
@@ -21,6 +22,18 @@ impl Printer<'_> {
                 layout.fields,
                 out,
             );
+        }
+    }
+
+    pub(super) fn source_line(&mut self, task: &Task, sample: &Sample<'_>, out: &mut Vec<u8>) {
+        let place = self.places.resolver.place(task, sample.mode, sample.ip);
+        self.places.put_line(&place, b"\n  ", out);
+    }
+
+    pub(super) fn source_code(&mut self, task: &Task, mode: CpuMode, ip: u64, out: &mut Vec<u8>) {
+        let place = self.places.resolver.place(task, mode, ip);
+        if let Some(line) = self.places.sources.line(&place) {
+            (self.history.listing).put(self.places.resolver.images(), task.id, line, out);
         }
     }
 

@@ -16,6 +16,7 @@ use super::fields::{Fields, set};
 use super::heading::{Guest, Heading, Headings};
 use super::layout::Layout;
 use super::lines::{self, Chain, Lines};
+use super::listing::Listing;
 use super::metrics::Metrics;
 use super::places::Places;
 use super::put::Put;
@@ -54,6 +55,7 @@ struct History {
     guests: HashMap<u64, Guest>,
     counts: Counts,
     metrics: Metrics,
+    listing: Listing,
 }
 
 /// Prints items for one worker.
@@ -176,7 +178,9 @@ impl<'p> Printer<'p> {
                 out,
             );
         }
-        if chains && sample.chain.is_some() {
+        let has_chain = chains && sample.chain.is_some();
+        let has_line = fields.has(Fields::SRCLINE) && !has_chain;
+        if has_chain {
             (self.places.resolver).stack(item, self.plan.max_stack, &mut self.frames);
             self.chain(task, fields, unmerged_cookie(sample), out);
         } else if fields.has(Fields::IP) {
@@ -184,12 +188,21 @@ impl<'p> Printer<'p> {
             self.places
                 .put_names(place, fields, out.put(b" ").hex(sample.ip, 16));
         }
+        if has_line && !branches {
+            self.source_line(task, sample, out);
+        }
         if branches && fields.has(Fields::ADDR) {
             self.address(task, sample, out.put(b" => "));
         } else if !branches && (fields.has(AFTER_IP) || sample.fields.raw().is_some()) {
             self.after_ip(item, sample, fields, out);
         }
+        if has_line && branches {
+            self.source_line(task, sample, out);
+        }
         out.push(b'\n');
+        if fields.has(Fields::SRCCODE) {
+            self.source_code(task, sample.mode, sample.ip, out);
+        }
         if fields.has(Fields::METRIC) {
             for metric in self.history.metrics.add(sample, item.metadata()) {
                 self.headings

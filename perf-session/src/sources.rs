@@ -1,0 +1,196 @@
+//! The inlined calls and source lines at addresses, and remembering the answers.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use perf_symbols::{SourceFrame, SourceLine};
+
+use crate::{ImageId, Images, Location, TextId};
+
+/// The cache starts over when it holds this many scopes, which take about 40 MiB.
+const MAX_SCOPES: usize = 1 << 20;
+
+/// A line of source code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Line {
+    /// The path of its file.
+    pub file: TextId,
+    /// Its number, from 1. Code that belongs to no one line has 0.
+    pub number: u32,
+}
+
+impl Line {
+    /// Appends `file:number`, with the file's whole path or only its name.
+    pub fn write(&self, images: &Images, full_path: bool, out: &mut Vec<u8>) {
+        SourceLine::new(images.text(self.file), self.number).write(full_path, out);
+    }
+}
+
+/// One of the functions that are running at an address.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Scope {
+    /// The demangled name of a function that was inlined. The symbol's own function has none.
+    pub inlined: Option<TextId>,
+    /// The line that the function has reached, if that was asked for and is known.
+    pub line: Option<Line>,
+}
+
+/// How much to find out about an address. Each part costs time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Detail {
+    /// The functions that were inlined.
+    Functions,
+    /// The innermost line alone, as if nothing had been inlined.
+    Line,
+    /// The functions that were inlined, and the line of each.
+    Both,
+}
+
+impl Detail {
+    /// The one that gives what is wanted, if anything is.
+    pub fn new(functions: bool, lines: bool) -> Option<Self> {
+        match (functions, lines) {
+            (true, true) => Some(Self::Both),
+            (true, false) => Some(Self::Functions),
+            (false, lines) => lines.then_some(Self::Line),
+        }
+    }
+}
+
+/// Finds the source code behind addresses for one worker.
+///
+/// Answers are remembered by image and offset, so they serve every process that maps the image.
+pub struct Sources {
+    names: Names,
+    known: HashMap<(ImageId, u64, Detail), Range<u32>>,
+    scopes: Vec<Scope>,
+}
+
+/// The ids of texts, so that each is demangled, and the session's list is locked, only once.
+struct Names {
+    images: Arc<Images>,
+    /// By where the bytes are, which is one place for as long as the images last.
+    read: HashMap<(usize, usize), TextId>,
+    symbols: HashMap<(ImageId, u32), TextId>,
+}
+
+impl Sources {
+    /// One for the locations of the session that has these images.
+    pub fn new(images: Arc<Images>) -> Self {
+        Self {
+            names: Names {
+                images,
+                read: HashMap::default(),
+                symbols: HashMap::default(),
+            },
+            known: HashMap::default(),
+            scopes: Vec::new(),
+        }
+    }
+
+    /// The functions that are running at a location, from the innermost that was inlined to the
+    /// symbol's own, which is always there.
+    ///
+    /// As in perf, nothing is inlined into a location that has not been given a symbol, and a
+    /// function that was inlined into itself is not marked as inlined.
+    #[inline]
+    pub fn scopes(&mut self, location: &Location, detail: Detail) -> &[Scope] {
+        const PLAIN: &[Scope] = &[Scope {
+            inlined: None,
+            line: None,
+        }];
+        let Some(image) = location.image else {
+            return PLAIN;
+        };
+        let has_calls = || location.symbol.is_some() && self.names.images.lines(image).is_some();
+        let detail = match detail {
+            Detail::Functions if !has_calls() => return PLAIN,
+            Detail::Both if !has_calls() => Detail::Line,
+            _ => detail,
+        };
+        let range = match self.known.get(&(image, location.address, detail)) {
+            Some(range) => range.clone(),
+            None => self.learn(image, location, detail),
+        };
+        &self.scopes[range.start as usize..range.end as usize]
+    }
+
+    /// The line that the code at a location came from.
+    pub fn line(&mut self, location: &Location) -> Option<Line> {
+        self.scopes(location, Detail::Line)[0].line
+    }
+
+    #[inline(never)]
+    fn learn(&mut self, image: ImageId, location: &Location, detail: Detail) -> Range<u32> {
+        if self.scopes.len() > MAX_SCOPES {
+            self.scopes.clear();
+            self.known.clear();
+        }
+        let (images, address) = (Arc::clone(&self.names.images), location.address);
+        let frames = match detail {
+            Detail::Functions => images.lines(image).map(|table| table.functions(address)),
+            Detail::Both => images.lines(image).map(|table| table.frames(address)),
+            Detail::Line => None,
+        };
+        let start = self.scopes.len() as u32;
+        let line = match frames.as_deref() {
+            Some([inlined @ .., outermost]) => {
+                for frame in inlined {
+                    let own = location.symbol.map(|index| self.names.symbol(image, index));
+                    self.scopes.push(Scope {
+                        inlined: Some(self.names.function(frame)).filter(|name| Some(*name) != own),
+                        line: frame.line.map(|line| self.names.line(line)),
+                    });
+                }
+                outermost.line
+            }
+            Some([]) => None,
+            None => images.source_line(image, address),
+        };
+        self.scopes.push(Scope {
+            inlined: None,
+            line: line.map(|line| self.names.line(line)),
+        });
+        let range = start..self.scopes.len() as u32;
+        self.known.insert((image, address, detail), range.clone());
+        range
+    }
+}
+
+impl std::fmt::Debug for Sources {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Sources({} addresses)", self.known.len())
+    }
+}
+
+impl Names {
+    fn of<'a>(&mut self, raw: &[u8], spell: impl FnOnce(&Images) -> Cow<'a, [u8]>) -> TextId {
+        let known = self.read.entry((raw.as_ptr().addr(), raw.len()));
+        *known.or_insert_with(|| self.images.intern(&spell(&self.images)))
+    }
+
+    fn function(&mut self, frame: &SourceFrame<'_>) -> TextId {
+        /// What perf calls a function whose name is missing.
+        const UNKNOWN: &[u8] = b"??";
+        self.of(frame.function.unwrap_or(UNKNOWN), |images| {
+            frame.name(images.demangle).unwrap_or(UNKNOWN.into())
+        })
+    }
+
+    fn line(&mut self, line: SourceLine<'_>) -> Line {
+        Line {
+            file: self.of(line.file, |_| line.file.into()),
+            number: line.number,
+        }
+    }
+
+    fn symbol(&mut self, image: ImageId, index: u32) -> TextId {
+        let known = self.symbols.entry((image, index));
+        *known.or_insert_with(|| self.images.intern(&self.images.symbol_name(image, index)))
+    }
+}
