@@ -1,6 +1,6 @@
 //! Saying what a recording holds that ferf cannot show, so that nothing is missing in silence.
 
-use perf_format::{AttrFlags, Feature, Metadata, SampleType};
+use perf_format::{Feature, Metadata};
 use perf_session::Images;
 
 use crate::input::InputArgs;
@@ -8,43 +8,6 @@ use crate::terminal;
 
 fn note(input: &InputArgs, gap: &str) {
     terminal::message(format_args!("{}: warning: {gap}", input.name()));
-}
-
-/// simpleperf and hiperf unwind as they record unless told not to, and leave the attribute as it was.
-fn recorder_unwound(metadata: &Metadata) -> bool {
-    let features = metadata.features();
-    let arguments = features.command_line().ok().flatten().unwrap_or_default();
-    let mut words = arguments.iter().flat_map(|line| line.split(|b| *b == b' '));
-    features.vendor().is_some()
-        && !words.any(|word| matches!(word, b"--no-unwind" | b"--disable-unwind"))
-}
-
-fn lacks_user_frames(metadata: &Metadata) -> bool {
-    let needs_unwinding = |event: &perf_format::Event| {
-        event.attr.sample_type.contains(SampleType::STACK_USER)
-            && event.attr.flags.contains(AttrFlags::EXCLUDE_CALLCHAIN_USER)
-    };
-    metadata.events().iter().any(needs_unwinding) && !recorder_unwound(metadata)
-}
-
-/// For a command that lists the files that call chains pass through.
-pub fn note_short_list(input: &InputArgs, metadata: &Metadata) {
-    if lacks_user_frames(metadata) {
-        note(
-            input,
-            "the list may lack files that only callers are in: unwinding copied stacks is not supported yet",
-        );
-    }
-}
-
-/// For a command that prints call chains.
-pub fn note_unwinding(input: &InputArgs, metadata: &Metadata) {
-    if lacks_user_frames(metadata) {
-        note(
-            input,
-            "call chains lack their user frames: ferf does not unwind copied stacks yet",
-        );
-    }
 }
 
 /// For a command that prints the fields of tracepoints.

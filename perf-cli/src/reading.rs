@@ -55,6 +55,12 @@ pub fn conclude(context: &Context, input: &InputArgs, outcome: Outcome) -> anyho
     );
     warn(context, input, replaced);
     warn(context, input, bad_jit_dumps(&outcome));
+    let faults = outcome.images.unwind_faults();
+    warn(
+        context,
+        input,
+        faults.map(|(_, miss)| format!("stacks may be cut short: {miss}")),
+    );
     conclude_without_losses(context, input, outcome)
 }
 

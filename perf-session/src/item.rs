@@ -71,6 +71,8 @@ pub struct Sample<'a> {
     pub period: u64,
     /// The call chain, innermost first, with its markers: see [`Resolver::stack`](crate::Resolver::stack).
     pub chain: Option<Words<'a>>,
+    /// The calls that its branch records have lost, if those are stitched.
+    pub(crate) older_calls: &'a [u64],
     /// Every field as it was recorded.
     pub fields: perf_format::Sample<'a>,
 }
@@ -90,6 +92,7 @@ impl<'a> Sample<'a> {
             cpu: fields.cpu(),
             period: fields.period().unwrap_or(event.attr.sample_period),
             chain: fields.callchain(),
+            older_calls: &[],
             fields,
         }
     }

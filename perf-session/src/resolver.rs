@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use perf_format::CpuMode;
 
+use crate::stack::Unwinder;
 use crate::{ImageId, Images, Task};
 
 /// What is at an address.
@@ -48,7 +49,8 @@ const SET_BITS: u32 = 13;
 ///
 /// Answers are remembered by image and offset, so they serve every process that maps the image.
 pub struct Resolver {
-    images: Arc<Images>,
+    pub(crate) images: Arc<Images>,
+    pub(crate) unwinder: Unwinder,
     /// Two spans for each hash of a block, the newer in front.
     sets: Box<[[Span; 2]]>,
 }
@@ -58,6 +60,7 @@ impl Resolver {
     pub fn new(images: Arc<Images>) -> Self {
         Self {
             images,
+            unwinder: Unwinder::default(),
             sets: vec![[EMPTY; 2]; 1 << SET_BITS].into(),
         }
     }

@@ -46,6 +46,9 @@ pub struct Settings {
     pub records: Records,
     /// Whether a sample waits for the deferred part of its call chain. On by default.
     pub merge_deferred: bool,
+    /// Whether a call stack that overflowed the CPU's branch records is completed from the
+    /// thread's earlier samples. That is a guess, which can be wrong.
+    pub stitch_lbr: bool,
     /// Whether to load the kernel's symbols on a thread of their own, if it can have samples.
     /// Reading `/proc/kallsyms` takes as long as a million samples do.
     pub preload_kernel: bool,
@@ -62,6 +65,7 @@ impl Default for Settings {
             keep_exited: false,
             records: Records::None,
             merge_deferred: true,
+            stitch_lbr: false,
             preload_kernel: false,
             progress: None,
         }

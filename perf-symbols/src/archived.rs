@@ -15,6 +15,7 @@ use crate::elf::Elf;
 use crate::loader::as_path;
 use crate::pe::{self, Pe};
 use crate::search::{NATIVE_VDSO, program};
+use crate::unwind::UnwindTable;
 use crate::{Binary, BuildId, Dialect, Kernel, Miss, jit};
 
 pub(crate) const KERNEL: &str = "[kernel.kallsyms]";
@@ -51,6 +52,20 @@ impl Binary {
         };
         archive.add_item(item);
         Ok(())
+    }
+}
+
+impl UnwindTable {
+    /// As [`Binary::pack`], for a file that has no symbols to be packed with.
+    pub fn pack(&self, archive: &mut Builder) {
+        let Some((key, file)) = self.origin() else {
+            return;
+        };
+        let place = (file.build_id.as_ref()).map(|id| (as_path(&key.name), id, Part::Binary));
+        let mut item = Item::new(key.clone(), char::from(Origin::Itself as u8), &file.path);
+        item.code = Some(archive.add_file(Source::File(file.path.clone()), place));
+        item.symbols = item.code;
+        archive.add_item(item);
     }
 }
 
@@ -114,6 +129,10 @@ impl<'a> Found<'a> {
         self.contents(self.item.symbols.ok_or_else(absent)?)
     }
 
+    pub fn code(&self) -> Result<Option<Contents>, Miss> {
+        self.item.code.map(|code| self.contents(code)).transpose()
+    }
+
     fn contents(&self, member: Member) -> Result<Contents, Miss> {
         let map = self.archive.map(member);
         map.map(Contents::Mapped)
@@ -124,11 +143,7 @@ impl<'a> Found<'a> {
 pub(crate) fn binary(archive: &Archive, key: &Key, dialect: Dialect) -> Result<Binary, Miss> {
     let found = Found::new(archive, key)?;
     let (origin, path, symbols) = (found.origin, found.source(), found.symbols()?);
-    let code = found
-        .item
-        .code
-        .map(|code| found.contents(code))
-        .transpose()?;
+    let code = found.code()?;
     // Where the inode is part of the key, the recorded id is only one of those that may be right.
     let id = key.id.as_ref().filter(|_| key.inode.is_none());
     if pe::is_pe(&symbols) {

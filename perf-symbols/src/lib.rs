@@ -37,6 +37,7 @@ mod remote;
 mod search;
 mod table;
 mod text;
+pub mod unwind;
 
 pub use binary::Binary;
 pub use demangle::{Demangle, demangle};

@@ -89,6 +89,11 @@ impl Loader {
         Self { options }
     }
 
+    /// The release of perf whose rules it follows.
+    pub fn dialect(&self) -> Dialect {
+        self.options.dialect
+    }
+
     /// Checks that the `kallsyms` and `vmlinux` of the options can be read, without reading them.
     ///
     /// [`kernel`](Self::kernel) checks this too. Call it first to fail before any other work.
@@ -122,13 +127,8 @@ impl Loader {
         id: Option<&BuildId>,
         mapper: &Mapper,
     ) -> Result<Binary, Miss> {
-        let kind = if mapper.is_copied {
-            Kind::Copied
-        } else {
-            Kind::Binary
-        };
-        let mut key = Key::new(kind, path, id);
-        key.inode = mapper.inode.filter(|_| id.is_none() || mapper.has_rivals());
+        let key = binary_key(path, id, mapper);
+        let kind = key.kind;
         let binary = match self.archive() {
             Some(archive) => archived::binary(archive, &key, self.options.dialect),
             None if self.symfs().is_some() => Search::new(self, None, path, id).run(kind),
@@ -225,6 +225,18 @@ impl Loader {
     pub(crate) fn kernel_builder(&self) -> Builder {
         Builder::new(self.options.dialect, self.options.demangle_kernel)
     }
+}
+
+/// What an archive knows a mapped file by.
+pub(crate) fn binary_key(path: &[u8], id: Option<&BuildId>, mapper: &Mapper) -> Key {
+    let kind = if mapper.is_copied {
+        Kind::Copied
+    } else {
+        Kind::Binary
+    };
+    let mut key = Key::new(kind, path, id);
+    key.inode = mapper.inode.filter(|_| id.is_none() || mapper.has_rivals());
+    key
 }
 
 pub(crate) fn as_path(bytes: &[u8]) -> &Path {

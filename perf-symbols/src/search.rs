@@ -143,6 +143,15 @@ impl<'a> Search<'a> {
         file.map(Rc::unwrap_or_clone)
     }
 
+    /// The file with the code.
+    pub fn code_file(mut self) -> Result<Elf, Miss> {
+        let has_code = |file: Option<Rc<Elf>>| file.filter(|file| !file.is_debug_only());
+        let mut places = [Origin::Itself].iter().chain(&PLACES);
+        let local = places.find_map(|place| has_code(self.try_place(*place)));
+        let file = local.or_else(|| has_code(self.fetched(Part::Binary)));
+        file.map(Rc::unwrap_or_clone).ok_or(self.miss)
+    }
+
     fn fetched(&mut self, part: Part) -> Option<Rc<Elf>> {
         let path = self.loader.fetch(self.id.as_ref(), part)?;
         self.open(&path).map(Rc::new)

@@ -81,9 +81,15 @@ impl Chain {
         }
         self.sites.clear();
         let caller_first = chains.direction == Direction::CallerFirst;
+        // perf limits a recorded chain from the end that it starts to print at.
+        let keeps_outermost = caller_first
+            && sample
+                .fields
+                .user_stack()
+                .is_none_or(|it| it.bytes.is_empty());
         sites.resolver.stack(
             item,
-            if caller_first {
+            if keeps_outermost {
                 usize::MAX
             } else {
                 chains.depth
@@ -95,9 +101,11 @@ impl Chain {
         }
         self.known.update(item.task(), &self.frames, sites);
         let known = &self.known.sites;
-        if caller_first {
+        if keeps_outermost {
             self.sites
                 .extend_from_slice(&known[..self.known.end_of(chains.depth)]);
+        } else if caller_first {
+            self.sites.extend_from_slice(known);
         } else {
             self.sites.extend(known.iter().rev());
         }

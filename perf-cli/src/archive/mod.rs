@@ -13,7 +13,7 @@ use anyhow::{Context as _, ensure};
 use bstr::ByteSlice;
 use perf_buildid::BuildId;
 use perf_buildid::archive::{Archive, Builder};
-use perf_format::Container;
+use perf_format::{Container, SampleType};
 
 use crate::context::Context;
 use crate::input::InputArgs;
@@ -90,6 +90,8 @@ pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
     let settings = reading::settings(context, input, &args.symbols, false)?;
     let (needed, outcome) = needs::find(reader, settings);
     context.progress.end();
+    let mut events = outcome.metadata.events().iter();
+    let unwinds = events.any(|event| event.attr.sample_type.contains(SampleType::STACK_USER));
     for id in needed {
         let image = outcome.images.get(id);
         let is_excluded = |own: &BuildId| excluded.iter().flatten().any(|id| id.matches(own));
@@ -102,6 +104,8 @@ pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
             kernel.pack(&mut builder)?;
         } else if let Some(dump) = outcome.images.jit_dump(id) {
             dump.pack(&mut builder)?;
+        } else if let Some(table) = unwinds.then(|| outcome.images.unwind_table(id)).flatten() {
+            table.pack(&mut builder);
         } else if let Some(miss) = outcome.images.miss(id) {
             let name = image.name().as_bstr();
             terminal::message(format_args!("warning: {name} is left out: {miss}"));

@@ -17,10 +17,10 @@ use perf_session::{Frame, ImageId, Images, Item, Outcome, Resolver, Session};
 use crate::compat::Release;
 use crate::context::Context;
 use crate::input::InputArgs;
+use crate::reading;
 use crate::symbol_args::SymbolArgs;
 use crate::text::record::hex_digits;
 use crate::text::{put, putf};
-use crate::{gaps, reading};
 
 /// How deep perf looks into a call chain for files with hits.
 const MAX_STACK: usize = 127;
@@ -80,9 +80,6 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     if has_list && (traced || !args.with_hits) {
         print(lines(listed, release))?;
         return reading::conclude_header(context, input, reader);
-    }
-    if release >= Release::V7_3 && !traced {
-        gaps::note_short_list(input, reader.metadata());
     }
     let (hits, outcome) = find_hits(context, input, reader)?;
     let images = outcome

@@ -126,6 +126,9 @@ pub struct ChainArgs {
     /// Use only this many frames of each call chain; -1 is no limit [default: 127]
     #[arg(long, value_name = "N", value_parser = values::stack_depth)]
     pub max_stack: Option<usize>,
+    /// Complete call stacks that overflowed the branch records, from earlier samples
+    #[arg(long)]
+    pub stitch_lbr: bool,
     /// Count what these functions call as their own
     #[arg(long, value_name = "REGEX")]
     pub ignore_callees: Option<String>,
@@ -201,8 +204,6 @@ pub struct LaterArgs {
     pub no_itrace: bool,
     #[arg(long, hide = true)]
     pub total_cycles: bool,
-    #[arg(long, hide = true)]
-    pub stitch_lbr: bool,
     #[arg(long, hide = true)]
     pub raw_trace: bool,
 }

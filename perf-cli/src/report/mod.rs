@@ -71,6 +71,7 @@ fn report(
     // Rows show the last names of their threads.
     reading.keep_exited = true;
     reading.preload_kernel = true;
+    reading.stitch_lbr = args.chains.stitch_lbr;
     reading.records = gather::records(&settings);
     let findings = gather::gather(Session::new(reader, reading), &settings, &filters, context)?;
     let total = all_events(&findings);
@@ -135,9 +136,6 @@ fn traces(args: &Args) -> gaps::Traces {
 fn note_gaps(settings: &Settings<'_>, metadata: &Metadata) -> anyhow::Result<()> {
     let args = settings.args;
     gaps::note_traces(&args.input, metadata, traces(args))?;
-    if settings.plan.chains.is_some() && !args.quiet {
-        gaps::note_unwinding(&args.input, metadata);
-    }
     Ok(())
 }
 

@@ -6,9 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context as _, bail, ensure};
 use bstr::ByteSlice;
 use perf_analysis::{Chains, Direction, Key, NameTest, Plan, Unit};
-use perf_format::{
-    AttrFlags, BranchSampleType, Container, EventType, Feature, Metadata, SampleType,
-};
+use perf_format::{AttrFlags, Container, EventType, Feature, Metadata, SampleType};
 
 use super::args::Args;
 use super::breakdown;
@@ -210,15 +208,6 @@ impl<'a> Settings<'a> {
             !matches!(self.separator, Some("" | ".")),
             "--field-separator cannot be empty or `.`"
         );
-        let attrs = || metadata.events().iter().map(|event| &event.attr);
-        let call_stacks = attrs().any(|attr| {
-            attr.branch_sample_type
-                .contains(BranchSampleType::CALL_STACK)
-        });
-        ensure!(
-            !(args.later.stitch_lbr && call_stacks),
-            "--stitch-lbr is not supported yet"
-        );
         ensure!(
             !(args.later.total_cycles && contents.branches),
             "--total-cycles is not supported yet"
@@ -231,7 +220,8 @@ impl<'a> Settings<'a> {
             || self.layout.exact;
         if !contents.streamed
             && !keys_given
-            && attrs().all(|attr| attr.kind == EventType::TRACEPOINT)
+            && (metadata.events().iter().map(|event| &event.attr))
+                .all(|attr| attr.kind == EventType::TRACEPOINT)
         {
             ensure!(!args.later.raw_trace, "--raw-trace is not supported yet");
             if !args.quiet {

@@ -48,6 +48,9 @@ pub struct Args {
     /// Join samples with the deferred parts of their call chains [default: on]
     #[arg(long)]
     pub(super) merge_callchains: Option<bool>,
+    /// Complete call stacks that overflowed the branch records, from earlier samples
+    #[arg(long)]
+    pub(super) stitch_lbr: bool,
     /// How many bytes each address given to --symbols covers
     #[arg(long, value_name = "BYTES")]
     pub(super) addr_range: Option<u64>,
@@ -176,8 +179,6 @@ pub(super) struct AbsentArgs {
     xed: bool,
     #[arg(long, hide = true)]
     graph_function: Option<String>,
-    #[arg(long, hide = true)]
-    stitch_lbr: bool,
     #[arg(short, long, hide = true)]
     script: Option<OsString>,
     #[arg(short, long, hide = true)]
@@ -218,7 +219,6 @@ impl AbsentArgs {
         ];
         let decoding = self.insn_trace.is_some() || self.graph_function.is_some();
         let wishes = [
-            (self.stitch_lbr, "--stitch-lbr"),
             (
                 decoding || self.call_trace || self.call_ret_trace || self.xed,
                 "decoding instruction traces (--insn-trace, --call-trace and their kin)",

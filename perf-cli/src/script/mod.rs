@@ -63,6 +63,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     settings.records = Records::Only(plan.records());
     settings.preload_kernel = plan.prints(Fields::IP);
     settings.merge_deferred = args.merge_callchains != Some(false);
+    settings.stitch_lbr = args.stitch_lbr;
     settings.keep_exited = context.compat.release == Release::V6_1;
     if args.dump_raw_trace || args.dump_unsorted_raw_trace {
         plan.dumper = Some(
@@ -94,9 +95,6 @@ fn note_gaps(args: &Args, plan: &Plan, metadata: &Metadata) -> anyhow::Result<()
     gaps::note_traces(&args.input, metadata, traces)?;
     if plan.prints(Fields::TRACE) {
         gaps::note_tracepoints(&args.input);
-    }
-    if plan.layouts.iter().any(|layout| layout.chains) {
-        gaps::note_unwinding(&args.input, metadata);
     }
     Ok(())
 }

@@ -197,9 +197,4 @@ fn gaps_are_explained_by_what_the_recording_holds() {
             .error()
             .contains("tracepoints")
     );
-    assert!(
-        ferf(&stage, "buildid-list")
-            .stderr
-            .contains("the list may lack files")
-    );
 }

@@ -5,6 +5,7 @@ mod embedded;
 mod lines;
 mod names;
 mod texts;
+mod unwind;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -94,6 +95,7 @@ pub struct Image {
     source: Source,
     symbols: OnceLock<Result<Symbols, Option<Miss>>>,
     lines: OnceLock<lines::Lines>,
+    unwind: OnceLock<unwind::Table>,
 }
 
 impl Image {
@@ -108,6 +110,7 @@ impl Image {
             source,
             symbols: OnceLock::new(),
             lines: OnceLock::new(),
+            unwind: OnceLock::new(),
         }
     }
 

@@ -28,8 +28,6 @@ pub(super) fn off_cpu(event: &Event, sample: &Sample<'_>, endian: Endian) -> Opt
     let size = usize::try_from(words.get(2)?).ok()?.checked_mul(8)?;
     let chain = raw.get(24..)?.get(..size)?;
     Some(Amendment {
-        record_only: false,
-        event: None,
         thread: Some(ThreadId {
             pid: half(0)?,
             tid: half(4)?,
@@ -37,6 +35,7 @@ pub(super) fn off_cpu(event: &Event, sample: &Sample<'_>, endian: Endian) -> Opt
         period: words.get(1),
         ip: Words::new(chain, endian).get(1),
         chain: Some(chain.to_vec()),
+        ..Amendment::default()
     })
 }
 

@@ -22,6 +22,8 @@ pub(super) struct Amendment {
     pub thread: Option<ThreadId>,
     /// In the recording's byte order.
     pub chain: Option<Vec<u8>>,
+    /// What comes before the oldest call in the branch records.
+    pub older_calls: Vec<u64>,
     /// Whether the item is the record alone, whose samples come next.
     pub record_only: bool,
 }
@@ -137,6 +139,7 @@ impl Amendment {
         if let Some(thread) = self.thread {
             (sample.pid, sample.tid) = (thread.pid, thread.tid);
         }
+        sample.older_calls = &self.older_calls;
         if let Some(chain) = &self.chain {
             sample.chain = Some(Words::new(chain, endian));
         }

@@ -11,6 +11,7 @@ use super::NO_THREAD;
 use super::amend::{self, Deferred, Held, Readings};
 use super::batch::{Amendment, Batch};
 use crate::machine::Machine;
+use crate::stack::Stitcher;
 use crate::throttle::Pauses;
 use crate::{ImageId, Outcome, Records, Settings};
 
@@ -31,6 +32,7 @@ struct State {
     readings: Readings,
     deferred: Deferred,
     pauses: Pauses,
+    stitcher: Stitcher,
     /// Build ids that came after their images were mapped, to be set between batches.
     late_ids: Vec<(ImageId, BuildId)>,
 }
@@ -49,6 +51,7 @@ impl Sequencer {
             readings: Readings::default(),
             deferred: Deferred::default(),
             pauses: Pauses::default(),
+            stitcher: Stitcher::default(),
             late_ids: Vec::new(),
         };
         Self {
@@ -168,7 +171,7 @@ impl State {
         let index = metadata.event_index(record)?;
         let event = &metadata.events()[index];
         let sample = event.sample(record)?;
-        if !amend::is_special(event) {
+        if !(amend::is_special(event) || self.settings.stitch_lbr) {
             let task = self
                 .machine
                 .view(sample.thread().unwrap_or(NO_THREAD), &mut batch.tasks);
@@ -196,11 +199,14 @@ impl State {
         let Ok(sample) = event.sample(record) else {
             return;
         };
-        let amendment = amend::off_cpu(event, &sample, record.endian()).unwrap_or(Amendment {
+        let mut amendment = amend::off_cpu(event, &sample, record.endian()).unwrap_or(Amendment {
             chain,
             ..Amendment::default()
         });
         let thread = amendment.thread.or(sample.thread());
+        if self.settings.stitch_lbr {
+            amendment.older_calls = self.stitcher.older_calls(&sample, metadata).into();
+        }
         let task = self
             .machine
             .view(thread.unwrap_or(NO_THREAD), &mut batch.tasks);
@@ -276,7 +282,10 @@ impl State {
             batch.push(record, batch.tasks.len() as u32 - 1, event, None);
         }
         match &body {
-            Body::Exit(_) => self.machine.apply(record, &body),
+            Body::Exit(task) => {
+                self.stitcher.forget(task.thread.tid);
+                self.machine.apply(record, &body);
+            }
             Body::Mmap(_) if self.settings.preload_kernel => self.preload_kernel(metadata),
             Body::Throttle(throttle) => self.pauses.begin(throttle),
             Body::Unthrottle(throttle) => self.pauses.end(throttle, metadata.events().get(event)),

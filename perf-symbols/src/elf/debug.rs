@@ -84,7 +84,7 @@ impl Elf {
         self.whole(Arc::new(Contents::Owned(bytes)))
     }
 
-    fn whole(&self, contents: Arc<Contents>) -> SectionBytes {
+    pub(super) fn whole(&self, contents: Arc<Contents>) -> SectionBytes {
         let endian = match self.endian {
             Endianness::Little => RunTimeEndian::Little,
             Endianness::Big => RunTimeEndian::Big,
@@ -139,6 +139,11 @@ impl Elf {
         let code = self.sections.iter().filter(|section| section.is_code());
         code.map(|section| (section.addresses(), section.offset))
     }
+}
+
+/// A section that belongs to no file.
+pub(crate) fn owned_section(bytes: Vec<u8>, endian: RunTimeEndian) -> SectionBytes {
+    EndianReader::new(Shared(Arc::new(Contents::Owned(bytes))), endian)
 }
 
 fn packed<H: FileHeader<Endian = Endianness>>(

@@ -2,6 +2,7 @@
 
 mod debug;
 mod kernel;
+mod loaded;
 mod plt;
 mod program;
 mod records;
@@ -16,8 +17,9 @@ use object::Endianness;
 use object::elf::{self, FileHeader32, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 
-pub(crate) use debug::SectionBytes;
+pub(crate) use debug::{SectionBytes, owned_section};
 pub(crate) use kernel::{module_table, vmlinux_table};
+pub(crate) use loaded::Loaded;
 pub(crate) use program::program_table;
 pub(crate) use relocate::MODULE_BASE;
 
@@ -73,6 +75,9 @@ impl Section {
 }
 
 impl Elf {
+    /// What is said of a file that is not damaged, but something else.
+    pub const OTHER_FORMAT: &str = "not an ELF file";
+
     pub fn open(path: &Path) -> Result<Self, Miss> {
         Self::parse(Contents::open(path)?, path)
     }
@@ -86,7 +91,7 @@ impl Elf {
     pub fn parse(contents: Contents, path: &Path) -> Result<Self, Miss> {
         const CLASS_OFFSET: usize = 4;
         if !contents.starts_with(&elf::ELFMAG) {
-            return Err(Miss::corrupt(path, "not an ELF file"));
+            return Err(Miss::corrupt(path, Self::OTHER_FORMAT));
         }
         let parsed = if contents.get(CLASS_OFFSET) == Some(&elf::ELFCLASS64.0) {
             Self::parse_class::<Elf64>(contents, path)

@@ -1,0 +1,189 @@
+//! Unwinding the copy of a stack that a sample holds.
+
+use perf_format::CpuMode;
+use perf_format::record::Mmap;
+use perf_format::sample::UserStack;
+use perf_symbols::unwind::{Architecture, Registers, StackCopy, Stuck};
+
+use super::rules::{Question, Rules, Step};
+use super::{Frame, StackEnd};
+use crate::{Images, Task};
+
+/// A copy has at most 64 KiB, and a real frame at least 4 bytes.
+const MAX_FRAMES: usize = 16 << 10;
+/// How many steps of one stack may fail to move up it, as those from a leaf function and from
+/// a signal's own stack do. Any more are a cycle.
+const MAX_STALLS: u32 = 16;
+/// A frame pointer that is further from the stack pointer than a usual stack is large is none.
+const STACK_SIZE: u64 = 8 << 20;
+/// The widths of addresses that Linux has on aarch64. A signature fills the bits above.
+const ADDRESS_BITS: [u32; 6] = [52, 48, 47, 42, 39, 36];
+
+/// The process of a sample.
+#[derive(Clone, Copy)]
+pub(super) struct Process<'a> {
+    pub images: &'a Images,
+    pub task: &'a Task,
+}
+
+impl Process<'_> {
+    pub fn has_code_at(&self, address: u64) -> bool {
+        let mapping = self.task.mapping(CpuMode::User, address, self.images);
+        mapping.is_some_and(|mapping| mapping.prot & Mmap::PROT_EXEC != 0)
+    }
+
+    /// Where nothing is known to be mapped, the record of some code may have been lost.
+    fn has_data_at(&self, address: u64) -> bool {
+        let mapping = self.task.mapping(CpuMode::User, address, self.images);
+        mapping.is_some_and(|mapping| mapping.prot & Mmap::PROT_EXEC == 0)
+    }
+
+    /// How a stack ends whose frame at `address` was described, but led nowhere.
+    fn blame(&self, address: u64) -> StackEnd {
+        let mapping = self.task.mapping(CpuMode::User, address, self.images);
+        mapping.map_or(StackEnd::Unmapped, |it| StackEnd::BadUnwindInfo(it.image))
+    }
+
+    /// A return address without its pointer authentication code, whose size no recording states.
+    pub fn unsigned(&self, address: u64) -> u64 {
+        let candidates = ADDRESS_BITS.map(|bits| address & ((1 << bits) - 1));
+        let found = candidates.into_iter().find(|it| self.has_code_at(*it));
+        found.unwrap_or(candidates[1])
+    }
+}
+
+/// One stack on its way from the innermost frame outwards.
+pub(super) struct Walk<'a> {
+    process: Process<'a>,
+    registers: Registers,
+    stack: StackCopy<'a>,
+    /// The addresses of the copy.
+    start: u64,
+    end: u64,
+    /// How the stack ends if it goes on beyond them.
+    exhausted: StackEnd,
+    /// Whether the current frame was stopped at an instruction of its own, not in a call.
+    interrupted: bool,
+    /// Whether a frame pointer led to it.
+    chained: bool,
+    stalls: u32,
+}
+
+impl<'a> Walk<'a> {
+    #[inline]
+    pub fn new(
+        process: Process<'a>,
+        registers: Registers,
+        copy: &UserStack<'a>,
+        is_big_endian: bool,
+    ) -> Option<Self> {
+        let (start, size) = (registers.sp()?, copy.bytes.len() as u64);
+        Some(Self {
+            process,
+            registers,
+            stack: StackCopy::new(start, copy.bytes, is_big_endian),
+            start,
+            end: start.saturating_add(size),
+            exhausted: match size == copy.requested && size > 0 {
+                true => StackEnd::DumpTooSmall,
+                false => StackEnd::NoDump,
+            },
+            interrupted: true,
+            chained: false,
+            stalls: 0,
+        })
+    }
+
+    /// Adds at most `limit` frames.
+    pub fn run(&mut self, rules: &mut Rules, limit: usize, frames: &mut Vec<Frame>) -> StackEnd {
+        let first = frames.len();
+        for _ in 0..limit.min(MAX_FRAMES) {
+            let pc = self.registers.pc();
+            // A call can be the last instruction of its function, or of its line.
+            let address = pc.wrapping_sub((!self.interrupted).into());
+            let question = Question {
+                address,
+                architecture: self.registers.architecture(),
+                interrupted: self.interrupted,
+            };
+            let step = rules.get(self.process.images, self.process.task, question);
+            if step.doubt.is_some()
+                && !self.chained
+                && let Some(callee) = frames[first..].last()
+                && self.process.has_data_at(address)
+            {
+                return self.process.blame(callee.ip);
+            }
+            frames.push(Frame {
+                // No call precedes the code that a signal handler returns to.
+                ip: if step.rule.is_signal_frame() {
+                    pc
+                } else {
+                    address
+                },
+                mode: CpuMode::User,
+            });
+            if let Err(end) = self.leave(step, address) {
+                return end;
+            }
+        }
+        StackEnd::DepthLimit
+    }
+
+    /// Moves to the caller of the frame at `address`.
+    #[inline]
+    fn leave(&mut self, step: &Step, address: u64) -> Result<(), StackEnd> {
+        let (pc, sp) = (self.registers.pc(), self.registers.sp().unwrap_or(0));
+        let ends_chain = self.chained && step.doubt.is_some() && self.registers.fp() == Some(0);
+        if step.rule.is_outermost() || ends_chain {
+            return Err(StackEnd::Root);
+        }
+        if !(self.start..=self.end).contains(&sp) {
+            return Err(step
+                .doubt
+                .filter(|end| *end == StackEnd::Root)
+                .unwrap_or(self.exhausted));
+        }
+        if let Err(stuck) = step.rule.apply(&mut self.registers, &self.stack) {
+            return Err(self.explain(stuck, step, address));
+        }
+        let caller = match self.registers.architecture() {
+            Architecture::Arm => self.registers.pc() & !1,
+            _ if step.rule.is_signed() => self.process.unsigned(self.registers.pc()),
+            _ => self.registers.pc(),
+        };
+        self.registers.set_pc(caller);
+        match step.doubt {
+            Some(_) if caller == 0 && self.chained => return Err(StackEnd::Root),
+            Some(end) if !self.process.has_code_at(caller) => return Err(end),
+            None if caller == 0 && !step.rule.is_signal_frame() => return Err(StackEnd::Root),
+            _ => {}
+        }
+        if self.registers.sp() <= Some(sp) {
+            self.stalls += 1;
+            if self.stalls > MAX_STALLS || (caller, self.registers.sp()) == (pc, Some(sp)) {
+                return Err(self.explain(Stuck::Invalid, step, address));
+            }
+        }
+        self.interrupted = step.rule.is_signal_frame();
+        self.chained = step.doubt.is_some();
+        Ok(())
+    }
+
+    #[cold]
+    fn explain(&self, stuck: Stuck, step: &Step, address: u64) -> StackEnd {
+        let is_above =
+            |wanted: u64| (self.start..self.end.saturating_add(STACK_SIZE)).contains(&wanted);
+        match (stuck, step.doubt) {
+            (_, Some(StackEnd::Root)) => StackEnd::Root,
+            (Stuck::Memory(wanted), Some(_)) if self.chained && is_above(wanted) => self.exhausted,
+            (_, Some(end)) => end,
+            (Stuck::Memory(wanted), None) if is_above(wanted) => self.exhausted,
+            (Stuck::Memory(_), None) => StackEnd::NoDump,
+            (Stuck::Register, None) if self.interrupted || self.registers.fp().is_none() => {
+                StackEnd::NoDump
+            }
+            _ => self.process.blame(address),
+        }
+    }
+}
