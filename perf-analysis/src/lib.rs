@@ -25,6 +25,7 @@
 
 mod branches;
 mod collect;
+mod health;
 mod histogram;
 mod key;
 mod place;
@@ -37,6 +38,7 @@ mod tree;
 
 pub use branches::{BranchCounts, BranchHistory};
 pub use collect::{Collector, Source};
+pub use health::{Cause, Diagnosis, Effect, Examiner, Finding, Scope, SpotCheck};
 pub use histogram::{Criterion, Grouping, Histogram, Measure, Row};
 pub use key::{Aspect, Field, Key, Role};
 pub use place::Place;

@@ -71,6 +71,8 @@ pub enum Command {
     BuildidCache(buildid_cache::Args),
     /// List the build ids in a recording or a binary
     BuildidList(buildid_list::Args),
+    /// Say how far a profile can be trusted, and what cures the rest
+    Doctor(crate::doctor::Args),
     /// List the events of a recording
     Evlist(evlist::Args),
     /// Copy a recording, adding build ids or JIT code, or rewriting it for an older perf

@@ -8,6 +8,7 @@ mod compat;
 mod config;
 mod context;
 mod debuginfod;
+mod doctor;
 mod evlist;
 mod filter;
 mod gaps;
@@ -54,6 +55,7 @@ fn run() -> anyhow::Result<()> {
         Command::Archive(args) => archive::run(args, &context),
         Command::BuildidCache(args) => buildid_cache::run(args, &context),
         Command::BuildidList(args) => buildid_list::run(args, &context),
+        Command::Doctor(args) => doctor::run(args, &context),
         Command::Evlist(args) => evlist::run(args, &context),
         Command::Inject(args) => inject::run(*args, &context),
         Command::Repair(args) => repair::run(args, &context),

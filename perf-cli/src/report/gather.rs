@@ -13,6 +13,7 @@ use super::columns::Label;
 use super::counts::Reading;
 use super::settings::Settings;
 use crate::context::Context;
+use crate::doctor::Hint;
 use crate::filter::{self, Filters, LocationFilter, Ranges, Switch};
 
 /// All that a report is printed from.
@@ -42,6 +43,7 @@ pub fn gather(
     session: Session,
     settings: &Settings<'_>,
     filters: &Filters,
+    hint: &Hint,
     context: &Context,
 ) -> anyhow::Result<Findings> {
     let choice = &settings.args.choice;
@@ -55,6 +57,7 @@ pub fn gather(
     let images = Arc::clone(session.images());
     let new_worker = || Worker {
         filters,
+        hint,
         source: &source,
         parallelism: parallelism.as_ref(),
         socket: choice.socket_filter.filter(|socket| *socket >= 0),
@@ -111,6 +114,7 @@ pub fn gather(
 
 struct Worker<'a> {
     filters: &'a Filters,
+    hint: &'a Hint,
     source: &'a Source,
     parallelism: Option<&'a Ranges<u32>>,
     socket: Option<i32>,
@@ -128,6 +132,7 @@ impl Worker<'_> {
         let Some(sample) = item.sample() else {
             return self.note(item);
         };
+        self.hint.see(item);
         if self.filters.keeps_time(sample.time.unwrap_or(0))
             && switched_on(sample.event)
             && self.filters.keeps_cpu(sample.cpu)

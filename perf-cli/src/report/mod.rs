@@ -29,6 +29,7 @@ use print::Printer;
 use settings::Settings;
 
 use crate::context::Context;
+use crate::doctor::Hint;
 use crate::filter::Filters;
 use crate::inspect::{self, Inspection};
 use crate::{gaps, reading, source_args, terminal};
@@ -73,7 +74,16 @@ fn report(
     reading.preload_kernel = true;
     reading.stitch_lbr = args.chains.stitch_lbr;
     reading.records = gather::records(&settings);
-    let findings = gather::gather(Session::new(reader, reading), &settings, &filters, context)?;
+    let session = Session::new(reader, reading);
+    let hint = match args.quiet {
+        true => Hint::default(),
+        false => Hint::new(
+            &session,
+            true,
+            settings.plan.chains.as_ref().map(|it| it.depth),
+        ),
+    };
+    let findings = gather::gather(session, &settings, &filters, &hint, context)?;
     let total = all_events(&findings);
     let latency_asked = args.columns.latency
         || settings
@@ -116,6 +126,7 @@ fn report(
     if settings.verbose {
         gaps::note_missing_symbols(&findings.outcome.images);
     }
+    hint.print(context, &args.input, &args.symbols, &findings.outcome);
     // Freeing every stack would only delay the exit.
     std::mem::forget(findings.profile);
     let conclude = if args.quiet {

@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 use anyhow::Context as _;
 use perf_format::{Container, Metadata, Order};
-use perf_session::{Outcome, Records, Session};
+use perf_session::{Item, Outcome, Records, Session};
 
 pub use self::args::Args;
 use self::dumps::Dumps;
@@ -29,6 +29,7 @@ use self::plan::{Plan, TimeBase};
 use self::printer::Printer;
 use crate::compat::Release;
 use crate::context::Context;
+use crate::doctor::Hint;
 use crate::inspect::{self, dump::Dumper};
 use crate::terminal::{self, Output};
 use crate::{gaps, reading, source_args};
@@ -71,14 +72,17 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
         );
     }
     let session = Session::new(reader, settings);
+    let chains = plan.layouts.iter().any(|layout| layout.chains);
+    let depth = (chains && plan.prints(Fields::IP)).then_some(plan.max_stack);
+    let hint = Hint::new(&session, plan.prints(Fields::SYM), depth);
     context.timings.lap("opening");
 
     let outcome = if args.debug_mode {
         check_order(session, &plan)?
     } else if args.per_event_dump {
-        print_to_files(session, &plan, &args, &mut output)?
+        print_to_files(session, &plan, &args, &hint, &mut output)?
     } else {
-        print(session, &plan, &mut output)?
+        print(session, &plan, &hint, &mut output)?
     };
     context.timings.lap("printing");
     output.finish()?;
@@ -86,6 +90,9 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     source_args::note_missing_lines(&outcome.images, verbose);
     if verbose {
         gaps::note_missing_symbols(&outcome.images);
+    }
+    if !args.debug_mode {
+        hint.print(context, &args.input, &args.symbols, &outcome);
     }
     reading::conclude(context, &args.input, outcome).and(bad_feature)
 }
@@ -99,12 +106,21 @@ fn note_gaps(args: &Args, plan: &Plan, metadata: &Metadata) -> anyhow::Result<()
     Ok(())
 }
 
-fn print(session: Session, plan: &Plan, output: &mut Output) -> anyhow::Result<Outcome> {
+fn print(
+    session: Session,
+    plan: &Plan,
+    hint: &Hint,
+    output: &mut Output,
+) -> anyhow::Result<Outcome> {
     let images = Arc::clone(session.images());
     let printer = || Printer::new(plan, Arc::clone(&images));
     // A batch is large unless a live stream has paused, and then its lines should be seen.
     let sink = |text: &[u8]| output.write_all(text).and_then(|()| output.flush());
-    let run = || session.map_ordered(printer, Printer::print, sink);
+    let format = |printer: &mut Printer<'_>, item: &Item<'_>, out: &mut Vec<u8>| {
+        hint.see(item);
+        printer.print(item, out);
+    };
+    let run = || session.map_ordered(printer, format, sink);
     Ok(if plan.is_serial() {
         rayon::ThreadPoolBuilder::new()
             .num_threads(1)
@@ -119,6 +135,7 @@ fn print_to_files(
     session: Session,
     plan: &Plan,
     args: &Args,
+    hint: &Hint,
     output: &mut Output,
 ) -> anyhow::Result<Outcome> {
     let recording = args.input.path().unwrap_or_else(|| "-".into());
@@ -126,6 +143,7 @@ fn print_to_files(
     let (mut printer, mut text) = (Printer::new(plan, Arc::clone(session.images())), Vec::new());
     let outcome = session.for_each(|item| {
         text.clear();
+        hint.see(item);
         printer.print(item, &mut text);
         match item.sample() {
             Some(sample) => dumps.write(sample.event, &text),

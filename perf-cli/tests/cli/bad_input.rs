@@ -5,12 +5,13 @@ use std::os::unix::fs::symlink;
 
 use crate::{ferf, ferf_fed, fixture, stage};
 
-const COMMANDS: [&str; 7] = [
+const COMMANDS: [&str; 8] = [
     "script",
     "report --stdio",
     "report --stats",
     "report --header-only",
     "report -D",
+    "doctor",
     "evlist",
     "buildid-list",
 ];

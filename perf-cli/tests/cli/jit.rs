@@ -9,7 +9,7 @@ use perf_format::{Attr, AttrFlags, Endian, SampleType};
 use testdata::{JitDumpFile, Stage};
 
 use crate::programs::{PID, last_words, names, save};
-use crate::{ferf, stage};
+use crate::{ferf, fixture, stage};
 
 pub const SECOND: u64 = 1_000_000_000;
 pub const HERE: u64 = 0x7000_0000;
@@ -169,5 +169,36 @@ fn a_torn_dump_gives_what_it_has_and_a_bad_one_a_warning() {
         let run = ferf(&stage, line);
         assert_eq!((run.code, run.stderr.lines().count()), (Some(0), 1));
         assert!(run.stderr.ends_with("jit-7.dump: not a jitdump file\n"));
+    }
+}
+
+/// The fixture's three functions each count down on their second line.
+#[test]
+fn a_real_recording_has_names_lines_and_callers_with_its_dump_beside_it() {
+    let stage = stage(&["jitdump.data"]);
+    fs::write(
+        stage.path("jit-24001.dump"),
+        fixture("symfs/srv/jit-24001.dump"),
+    )
+    .unwrap();
+    ferf(&stage, "buildid-cache -a symfs/srv/bin/jitdump").text();
+    ferf(&stage, "inject --jit -i jitdump.data -o injected.data").text();
+    for input in ["jitdump.data", "injected.data"] {
+        let stacks = |options| {
+            let run = ferf(&stage, &format!("script -i {input} --no-inline {options}"));
+            let words = |stack: &str| {
+                let words = stack
+                    .split_whitespace()
+                    .filter(|it| u64::from_str_radix(it, 16).is_err());
+                words.collect::<Vec<_>>().join(" ")
+            };
+            let mut stacks: Vec<_> = run.text().split_terminator("\n\n").map(words).collect();
+            stacks.dedup();
+            stacks
+        };
+        let expected = ["earlier", "usurper", "nomadic"].map(|it| format!("{it} run main _start"));
+        assert_eq!(stacks("-F ip,sym"), expected);
+        let lines = stacks("-F ip,srcline --max-stack 1");
+        assert_eq!(lines, ["toy.src:11", "toy.src:21", "toy.src:31"]);
     }
 }

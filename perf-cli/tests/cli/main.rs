@@ -7,6 +7,7 @@ mod damage;
 #[cfg(feature = "debuginfod")]
 mod debuginfod;
 mod differences;
+mod doctor;
 mod inject;
 mod jit;
 mod options;

@@ -28,20 +28,24 @@ pub struct Program {
 impl Program {
     /// `style` is the linker's `--build-id`. GNU ld does not hash symbols, so the name is also data.
     pub fn new(stage: &Stage, name: &str, function: &str, style: &str) -> Self {
+        Self::with_flags(stage, name, function, &[&format!("-Wl,--build-id={style}")])
+    }
+
+    pub fn with_flags(stage: &Stage, name: &str, function: &str, flags: &[&str]) -> Self {
         fs::write(
             stage.path("a.c"),
-            format!("char name[] = {function:?}; static void {function}(void) {{ for (;;); }}"),
+            format!("char name[] = {function:?}; __attribute__((used)) static void {function}(void) {{ for (;;); }}"),
         )
         .unwrap();
         let mut cc = stage.command("cc");
         cc.args(["a.c", "-shared", "-nostdlib", "-o", name]);
-        assert!(
-            cc.arg(format!("-Wl,--build-id={style}"))
-                .status()
-                .unwrap()
-                .success()
-        );
-        let path = stage.path(name).canonicalize().unwrap();
+        assert!(cc.args(flags).status().unwrap().success());
+        Self::at(&stage.path(name), function)
+    }
+
+    /// One function of a file that is there already.
+    pub fn at(path: &Path, function: &str) -> Self {
+        let path = path.canonicalize().unwrap();
         let binary = Loader::new(LoaderOptions::default())
             .binary(path.as_os_str().as_bytes(), None)
             .unwrap();
@@ -58,21 +62,32 @@ impl Program {
 
     /// The current process maps it, by its id, and has a sample in the function.
     pub fn run(&self, recording: Recording) -> Recording {
-        let identity = FileIdentity::BuildId(self.id.as_ref().unwrap().as_bytes());
-        self.run_as(recording, identity)
+        self.map(recording).sample(self.address())
+    }
+
+    pub fn map(&self, recording: Recording) -> Recording {
+        self.map_as(
+            recording,
+            FileIdentity::BuildId(self.id.as_ref().unwrap().as_bytes()),
+        )
+    }
+
+    /// Where the function is, once mapped.
+    pub fn address(&self) -> u64 {
+        MAPPED.start + self.offset
     }
 
     pub fn run_by_inode(&self, recording: Recording, number: u64) -> Recording {
         let mut inode = Inode::default();
         inode.number = number;
-        self.run_as(recording, FileIdentity::Inode(inode))
+        self.map_as(recording, FileIdentity::Inode(inode))
+            .sample(self.address())
     }
 
-    fn run_as(&self, recording: Recording, identity: FileIdentity<'_>) -> Recording {
+    fn map_as(&self, recording: Recording, identity: FileIdentity<'_>) -> Recording {
         let mut mmap = Mmap::new(thread(), MAPPED, 0, self.path.as_os_str().as_bytes());
         mmap.identity = identity;
-        (recording.record(&Body::Mmap(mmap), CpuMode::User.to_misc()))
-            .sample(MAPPED.start + self.offset)
+        recording.record(&Body::Mmap(mmap), CpuMode::User.to_misc())
     }
 }
 

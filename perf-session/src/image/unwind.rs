@@ -39,6 +39,9 @@ impl Images {
     ) -> Result<Rule, StackEnd> {
         let is_file = matches!(self.get(id).kind, ImageKind::File | ImageKind::Vdso);
         let rule = match self.loaded_table(id) {
+            _ if let Some(dump) = self.jit_dump(id) => {
+                dump.unwind_rule(address, architecture, interrupted)
+            }
             Ok(table) if table.architecture() == architecture => table.rule(address, interrupted),
             // The file is there, but is in another format or for another architecture.
             Ok(_) | Err(Some(Miss::NoDebugInfo { .. })) => Err(NoRule::Absent),

@@ -8,6 +8,7 @@ mod cfi;
 mod exidx;
 mod expression;
 mod find;
+mod jit;
 mod patterns;
 mod rule;
 mod state;
