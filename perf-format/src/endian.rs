@@ -32,6 +32,12 @@ macro_rules! readers {
 }
 
 impl Endian {
+    /// The byte order of this machine, and so of what its kernel writes.
+    pub const NATIVE: Self = match cfg!(target_endian = "big") {
+        true => Self::Big,
+        false => Self::Little,
+    };
+
     readers!(u16 u16_at, u32 u32_at, u64 u64_at);
 }
 

@@ -9,6 +9,16 @@ pub(super) const MAX_SIZE: usize = 4096;
 /// The size after each growth of the structure.
 const VERSIONS: [usize; 11] = [64, 72, 80, 96, 104, 112, 120, 128, 136, 144, 176];
 
+impl Attr {
+    /// The structure at the shortest size that loses nothing, which is the one that most kernels
+    /// and readers accept.
+    pub fn to_bytes(&self, endian: Endian) -> Vec<u8> {
+        let mut out = Output::new(endian);
+        put(&mut out, self, shortest_size([self]));
+        out.bytes
+    }
+}
+
 /// The size of the oldest version that has every field that any of these sets.
 pub(super) fn shortest_size<'a>(attrs: impl IntoIterator<Item = &'a Attr>) -> usize {
     let used = |attr| {

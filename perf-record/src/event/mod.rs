@@ -1,0 +1,5 @@
+//! Events, as perf's `-e` names them.
+
+mod selector;
+
+pub use selector::{CallGraph, Selector, Terms};
