@@ -6,7 +6,7 @@ use std::io::Read;
 use perf_format::record::{Lost, Mmap, Namespaces, Throttle};
 use perf_format::sample::context;
 use perf_format::write::{Recording, RegisterValues};
-use perf_format::{Attr, Body, CpuMode, Endian, EventType, Feature, SampleType};
+use perf_format::{Attr, AttrFlags, Body, CpuMode, Endian, EventType, Feature, SampleType};
 use rustix::pty::{self, OpenptFlags};
 use serde_json::Value;
 use testdata::Stage;
@@ -273,16 +273,20 @@ fn chain(recording: Recording, frames: &[u64]) -> Recording {
         .sample_with(|it| (it.ip, it.callchain) = (frames[0], [&[context::USER], frames].concat()))
 }
 
-#[test]
-fn a_chain_of_frame_pointers_may_break_or_be_too_deep() {
-    let stage = stage(&[]);
+fn without_frame_pointers(stage: &Stage) -> Program {
     let flags = [
         "-O1",
         "-fomit-frame-pointer",
         "-fasynchronous-unwind-tables",
         "-Wl,--build-id",
     ];
-    let program = Program::with_flags(&stage, "p", "spin", &flags);
+    Program::with_flags(stage, "p", "spin", &flags)
+}
+
+#[test]
+fn a_chain_of_frame_pointers_may_break_or_be_too_deep() {
+    let stage = stage(&[]);
+    let program = without_frame_pointers(&stage);
     let spin = program.address();
     assert_finds(
         &stage,
@@ -294,6 +298,29 @@ fn a_chain_of_frame_pointers_may_break_or_be_too_deep() {
         chain(chains(&program), &[spin; 127]),
         &["depth_limit cut_stack 1 -"],
     );
+}
+
+#[test]
+fn a_chain_is_judged_by_who_made_it_and_how_it_ends() {
+    let stage = stage(&[]);
+    let program = without_frame_pointers(&stage);
+    // Where only the C library keeps them, the chain ends well but has lost its middle.
+    let libc = Program::new(&stage, "libc", "__libc_start_main", "sha1");
+    let start = chains(&program).mmap(HERE..HERE + 0x10_0000, 0, libc.path.to_str().unwrap());
+    let (spin, starter) = (program.address(), HERE + libc.offset + 1);
+    assert_finds(
+        &stage,
+        chain(start, &[spin, starter, starter]),
+        &["no_frame_pointers cut_stack 1 p"],
+    );
+
+    // simpleperf and hiperf unwind as they record.
+    let mut attr = Attr::cpu_clock(SampleType::CALLCHAIN);
+    attr.flags |= AttrFlags::EXCLUDE_CALLCHAIN_USER;
+    let unwound = Recording::new(Endian::Little)
+        .event("cpu-clock", attr)
+        .thread(PID, PID);
+    assert_finds(&stage, chain(program.map(unwound), &[spin]), &[]);
 }
 
 #[test]

@@ -22,7 +22,7 @@ pub const PID: i32 = 5_000_000;
 pub struct Program {
     pub path: PathBuf,
     pub id: Option<BuildId>,
-    offset: u64,
+    pub offset: u64,
 }
 
 impl Program {

@@ -1,6 +1,6 @@
 //! Judging how a chain ended that the kernel or the CPU made.
 
-use perf_format::CpuMode;
+use perf_format::{AttrFlags, CpuMode};
 use perf_symbols::unwind::Architecture;
 
 use super::rules::Question;
@@ -47,6 +47,18 @@ impl Resolver {
         match (user.split_at(sound), machine) {
             ((_, []), _) if frames.len() >= most => StackEnd::DepthLimit,
             (([], [_, ..]), _) => StackEnd::Unmapped,
+            // The recorder unwound it, and has not said why it stopped.
+            _ if attr.flags.contains(AttrFlags::EXCLUDE_CALLCHAIN_USER) => end,
+            (([.., inner, starter, _], _), Some(machine))
+                if self.calls_main_indirectly(item.task(), starter.ip) =>
+            {
+                let ending = Ending {
+                    last: inner.ip,
+                    is_leaf: sound == 3,
+                    has_nonsense: false,
+                };
+                self.judge(item.task(), machine, &ending)
+            }
             (([.., last], rest), Some(machine)) => {
                 let ending = Ending {
                     last: last.ip,
@@ -86,6 +98,15 @@ impl Resolver {
         } else {
             StackEnd::Recorded
         }
+    }
+
+    /// A glibc that keeps frame pointers ends every chain properly. In a whole one, the frame before
+    /// this function's is `__libc_start_call_main`, so that frame is the one to judge.
+    fn calls_main_indirectly(&mut self, task: &Task, return_address: u64) -> bool {
+        let location = self.locate(task, CpuMode::User, return_address.wrapping_sub(1));
+        let table = location.image.and_then(|image| self.images.symbols(image));
+        let symbol = location.symbol.and_then(|index| table?.get(index));
+        symbol.is_some_and(|symbol| symbol.raw_name().starts_with(b"__libc_start_main"))
     }
 
     /// Most C libraries keep no frame pointers, which costs a whole chain only frames of their own.
