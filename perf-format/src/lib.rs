@@ -41,6 +41,7 @@ mod reader;
 pub mod record;
 pub mod salvage;
 pub mod sample;
+pub mod trace;
 pub mod vendor;
 pub mod write;
 

@@ -26,6 +26,8 @@ pub struct Event {
     pub scale: Option<f64>,
     /// The CPUs it was opened on, where they differ from the run's.
     pub cpus: Option<CpuSet>,
+    /// Whether it was not recorded, and its samples are made from a trace.
+    pub is_synthesized: bool,
     layout: Layout,
 }
 
@@ -40,6 +42,7 @@ impl Event {
             unit: None,
             scale: None,
             cpus: None,
+            is_synthesized: false,
         }
     }
 
@@ -223,6 +226,17 @@ impl Metadata {
         } else {
             SampleId::parse(record, &event.attr)?.time
         }
+    }
+
+    /// A copy that has these events instead, for records that a decoder makes or extends.
+    pub fn with_events(&self, events: impl IntoIterator<Item = Event>) -> Self {
+        let mut copy = Self::new(self.container, self.file_layout, self.endian());
+        (copy.features, copy.generation) = (self.features.clone(), self.generation);
+        for event in events {
+            let layout = Layout::new(event.attr.sample_type);
+            copy.add_event(Event { layout, ..event });
+        }
+        copy
     }
 
     pub(crate) fn add_event(&mut self, event: Event) {

@@ -10,6 +10,7 @@ use crate::container::{self, Frame, Input, Opened, frame};
 use crate::order::Queue;
 use crate::record::Position;
 use crate::salvage::Salvage;
+use crate::trace::{TraceInfo, Traces};
 use crate::vendor::{Collector, EmbeddedFile, Joiner, Stacks, Vendor};
 use crate::{AttrFlags, Error, Feature, Metadata, Record, RecordKind};
 
@@ -56,6 +57,7 @@ pub struct Reader {
     start: Option<Input>,
     joiner: Joiner,
     stacks: Option<Box<Stacks>>,
+    trace_info: Option<TraceInfo>,
 }
 
 impl Reader {
@@ -84,7 +86,9 @@ impl Reader {
         } = opened;
         let mut joiner = Joiner::default();
         let start = inputs[0].again(inputs[0].offset());
+        let mut trace_info = None;
         let absorbed = inputs[0].look_ahead(LOOK_AHEAD, |record| {
+            trace_info = trace_info.take().or_else(|| TraceInfo::of(record));
             if let Some(whole) = description(&mut joiner, record) {
                 metadata.absorb(&whole);
             }
@@ -113,6 +117,7 @@ impl Reader {
             start,
             joiner,
             stacks,
+            trace_info,
         };
         reader.set_order(Order::default());
         reader
@@ -157,6 +162,28 @@ impl Reader {
             });
         }
         Ok(collector.finish(features))
+    }
+
+    /// How the recording's hardware trace was made, if it has one.
+    pub fn trace_info(&self) -> Option<&TraceInfo> {
+        self.trace_info.as_ref()
+    }
+
+    /// Takes the trace out of the recording, before any record has been delivered. No AUXTRACE
+    /// record is delivered afterwards.
+    ///
+    /// This costs a pass over the other records. A stream is first copied to a temporary file.
+    pub fn detach_traces(&mut self) -> Result<Option<Traces>, Error> {
+        let Some(input) = self.inputs.front_mut() else {
+            return Ok(None);
+        };
+        let failure = input.spool()?.map(Error::Io);
+        self.header_damage = self.header_damage.take().or(failure);
+        let size = input.rereadable().map(|file| file.metadata()).transpose()?;
+        self.size = self.size.or(size.map(|metadata| metadata.len()));
+        input.pass_traces();
+        let again = input.again(input.offset());
+        Ok(again.and_then(|input| Traces::find(input, &self.metadata)))
     }
 
     /// What is wrong with the header features, for a caller that wants no records.
@@ -289,6 +316,10 @@ impl Reader {
                 continue;
             }
             let (kind, position) = (record.kind(), record.position());
+            if kind == RecordKind::AUXTRACE && input.passes_traces() {
+                input.consume(length);
+                continue;
+            }
             if kind >= RecordKind::ATTR
                 && (position.file > 0 || position.offset >= self.absorbed)
                 && let Some(whole) = description(&mut self.joiner, &record)

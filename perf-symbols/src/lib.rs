@@ -22,6 +22,7 @@
 
 mod archived;
 mod binary;
+mod code;
 mod contents;
 mod demangle;
 mod elf;
@@ -40,6 +41,7 @@ mod text;
 pub mod unwind;
 
 pub use binary::Binary;
+pub use code::KernelCode;
 pub use demangle::{Demangle, demangle};
 pub use jitdump::{JitDump, JitFunction, JitLine, JitPlacement};
 pub use kernel::{Kernel, KernelQuery};

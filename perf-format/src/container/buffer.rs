@@ -22,6 +22,11 @@ impl Buffer {
         self.start += count;
     }
 
+    /// Forgets all but the first `count` bytes.
+    pub fn truncate(&mut self, count: usize) {
+        self.end = self.end.min(self.start + count);
+    }
+
     /// Lets `write` add up to [`READ_SIZE`] bytes, and passes on how many it did.
     pub fn fill<E>(
         &mut self,

@@ -9,7 +9,7 @@ use super::inflate::Inflater;
 use super::source::Source;
 use super::{Frame, frame};
 use crate::record::{Position, tool_body};
-use crate::{Body, Endian, Error, Record};
+use crate::{Body, Endian, Error, Record, RecordKind};
 
 /// How the records of a file end.
 #[derive(Clone, Copy)]
@@ -55,6 +55,8 @@ pub(crate) struct Input {
     inflater: Option<Box<Inflater>>,
     /// Whether the front record is in the inflater's output.
     inflated: bool,
+    /// If traces are passed over: how many bytes of one follow the buffer's.
+    unread_trace: Option<u64>,
 }
 
 impl Input {
@@ -70,6 +72,7 @@ impl Input {
             failure: None,
             inflater: None,
             inflated: false,
+            unread_trace: None,
         }
     }
 
@@ -100,6 +103,15 @@ impl Input {
         Ok(())
     }
 
+    /// Shows `visit` each record that is not inside a compressed one.
+    pub fn visit_stored(mut self, mut visit: impl FnMut(&Record<'_>)) -> Result<(), Error> {
+        while let Some(length) = self.advance()? {
+            self.front(length).inspect(&mut visit);
+            self.consume(length);
+        }
+        Ok(())
+    }
+
     /// Makes the next record whole at the front of [`window`](Self::window), and gives its length.
     #[inline]
     pub fn advance(&mut self) -> Result<Option<usize>, Error> {
@@ -119,16 +131,70 @@ impl Input {
                         size,
                     });
                 }
+                Frame::Partial(_) if self.leave_trace() => {}
                 Frame::Partial(size) if self.overruns(size) => {
                     return Err(Error::Framing {
                         offset: self.offset,
                         size,
                     });
                 }
+                Frame::Partial(size) if let Some(length) = self.cut_trace(size) => {
+                    return Ok(Some(length));
+                }
                 Frame::Partial(size) if self.may_hold(size) && self.read_more() => {}
                 Frame::Partial(_) => return self.finish().map(|()| None),
             }
         }
+    }
+
+    /// From now on, an AUXTRACE record may come without its data, which is then never read.
+    pub fn pass_traces(&mut self) {
+        self.unread_trace = Some(0);
+    }
+
+    pub fn passes_traces(&self) -> bool {
+        self.unread_trace.is_some()
+    }
+
+    /// Leaves only the record at the front, if it is an AUXTRACE whose data is to be passed.
+    fn cut_trace(&mut self, size: u64) -> Option<usize> {
+        let (Some(_), Source::File(file)) = (self.unread_trace, &self.source) else {
+            return None;
+        };
+        let record = Record::new(self.buffer.filled(), self.endian, Position::default())?;
+        let length = usize::from(record.size());
+        let is_trace = record.kind() == RecordKind::AUXTRACE && length <= record.bytes().len();
+        if !is_trace || size > file.metadata().ok()?.len().saturating_sub(self.offset) {
+            return None;
+        }
+        self.buffer.truncate(length);
+        (self.unread_trace, self.exhausted) = (Some(size - length as u64), false);
+        Some(length)
+    }
+
+    /// Moves past the data of an AUXTRACE record that has been consumed, if there is any.
+    fn leave_trace(&mut self) -> bool {
+        let unread = self
+            .unread_trace
+            .filter(|_| self.buffer.filled().is_empty());
+        let Some(size @ 1..) = unread else {
+            return false;
+        };
+        (self.offset, self.unread_trace) = (self.offset + size, Some(0));
+        true
+    }
+
+    /// Moves a stream from which nothing is consumed yet to a temporary file. Gives the failure
+    /// that cut it short, if one did.
+    pub fn spool(&mut self) -> Result<Option<io::Error>, Error> {
+        let Source::Stream(stream) = &mut self.source else {
+            return Ok(None);
+        };
+        let rest = std::mem::replace(stream, Box::new(io::empty()));
+        let start = [&vec![0; self.offset as usize], self.buffer.filled()].concat();
+        let (file, failure) = super::source::spool(&start, rest)?;
+        self.source = Source::File(Arc::new(file));
+        Ok(failure)
     }
 
     fn advance_inflated(&mut self) -> Result<Option<usize>, Error> {

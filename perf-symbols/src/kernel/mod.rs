@@ -44,6 +44,8 @@ pub struct Kernel {
     pub(crate) debug: DebugSource,
     /// What was added to the addresses in a vmlinux.
     pub(crate) shift: u64,
+    /// Whether its list of symbols is from a boot that put it elsewhere.
+    pub(crate) has_moved: bool,
 }
 
 impl Kernel {

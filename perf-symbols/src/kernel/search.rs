@@ -126,8 +126,7 @@ impl Search<'_> {
             }
             Place::Kcore(path) => {
                 let (core, modules) = read(perf_buildid::open_regular(path), path)?;
-                let has_moved = |a: Anchor<'_>| core.address_of(a.name) != Some(a.address);
-                if Anchor::of(self.query).is_some_and(has_moved) {
+                if self.has_moved(&core) {
                     return Err(Miss::NotFound { path: path.clone() });
                 }
                 self.listed(&core, ModuleNames::Listed(modules), path)
@@ -159,6 +158,7 @@ impl Search<'_> {
             origin: Origin::Vmlinux,
             debug: DebugSource::among([&file]),
             shift,
+            has_moved: false,
             source: file.path,
             recorded_id: self.query.build_id.clone(),
             modules: ModuleNames::None,
@@ -198,7 +198,12 @@ impl Search<'_> {
             modules,
             debug: DebugSource::default(),
             shift: 0,
+            has_moved: self.has_moved(core),
         })
+    }
+
+    fn has_moved(&self, core: &Core) -> bool {
+        Anchor::of(self.query).is_some_and(|it| core.address_of(it.name) != Some(it.address))
     }
 
     /// Checks that the recorded kernel is the running one: by id, or else by release.
