@@ -2,8 +2,8 @@
 
 use perf_format::{CpuMode, Event, Metadata, Record, Words};
 
-use crate::Task;
 use crate::pipeline::NO_THREAD;
+use crate::{Task, Traced};
 
 /// A sample, or another record if the session's settings ask for those.
 #[derive(Clone, Copy)]
@@ -73,6 +73,8 @@ pub struct Sample<'a> {
     pub chain: Option<Words<'a>>,
     /// The calls that its branch records have lost, if those are stitched.
     pub(crate) older_calls: &'a [u64],
+    /// What a trace tells of it, if it is made from one.
+    pub traced: Option<&'a Traced>,
     /// Every field as it was recorded.
     pub fields: perf_format::Sample<'a>,
 }
@@ -93,6 +95,7 @@ impl<'a> Sample<'a> {
             period: fields.period().unwrap_or(event.attr.sample_period),
             chain: fields.callchain(),
             older_calls: &[],
+            traced: None,
             fields,
         }
     }

@@ -51,6 +51,8 @@ pub struct Outcome {
     pub dropped_samples_by_event: BTreeMap<usize, u64>,
     /// How many AUX records say that the trace was cut, has gaps, or had a collision.
     pub aux_faults: AuxFaults,
+    /// How many errors in decoding a trace were delivered.
+    pub trace_errors: u64,
     /// For how many processes the recorder gave up listing mappings.
     pub unlisted_maps: u64,
     /// How many counter values belong to no known event.
@@ -82,6 +84,7 @@ impl Outcome {
             lost_samples_by_event: BTreeMap::new(),
             dropped_samples_by_event: BTreeMap::new(),
             aux_faults: AuxFaults::default(),
+            trace_errors: 0,
             unlisted_maps: 0,
             unknown_ids: 0,
             late: 0,

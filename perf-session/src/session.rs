@@ -10,7 +10,7 @@ use perf_symbols::{Demangle, Loader, LoaderOptions};
 use crate::image::{Catalog, Embedded};
 use crate::machine::Machine;
 use crate::pipeline::{Batch, Feed, Sequencer, Turns};
-use crate::{Images, Item, Outcome};
+use crate::{Images, Item, Itrace, Outcome};
 
 /// Which records are delivered besides samples.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -52,6 +52,8 @@ pub struct Settings {
     /// Whether to load the kernel's symbols on a thread of their own, if it can have samples.
     /// Reading `/proc/kallsyms` takes as long as a million samples do.
     pub preload_kernel: bool,
+    /// What to make of an Intel PT trace. With `None` it is not decoded.
+    pub itrace: Option<Itrace>,
     /// Who is told of progress.
     pub progress: Option<Progress>,
 }
@@ -67,6 +69,7 @@ impl Default for Settings {
             merge_deferred: true,
             stitch_lbr: false,
             preload_kernel: false,
+            itrace: None,
             progress: None,
         }
     }
@@ -94,7 +97,9 @@ impl Session {
         let damage = damage.or(features.build_ids().err());
         let damage = damage.or(features.event_descriptions().err());
         // A trace is decoded well after the records around it, exits included.
-        let keep_exited = settings.keep_exited || features.contains(Feature::AUXTRACE);
+        let keep_exited = settings.keep_exited
+            || features.contains(Feature::AUXTRACE)
+            || reader.trace_info().is_some();
         let cpus = features
             .cpu_counts()
             .ok()
@@ -102,13 +107,24 @@ impl Session {
             .map_or(1, |counts| counts.available);
         let machine = Machine::new(catalog, keep_exited, cpus);
         let mut sequencer = Sequencer::new(reader, settings, machine);
-        sequencer.note_damage(damage);
+        let failure = sequencer.start_tracer().err();
+        sequencer.note_damage(failure.or(damage));
         Self { sequencer }
     }
 
     /// The events and features that are known before the first sample.
     pub fn metadata(&self) -> &Arc<Metadata> {
         self.sequencer.metadata()
+    }
+
+    /// The kind of the recording's hardware trace, if it has one: 1 for Intel PT.
+    pub fn trace_kind(&self) -> Option<u32> {
+        self.sequencer.trace_kind()
+    }
+
+    /// Whether samples are made from a trace, as [`Settings::itrace`] asks.
+    pub fn decodes_trace(&self) -> bool {
+        self.sequencer.pool().is_some()
     }
 
     /// The images, which are added to as the session runs.

@@ -1,6 +1,7 @@
 //! The files and other sources of code that a recording's addresses point into.
 
 mod catalog;
+mod code;
 mod embedded;
 mod lines;
 mod names;
@@ -19,7 +20,8 @@ pub(crate) use embedded::Embedded;
 pub(crate) use names::{is_anonymous, is_kernel_mapping};
 use perf_format::record::Inode;
 use perf_symbols::{
-    Binary, BuildId, Demangle, JitDump, Kernel, KernelQuery, Loader, Mapper, Miss, SymbolTable,
+    Binary, BuildId, Demangle, JitDump, Kernel, KernelCode, KernelQuery, Loader, Mapper, Miss,
+    SymbolTable,
 };
 pub use texts::TextId;
 
@@ -96,6 +98,7 @@ pub struct Image {
     symbols: OnceLock<Result<Symbols, Option<Miss>>>,
     lines: OnceLock<lines::Lines>,
     unwind: OnceLock<unwind::Table>,
+    kernel_code: OnceLock<Option<Box<KernelCode>>>,
 }
 
 impl Image {
@@ -111,6 +114,7 @@ impl Image {
             symbols: OnceLock::new(),
             lines: OnceLock::new(),
             unwind: OnceLock::new(),
+            kernel_code: OnceLock::new(),
         }
     }
 

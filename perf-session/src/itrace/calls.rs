@@ -8,11 +8,13 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 use perf_format::sample::{Branch, BranchFlags, context};
 
-use super::{Itrace, Who};
+use super::{Itrace, Who, is_kernel};
 use crate::TraceFlags;
 
 /// Calls that never return would otherwise grow a stack with the trace.
 const MAX_DEPTH: usize = 1 << 16;
+/// Both stacks of a sample have to fit in its record.
+const MAX_SHOWN: usize = 1024;
 /// The branches that the kernel may take between an overflow and the time of its sample.
 const SAMPLING_BRANCHES: usize = 1024;
 const IN_TRANSACTION: u64 = 1 << 2;
@@ -109,9 +111,9 @@ impl Calls {
         let slack = itrace.add_last_branches.map_or(0, |_| SAMPLING_BRANCHES);
         (follows_calls || branches.is_some()).then(|| Self {
             follows_calls,
-            chain_size: chain_size.unwrap_or(0),
-            branches_shown: branches.unwrap_or(0),
-            branches_kept: branches.unwrap_or(0) + slack,
+            chain_size: chain_size.unwrap_or(0).min(MAX_SHOWN),
+            branches_shown: branches.unwrap_or(0).min(MAX_SHOWN),
+            branches_kept: branches.unwrap_or(0).min(MAX_SHOWN) + slack,
             current: Default::default(),
             others: HashMap::default(),
         })
@@ -154,11 +156,6 @@ impl Calls {
         if follows_calls {
             history.follow(flags, from, to, from.wrapping_add(insn_len.into()));
         }
-    }
-
-    /// Notes that a thread runs in this stretch of trace.
-    pub fn restart(&mut self, who: Who, trace: u64) {
-        self.of(who).continue_in(trace);
     }
 
     /// How many calls are open.
@@ -209,10 +206,6 @@ impl Calls {
                 .take(shown),
         );
     }
-}
-
-fn is_kernel(address: u64) -> bool {
-    address >> 63 != 0
 }
 
 fn marker(address: u64) -> u64 {
@@ -276,7 +269,7 @@ mod tests {
         assert_eq!(chain(&mut calls, WHO, 0x205), [context::USER, 0x205, 0x105]);
         assert_eq!(calls.depth(Who { task: 2, ..WHO }), 0);
         assert_eq!(calls.depth(Who { cpu: 3, ..WHO }), 1);
-        calls.restart(WHO, 2);
+        calls.branch(WHO, TraceFlags::BRANCH, 0x210, 0x220, 2, 2);
         assert_eq!(calls.depth(WHO), 0);
     }
 

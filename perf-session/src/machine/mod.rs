@@ -60,6 +60,16 @@ impl Machine {
         self.version += 1;
     }
 
+    /// A number that rises with every change.
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    /// Creates a thread if it is new.
+    pub fn introduce(&mut self, id: ThreadId) {
+        self.threads.ensure(id);
+    }
+
     /// The index in `views` of a current view of a thread, which is created if it is new.
     #[inline]
     pub fn view(&mut self, id: ThreadId, views: &mut Vec<Task>) -> u32 {

@@ -117,6 +117,10 @@ impl Task {
         }
     }
 
+    pub(crate) fn kernel_image(&self) -> Option<ImageId> {
+        self.kernel.core.as_ref().map(|(image, _)| *image)
+    }
+
     /// The recorded range is only the kernel's text, so its symbols say how far it reaches.
     fn core(&self, ip: u64, images: &Images) -> Option<Mapping> {
         let (image, recorded) = self.kernel.core.clone()?;

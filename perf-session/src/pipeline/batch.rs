@@ -6,7 +6,7 @@ use std::sync::Arc;
 use perf_format::record::{Position, ThreadId};
 use perf_format::{Endian, Metadata, Record, RecordKind, Words};
 
-use crate::{Item, Sample, Task};
+use crate::{Item, Sample, Task, Traced};
 
 /// A batch is full at this many bytes of records. Small enough that a worker's input and output
 /// stay in its core's cache.
@@ -33,16 +33,23 @@ struct Entry {
     position: Position,
     task: u32,
     event: u32,
+    /// An index into the batch's list, or past its end.
+    traced: u32,
     amendment: Option<Box<Amendment>>,
 }
 
 pub(crate) struct Batch {
-    pub(super) number: u64,
+    pub number: u64,
     pub(super) first_serial: u64,
     pub(super) metadata: Arc<Metadata>,
     pub(super) tasks: Vec<Task>,
     bytes: Vec<u8>,
     entries: Vec<Entry>,
+    traced: Vec<Traced>,
+    /// Whether it is not full because a piece of trace has to be decoded first.
+    pub(super) awaits_trace: bool,
+    /// The last of its views that was taken into another batch, that batch, and the index there.
+    last_taken: Option<(u32, u64, u32)>,
 }
 
 impl Batch {
@@ -54,6 +61,9 @@ impl Batch {
             tasks: Vec::new(),
             bytes: Vec::new(),
             entries: Vec::new(),
+            traced: Vec::new(),
+            awaits_trace: false,
+            last_taken: None,
         }
     }
 
@@ -61,14 +71,16 @@ impl Batch {
         self.tasks.clear();
         self.bytes.clear();
         self.entries.clear();
+        self.traced.clear();
+        self.awaits_trace = false;
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.entries.len()
     }
 
     #[inline]
-    pub(super) fn is_full(&self) -> bool {
+    pub fn is_full(&self) -> bool {
         self.bytes.len() >= FULL
     }
 
@@ -87,7 +99,67 @@ impl Batch {
             position: record.position(),
             task,
             event: event as u32,
+            traced: u32::MAX,
             amendment,
+        });
+    }
+
+    pub fn add_task(&mut self, task: Task) -> u32 {
+        self.tasks.push(task);
+        self.tasks.len() as u32 - 1
+    }
+
+    /// Adds a record that was not read, and that `write` appends.
+    #[inline]
+    pub fn push_made(
+        &mut self,
+        task: u32,
+        event: usize,
+        traced: Option<Traced>,
+        write: impl FnOnce(&mut Vec<u8>),
+    ) {
+        let start = self.bytes.len();
+        write(&mut self.bytes);
+        self.entries.push(Entry {
+            bytes: start..self.bytes.len(),
+            position: Position::default(),
+            task,
+            event: event as u32,
+            traced: traced.map_or(u32::MAX, |_| self.traced.len() as u32),
+            amendment: None,
+        });
+        self.traced.extend(traced);
+    }
+
+    /// An item's record, the index of its event, and its thread.
+    pub fn get(&self, index: usize) -> Option<(Record<'_>, usize, &Task)> {
+        let entry = self.entries.get(index)?;
+        let bytes = &self.bytes[entry.bytes.clone()];
+        let record = Record::new(bytes, self.metadata.endian(), entry.position)?;
+        Some((
+            record,
+            entry.event as usize,
+            &self.tasks[entry.task as usize],
+        ))
+    }
+
+    /// Adds an item of another batch, perhaps with other bytes for its record.
+    pub fn take_from(&mut self, other: &mut Self, index: usize, bytes: Option<&[u8]>) {
+        let entry = &mut other.entries[index];
+        let task = match other.last_taken {
+            Some((view, batch, index)) if (view, batch) == (entry.task, self.number) => index,
+            _ => self.add_task(other.tasks[entry.task as usize].clone()),
+        };
+        other.last_taken = Some((entry.task, self.number, task));
+        let start = self.bytes.len();
+        self.bytes
+            .extend_from_slice(bytes.unwrap_or(&other.bytes[entry.bytes.clone()]));
+        let (bytes, amendment) = (start..self.bytes.len(), entry.amendment.take());
+        self.entries.push(Entry {
+            bytes,
+            task,
+            amendment,
+            ..*entry
         });
     }
 
@@ -117,6 +189,7 @@ impl Batch {
                 && let Ok(fields) = event.sample(&record)
             {
                 let mut sample = Sample::new(entry.event as usize, event, fields);
+                sample.traced = self.traced.get(entry.traced as usize);
                 if let Some(amendment) = amendment {
                     amendment.apply(&mut sample, record.endian());
                 }

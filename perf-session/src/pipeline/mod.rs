@@ -6,6 +6,7 @@
 mod amend;
 mod batch;
 mod sequencer;
+mod traced;
 mod turns;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
@@ -16,11 +17,12 @@ pub(crate) use sequencer::Sequencer;
 pub(crate) use turns::Turns;
 
 use crate::Outcome;
+use crate::itrace::{Pool, Scratch};
 
 pub(crate) const NO_THREAD: ThreadId = ThreadId { pid: -1, tid: -1 };
 
 /// A worker's panic reaches the caller through rayon, so the others need not repeat it.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -29,11 +31,13 @@ pub(crate) struct Feed {
     sequencer: Mutex<Sequencer>,
     /// Held for reading by each worker that is processing a batch.
     busy: RwLock<()>,
+    pool: Option<Arc<Pool>>,
 }
 
 impl Feed {
     pub fn new(sequencer: Sequencer) -> Self {
         Self {
+            pool: sequencer.pool().cloned(),
             sequencer: Mutex::new(sequencer),
             busy: RwLock::new(()),
         }
@@ -48,8 +52,9 @@ impl Feed {
         mut then: impl FnMut(&mut S, u64) -> bool,
     ) {
         let mut batch = Batch::new(Arc::clone(lock(&self.sequencer).metadata()));
+        let mut scratch = Scratch::default();
         loop {
-            let mut sequencer = lock(&self.sequencer);
+            let mut sequencer = self.take_sequencer(&mut scratch);
             if sequencer.needs_quiet() {
                 drop(self.busy.write());
             }
@@ -63,7 +68,25 @@ impl Feed {
             if !then(state, batch.number) {
                 return;
             }
+            if let Some(pool) = self.pool.as_ref().filter(|_| batch.awaits_trace) {
+                let _busy = self.busy.read();
+                pool.work_or_wait(&mut scratch);
+            }
         }
+    }
+
+    /// Waits for the sequencer, and meanwhile decodes any trace that there is.
+    fn take_sequencer(&self, scratch: &mut Scratch) -> MutexGuard<'_, Sequencer> {
+        while let Some(pool) = &self.pool {
+            if let Ok(sequencer) = self.sequencer.try_lock() {
+                return sequencer;
+            }
+            let _busy = self.busy.read();
+            if !pool.work(scratch) {
+                break;
+            }
+        }
+        lock(&self.sequencer)
     }
 
     pub fn finish(self) -> Outcome {

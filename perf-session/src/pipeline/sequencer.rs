@@ -10,24 +10,26 @@ use perf_symbols::BuildId;
 use super::NO_THREAD;
 use super::amend::{self, Deferred, Held, Readings};
 use super::batch::{Amendment, Batch};
+use crate::itrace::Tracer;
 use crate::machine::Machine;
 use crate::stack::Stitcher;
 use crate::throttle::Pauses;
 use crate::{ImageId, Outcome, Records, Settings};
 
 pub(crate) struct Sequencer {
-    reader: Reader,
-    state: State,
-    ended: bool,
+    pub(super) reader: Reader,
+    pub(super) state: State,
+    pub(super) tracer: Option<Box<Tracer>>,
+    pub(super) ended: bool,
     batches: u64,
     items: u64,
 }
 
 /// All but the reader, whose records borrow from it.
-struct State {
-    settings: Settings,
-    machine: Machine,
-    outcome: Outcome,
+pub(super) struct State {
+    pub settings: Settings,
+    pub machine: Machine,
+    pub outcome: Outcome,
     samples: u64,
     readings: Readings,
     deferred: Deferred,
@@ -57,6 +59,7 @@ impl Sequencer {
         Self {
             reader,
             state,
+            tracer: None,
             ended: false,
             batches: 0,
             items: 0,
@@ -69,7 +72,9 @@ impl Sequencer {
     }
 
     pub fn metadata(&self) -> &Arc<Metadata> {
-        self.reader.metadata()
+        self.tracer
+            .as_ref()
+            .map_or(self.reader.metadata(), |tracer| tracer.metadata())
     }
 
     pub fn machine(&self) -> &Machine {
@@ -92,10 +97,15 @@ impl Sequencer {
         }
         batch.clear();
         self.state.machine.forget_views();
-        batch.metadata = Arc::clone(self.reader.metadata());
-        self.read_into(batch);
-
+        batch.metadata = Arc::clone(self.metadata());
         (batch.number, batch.first_serial) = (self.batches, self.items);
+        if let Some(mut tracer) = self.tracer.take() {
+            self.merge_into(&mut tracer, batch);
+            self.tracer = Some(tracer);
+        } else {
+            self.read_into(batch);
+        }
+
         self.batches += 1;
         self.items += batch.len() as u64;
         if let Some(progress) = &self.state.settings.progress {
@@ -119,11 +129,7 @@ impl Sequencer {
                 }
                 Ok(Some((record, metadata))) => self.state.side_band(&record, metadata, batch),
                 end => {
-                    let outcome = &mut self.state.outcome;
-                    outcome.damage = end.err().or(outcome.damage.take());
-                    let waiting = self.state.deferred.take_all();
-                    self.state
-                        .release(waiting, None, self.reader.metadata(), batch);
+                    self.state.end(end.err(), self.reader.metadata(), batch);
                     self.ended = true;
                     return;
                 }
@@ -153,13 +159,16 @@ impl Sequencer {
         outcome.jit_dumps = machine.jit_uses().into();
         outcome.replaced = machine.catalog.replaced();
         outcome.threads = machine.into_threads();
+        if let Some(tracer) = self.tracer {
+            tracer.finish(&mut outcome);
+        }
         outcome
     }
 }
 
 impl State {
     #[inline]
-    fn sample(
+    pub fn sample(
         &mut self,
         record: &Record<'_>,
         metadata: &Metadata,
@@ -234,6 +243,13 @@ impl State {
         }
     }
 
+    /// Takes in the end of the records, and what caused it if they are not whole.
+    pub fn end(&mut self, damage: Option<Error>, metadata: &Metadata, batch: &mut Batch) {
+        self.outcome.damage = damage.or(self.outcome.damage.take());
+        let waiting = self.deferred.take_all();
+        self.release(waiting, None, metadata, batch);
+    }
+
     fn release(
         &mut self,
         waiting: Vec<Held>,
@@ -255,7 +271,7 @@ impl State {
     }
 
     #[inline(never)]
-    fn side_band(
+    pub fn side_band(
         &mut self,
         record: &Record<'_>,
         metadata: &Metadata,

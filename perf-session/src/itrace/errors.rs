@@ -1,0 +1,72 @@
+//! The records that say where a trace could not be followed.
+
+use perf_format::record::{AuxtraceError, ThreadId};
+use perf_format::{Body, SampleId};
+use perf_intelpt::{Error, Event};
+
+use super::emit::{Emitter, Source};
+use crate::Task;
+use crate::pipeline::{Batch, NO_THREAD};
+
+const INSTRUCTION_TRACE: u32 = 1;
+/// A binary that is missing would be the cause of an error at nearly every packet.
+const MISSES_SHOWN: u8 = 2;
+
+impl Emitter {
+    #[cold]
+    pub(super) fn error(
+        &mut self,
+        error: Error,
+        event: &Event<'_>,
+        source: Source<'_>,
+        batch: &mut Batch,
+    ) {
+        if let Error::NoBytes(image) = error {
+            let misses = self.missed.entry(image).or_default();
+            if *misses == MISSES_SHOWN {
+                return;
+            }
+            *misses += 1;
+        }
+        let mut record = AuxtraceError::default();
+        let (pid, tid) = (source.task.pid, source.task.tid);
+        (record.cpu, record.thread, record.ip) = (source.cpu, ThreadId { pid, tid }, event.from);
+        record.time = (self.setup.is_timed).then(|| self.setup.clock.nanoseconds(event.time));
+        self.report(error, record, source.task, batch);
+    }
+
+    /// Reports the AUX record with this trailer, which says that a buffer was full.
+    pub fn loss(&mut self, trailer: &SampleId, task: &Task, batch: &mut Batch) {
+        let mut record = AuxtraceError::default();
+        record.cpu = trailer.cpu.map_or(-1, u32::cast_signed);
+        (record.thread, record.time) = (trailer.thread.unwrap_or(NO_THREAD), trailer.time);
+        self.report(Error::Lost, record, task, batch);
+    }
+
+    fn report(
+        &mut self,
+        error: Error,
+        record: AuxtraceError<'static>,
+        task: &Task,
+        batch: &mut Batch,
+    ) {
+        let is_hidden = match error {
+            Error::Overflow => self.itrace.hide_overflows,
+            Error::Lost => self.itrace.hide_lost,
+            _ => false,
+        };
+        if is_hidden || !self.itrace.errors {
+            return;
+        }
+        let (mut record, message) = (record, error.to_string());
+        (record.kind, record.code) = (INSTRUCTION_TRACE, error.code());
+        (record.time, record.message) = (record.time.or(Some(0)), message.as_bytes());
+        if let Ok(record) = self.encoder.record(&Body::AuxtraceError(record), 0, None) {
+            self.errors += 1;
+            let task = batch.add_task(task.clone());
+            batch.push_made(task, 0, None, |bytes| {
+                bytes.extend_from_slice(record.bytes())
+            });
+        }
+    }
+}
