@@ -26,13 +26,23 @@
 mod branches;
 mod collect;
 mod health;
+#[cfg(feature = "tracepoint")]
+mod fault;
 mod histogram;
 mod key;
 mod place;
 mod plan;
 mod profile;
 mod rank;
+#[cfg(feature = "tracepoint")]
+mod roster;
+#[cfg(feature = "tracepoint")]
+pub mod sched;
 mod sequences;
+#[cfg(feature = "tracepoint")]
+mod spread;
+#[cfg(feature = "tracepoint")]
+pub mod syscalls;
 mod totals;
 mod tree;
 
@@ -46,3 +56,9 @@ pub use plan::{Chains, Direction, NameTest, Plan, Unit};
 pub use profile::Profile;
 pub use totals::{EventTotals, Totals};
 pub use tree::{CallPath, CallTree, Frame, Share, Threshold};
+#[cfg(feature = "tracepoint")]
+pub use {
+    fault::Fault,
+    roster::{Member, Roster},
+    spread::Spread,
+};

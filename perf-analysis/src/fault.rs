@@ -1,0 +1,30 @@
+//! Why a tracepoint cannot be used.
+
+use perf_tracepoint::{Field, Format, OutOfRecord};
+
+/// What is wrong with a tracepoint's format, or with one of its samples.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Fault {
+    /// The format lacks a field that every kernel gives it.
+    #[error("the format of {event} has no field `{field}`")]
+    NoField {
+        /// The tracepoint, as `system:name`.
+        event: String,
+        /// The field.
+        field: &'static str,
+    },
+    /// A field lies outside the sample's payload.
+    #[error(transparent)]
+    OutOfRecord(#[from] OutOfRecord),
+    /// The sample has no CPU number, or one that no kernel has.
+    #[error("it has no CPU number below {}", crate::sched::MAX_CPUS)]
+    Cpu,
+}
+
+pub(crate) fn field(format: &Format, name: &'static str) -> Result<Field, Fault> {
+    format.field(name).cloned().ok_or_else(|| Fault::NoField {
+        event: format!("{}:{}", format.system(), format.name()),
+        field: name,
+    })
+}
