@@ -25,9 +25,9 @@
 
 mod branches;
 mod collect;
-mod health;
 #[cfg(feature = "tracepoint")]
 mod fault;
+mod health;
 mod histogram;
 mod key;
 mod place;

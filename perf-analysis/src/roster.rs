@@ -51,7 +51,13 @@ impl Default for Roster {
 
 impl Roster {
     /// The records that [`apply`](Self::apply) must be shown, in order with the samples.
-    pub const RECORDS: &[RecordKind] = &[RecordKind::COMM, RecordKind::FORK, RecordKind::EXIT, RecordKind::MMAP, RecordKind::MMAP2];
+    pub const RECORDS: &[RecordKind] = &[
+        RecordKind::COMM,
+        RecordKind::FORK,
+        RecordKind::EXIT,
+        RecordKind::MMAP,
+        RecordKind::MMAP2,
+    ];
 
     /// Follows a thread's start, renaming or exit, and gives its index. Other items do nothing.
     pub fn apply(&mut self, item: &Item<'_>) -> Option<usize> {

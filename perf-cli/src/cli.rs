@@ -73,6 +73,8 @@ pub enum Command {
     BuildidList(buildid_list::Args),
     /// Say how far a profile can be trusted, and what cures the rest
     Doctor(crate::doctor::Args),
+    /// Convert a recording to JSON or CTF
+    Data(Box<crate::data::Args>),
     /// List the events of a recording
     Evlist(evlist::Args),
     /// Copy a recording, adding build ids or JIT code, or rewriting it for an older perf
@@ -81,10 +83,16 @@ pub enum Command {
     Repair(crate::repair::Args),
     /// Summarize the samples of a recording
     Report(Box<report::Args>),
+    /// Show what the scheduler did
+    #[cfg(feature = "tracepoint")]
+    Sched(Box<crate::sched::Args>),
     /// Print the samples of a recording
     Script(Box<script::Args>),
     /// Run a workload to record
     Test(crate::workload::Args),
+    /// Print the system calls in a recording
+    #[cfg(feature = "tracepoint")]
+    Trace(Box<crate::trace::Args>),
     /// Print the version
     Version(version::Args),
 }
@@ -116,6 +124,10 @@ pub fn parse(words: impl IntoIterator<Item = OsString>) -> anyhow::Result<Invoca
 }
 
 fn unknown_command(name: &str) -> String {
+    #[cfg(not(feature = "tracepoint"))]
+    if matches!(name, "sched" | "trace") {
+        return format!("`{name}`: {}", crate::tracepoints::MISSING);
+    }
     if PERF_COMMANDS.split(' ').any(|known| known == name) {
         format!("ferf lacks perf's `{name}` command: see `ferf --help` for those it has")
     } else {

@@ -76,6 +76,18 @@ impl Context {
         Ok(Output::new(pager, self.progress.clone())?)
     }
 
+    /// Standard error, through the pager if both it and standard output are terminals.
+    #[cfg(feature = "tracepoint")]
+    pub fn error_output(&self) -> anyhow::Result<Output> {
+        use std::io::{self, IsTerminal};
+        use std::os::fd::AsFd;
+
+        let may_page = self.may_page && io::stdout().is_terminal();
+        let file = io::stderr().as_fd().try_clone_to_owned()?.into();
+        let pager = may_page.then(terminal::chosen_pager).flatten();
+        Ok(Output::to(file, pager, self.progress.clone()))
+    }
+
     /// Standard output, for the short listings that perf never pages.
     pub fn unpaged_output(&self) -> anyhow::Result<Output> {
         Ok(Output::new(None, self.progress.clone())?)

@@ -7,6 +7,7 @@ mod cli;
 mod compat;
 mod config;
 mod context;
+mod data;
 mod debuginfod;
 mod doctor;
 mod evlist;
@@ -18,14 +19,21 @@ mod inspect;
 mod options;
 mod reading;
 mod repair;
+#[cfg(feature = "tracepoint")]
+mod replay;
 mod report;
 mod rewrite;
+#[cfg(feature = "tracepoint")]
+mod sched;
 mod script;
+mod skipped;
 mod source_args;
 mod symbol_args;
 mod terminal;
 mod text;
 mod timings;
+#[cfg(feature = "tracepoint")]
+mod trace;
 #[cfg_attr(not(feature = "tracepoint"), path = "tracepoints/absent.rs")]
 mod tracepoints;
 mod version;
@@ -56,12 +64,17 @@ fn run() -> anyhow::Result<()> {
         Command::BuildidCache(args) => buildid_cache::run(args, &context),
         Command::BuildidList(args) => buildid_list::run(args, &context),
         Command::Doctor(args) => doctor::run(args, &context),
+        Command::Data(args) => data::run(*args, &context),
         Command::Evlist(args) => evlist::run(args, &context),
         Command::Inject(args) => inject::run(*args, &context),
         Command::Repair(args) => repair::run(args, &context),
         Command::Report(args) => report::run(*args, &context),
+        #[cfg(feature = "tracepoint")]
+        Command::Sched(args) => sched::run(*args, &context),
         Command::Script(args) => script::run(*args, &context),
         Command::Test(args) => workload::run(args, &context),
+        #[cfg(feature = "tracepoint")]
+        Command::Trace(args) => trace::run(*args, &context),
         Command::Version(args) => version::run(args, &context),
     };
     context.timings.print();

@@ -27,25 +27,39 @@ fn string(out: &mut Vec<u8>, text: &[u8]) {
 impl<'a> Object<'a> {
     fn new(out: &'a mut Vec<u8>, depth: usize) -> Self {
         out.push(b'{');
-        Self { out, depth, is_empty: true }
+        Self {
+            out,
+            depth,
+            is_empty: true,
+        }
     }
 
     fn key(&mut self, key: &str) -> &mut Vec<u8> {
-        new_line(self.out, !std::mem::take(&mut self.is_empty), self.depth + 1);
+        new_line(
+            self.out,
+            !std::mem::take(&mut self.is_empty),
+            self.depth + 1,
+        );
         string(self.out, key.as_bytes());
         self.out.extend_from_slice(b": ");
         self.out
     }
 
     fn number(&mut self, key: &str, value: impl itoa::Integer) {
-        self.key(key).extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+        self.key(key)
+            .extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
     }
 
     fn string(&mut self, key: &str, text: &[u8]) {
         string(self.key(key), text);
     }
 
-    fn array<T>(&mut self, key: &str, items: impl IntoIterator<Item = T>, mut write: impl FnMut(&mut Vec<u8>, T)) {
+    fn array<T>(
+        &mut self,
+        key: &str,
+        items: impl IntoIterator<Item = T>,
+        mut write: impl FnMut(&mut Vec<u8>, T),
+    ) {
         self.key(key).push(b'[');
         for (index, item) in items.into_iter().enumerate() {
             new_line(self.out, index > 0, self.depth + 2);
@@ -103,7 +117,11 @@ impl Encoder {
         }
         object.string("comm", &task.comm);
 
-        Frame::collect(sample.chain.iter().flat_map(|chain| chain.iter()), usize::MAX, &mut self.frames);
+        Frame::collect(
+            sample.chain.iter().flat_map(|chain| chain.iter()),
+            usize::MAX,
+            &mut self.frames,
+        );
         let own = sample.chain.is_none().then_some((sample.mode, sample.ip));
         let frames = self.frames.iter().map(|frame| (frame.mode, frame.ip));
         object.array("callchain", frames.chain(own), |out, (mode, ip)| {
@@ -143,7 +161,10 @@ impl<W: Write> Writer<W> {
         write_headers(document.key("headers"), metadata, captured_on);
         document.key("samples").push(b'[');
         out.write_all(text)?;
-        Ok(Self { out, is_empty: true })
+        Ok(Self {
+            out,
+            is_empty: true,
+        })
     }
 
     /// Writes whole samples, as encoders gave them.
@@ -161,7 +182,10 @@ impl<W: Write> Writer<W> {
 }
 
 fn write_headers(out: &mut Vec<u8>, metadata: &Metadata, captured_on: Option<&str>) {
-    let (features, layout) = (metadata.features(), metadata.file_layout().unwrap_or_default());
+    let (features, layout) = (
+        metadata.features(),
+        metadata.file_layout().unwrap_or_default(),
+    );
     let text = |feature| features.text(feature).ok().flatten();
     let mut headers = Object::new(out, 1);
     // perf counts its versions from 0, and a stream is always of the second.
@@ -171,7 +195,10 @@ fn write_headers(out: &mut Vec<u8>, metadata: &Metadata, captured_on: Option<&st
     }
     headers.number("data-offset", layout.data_offset);
     headers.number("data-size", layout.data_size);
-    headers.number("feat-offset", layout.data_offset.saturating_add(layout.data_size));
+    headers.number(
+        "feat-offset",
+        layout.data_offset.saturating_add(layout.data_size),
+    );
     headers.string("hostname", text(Feature::HOSTNAME).unwrap_or_default());
     headers.string("os-release", text(Feature::OSRELEASE).unwrap_or_default());
     headers.string("arch", text(Feature::ARCH).unwrap_or_default());
@@ -188,6 +215,10 @@ fn write_headers(out: &mut Vec<u8>, metadata: &Metadata, captured_on: Option<&st
         headers.number("real-time", clock.wall_clock);
     }
     headers.string("perf-version", text(Feature::VERSION).unwrap_or_default());
-    headers.array("cmdline", features.command_line().ok().flatten().unwrap_or_default(), string);
+    headers.array(
+        "cmdline",
+        features.command_line().ok().flatten().unwrap_or_default(),
+        string,
+    );
     headers.end();
 }

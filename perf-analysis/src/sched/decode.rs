@@ -36,7 +36,11 @@ impl Decoder {
     ///
     /// A wake-up is a `sched_waking` if that was recorded and `wakings` allows it, and else a
     /// `sched_wakeup`.
-    pub fn new(formats: &[Option<&Format>], wakings: bool, dialect: Dialect) -> Result<Self, Fault> {
+    pub fn new(
+        formats: &[Option<&Format>],
+        wakings: bool,
+        dialect: Dialect,
+    ) -> Result<Self, Fault> {
         let is_sched = |format: &&Format| format.system() == "sched";
         let mut recorded = formats.iter().flatten().copied().filter(is_sched);
         let wakeup = match wakings && recorded.any(|format| format.name() == "sched_waking") {

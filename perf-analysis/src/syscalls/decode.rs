@@ -28,7 +28,11 @@ impl Decoder {
     ///
     /// Calls come from `raw_syscalls`. Failing that, they come from the tracepoints of single
     /// calls whose entry and exit were both recorded.
-    pub fn new(events: &[Event], formats: &[Option<&Format>], runtime: bool) -> Result<Self, Fault> {
+    pub fn new(
+        events: &[Event],
+        formats: &[Option<&Format>],
+        runtime: bool,
+    ) -> Result<Self, Fault> {
         let recorded = formats.iter().flatten();
         let names: foldhash::HashSet<&str> = recorded
             .filter(|format| is_of_calls(format))
@@ -57,7 +61,10 @@ impl Decoder {
 
     /// Whether they are entries to system calls, or exits.
     pub fn reads_calls(&self, event: usize) -> bool {
-        matches!(self.0.get(event), Some(Some(Layout::Enter { .. } | Layout::Exit { .. })))
+        matches!(
+            self.0.get(event),
+            Some(Some(Layout::Enter { .. } | Layout::Exit { .. }))
+        )
     }
 
     /// What a sample says, if it is a step.

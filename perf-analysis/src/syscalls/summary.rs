@@ -38,7 +38,11 @@ impl Activity {
     pub fn calls(&self) -> Vec<(i32, &Calls)> {
         // Equal times are in perf's order, which is that of its hash of the number.
         let scrambled = |call: i32| (call as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let mut calls: Vec<_> = self.calls.iter().map(|(call, sums)| (*call, sums)).collect();
+        let mut calls: Vec<_> = self
+            .calls
+            .iter()
+            .map(|(call, sums)| (*call, sums))
+            .collect();
         let total = |sums: &Calls| sums.durations.total_milliseconds().to_bits();
         calls.sort_unstable_by_key(|(call, sums)| (total(sums), scrambled(*call)));
         calls.reverse();

@@ -15,6 +15,8 @@ use perf_format::{Metadata, SampleType};
 pub use lists::{Names, Ranges, numbers};
 pub use location::LocationFilter;
 pub use switch::Switch;
+#[cfg(feature = "tracepoint")]
+pub use {lists::ids, time::interval};
 
 /// The filters that `script` and `report` share.
 #[derive(Clone, Debug, Default, clap::Args)]

@@ -36,7 +36,8 @@ pub fn parse(text: &str, span: Option<(u64, u64)>, relative: bool) -> anyhow::Re
     Ok(Ranges::new(ranges))
 }
 
-fn interval(text: &str, origin: u64) -> anyhow::Result<(u64, u64)> {
+/// Reads one `START,STOP`, which counts from `origin`.
+pub fn interval(text: &str, origin: u64) -> anyhow::Result<(u64, u64)> {
     let ends = text.split_once(',');
     let (start, stop) = ends
         .and_then(|(start, stop)| nanoseconds(start).zip(nanoseconds(stop)))

@@ -10,7 +10,7 @@ mod gather;
 mod graph;
 mod labels;
 mod layout;
-mod paint;
+pub mod paint;
 mod print;
 mod rows;
 mod sections;

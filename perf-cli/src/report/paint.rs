@@ -41,6 +41,11 @@ impl Paint {
         Ok(Self(option.map_or(Ok(usual), read)?))
     }
 
+    #[cfg(feature = "tracepoint")]
+    pub fn is_on(self) -> bool {
+        self.0
+    }
+
     /// Appends what `text` writes in the colour of `percent`. Returns the length of that text.
     #[inline]
     pub fn with(self, out: &mut Vec<u8>, percent: f64, text: impl FnOnce(&mut Vec<u8>)) -> usize {

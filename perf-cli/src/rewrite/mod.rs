@@ -4,6 +4,7 @@ mod behind;
 mod interrupt;
 mod staged;
 mod target;
+mod text;
 
 use perf_format::write::{FileWriter, MAX_FEATURE_SIZE, Options, PipeWriter};
 use perf_format::{Body, Container, Error, Event, Feature, Features, Metadata, Record, RecordKind};
@@ -12,6 +13,7 @@ use self::behind::WriteBehind;
 pub use self::interrupt::Grace;
 pub use self::staged::{Staged, survive_size_limit};
 pub use self::target::Target;
+pub use self::text::{Existing, TextFile};
 use crate::terminal;
 
 /// perf 6.1 and 6.12 take this much from a stream's ATTR record, whatever size it states.

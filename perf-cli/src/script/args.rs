@@ -15,7 +15,7 @@ use crate::symbol_args::SymbolArgs;
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    pub(super) input: InputArgs,
+    pub input: InputArgs,
     #[command(flatten)]
     pub(super) symbols: SymbolArgs,
     #[command(flatten)]
@@ -92,7 +92,7 @@ pub struct Args {
     pub(super) show_info: bool,
     /// Print every record in hexadecimal and as text
     #[arg(short = 'D', long)]
-    pub(super) dump_raw_trace: bool,
+    pub dump_raw_trace: bool,
     /// The same, in the order of the file
     #[arg(long)]
     pub(super) dump_unsorted_raw_trace: bool,
@@ -101,7 +101,7 @@ pub struct Args {
     pub(super) debug_mode: bool,
     /// Say why a binary has no symbols
     #[arg(short, long, action = ArgAction::Count)]
-    pub(super) verbose: u8,
+    pub verbose: u8,
 }
 
 /// The records to print among the samples.

@@ -13,7 +13,7 @@ mod payload;
 mod places;
 mod plan;
 mod printer;
-mod put;
+pub mod put;
 
 use std::io::Write;
 use std::sync::Arc;

@@ -38,7 +38,11 @@ impl Output {
     /// `pager` is used only if standard output is a terminal.
     pub fn new(pager: Option<OsString>, progress: Progress) -> io::Result<Self> {
         // std's `Stdout` would search every write for its last newline, and split it there.
-        let file = stdout_file()?;
+        Ok(Self::to(stdout_file()?, pager, progress))
+    }
+
+    /// The same for any file. A pager still writes to standard output.
+    pub fn to(file: File, pager: Option<OsString>, progress: Progress) -> Self {
         let screen = file.is_terminal().then(|| Screen {
             escaper: Escaper::default(),
             progress,
@@ -46,7 +50,7 @@ impl Output {
             pager: None,
         });
         let sink = Sink { file, screen };
-        Ok(Self(BufWriter::with_capacity(BUFFER_SIZE, sink)))
+        Self(BufWriter::with_capacity(BUFFER_SIZE, sink))
     }
 
     /// Writes a control sequence of ferf's own, which is not escaped.

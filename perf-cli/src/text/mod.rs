@@ -96,6 +96,18 @@ pub fn number_ranges(numbers: impl IntoIterator<Item = i64>) -> String {
     runs.collect::<Vec<_>>().join(",")
 }
 
+/// What `perf record -k` calls a `CLOCK_*` value.
+pub fn clock_name(id: u32) -> &'static str {
+    match id {
+        0 => "realtime",
+        1 => "monotonic",
+        4 => "monotonic_raw",
+        7 => "boottime",
+        11 => "tai",
+        _ => "(not found)",
+    }
+}
+
 /// `time` in this machine's zone, by a `strftime` format.
 pub fn local_time(time: jiff::Timestamp, format: &str) -> String {
     time.to_zoned_datetime(jiff::tz::TimeZone::system())

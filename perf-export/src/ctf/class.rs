@@ -19,7 +19,14 @@ pub(super) enum Integer {
 }
 
 impl Integer {
-    pub const ALL: [Self; 6] = [Self::S32, Self::U32, Self::Hex32, Self::S64, Self::U64, Self::Hex64];
+    pub const ALL: [Self; 6] = [
+        Self::S32,
+        Self::U32,
+        Self::Hex32,
+        Self::S64,
+        Self::U64,
+        Self::Hex64,
+    ];
 
     /// As in perf, a `long` without a sign is taken for an address.
     fn of(field: &Field) -> Self {
@@ -60,7 +67,9 @@ pub(super) fn put_string(out: &mut Vec<u8>, text: &[u8]) {
     for (start, end, character) in text.char_indices() {
         let bytes = &text[start..end];
         if character.is_control() || !bytes.is_utf8() {
-            bytes.iter().for_each(|byte| drop(write!(out, "\\x{byte:02x}")));
+            bytes
+                .iter()
+                .for_each(|byte| drop(write!(out, "\\x{byte:02x}")));
         } else {
             out.extend_from_slice(bytes);
         }
@@ -94,7 +103,9 @@ impl Type {
         match self {
             Self::Integer(integer) => integer.put(out, field.integer(raw)?),
             Self::String => put_string(out, field.string(raw)?),
-            Self::Array(integer, _) => (field.array(raw)?.iter()).for_each(|value| integer.put(out, value)),
+            Self::Array(integer, _) => {
+                (field.array(raw)?.iter()).for_each(|value| integer.put(out, value))
+            }
             Self::Sequence(integer) => integer.put_all(out, field.array(raw)?.iter()),
         }
         Ok(())
@@ -121,7 +132,9 @@ impl Class {
     /// Adds a member. The count of a sequence is named `NAME_len`.
     pub fn add(&mut self, name: &str, kind: Type) {
         let (kind, length) = match kind {
-            Type::Sequence(integer) => return self.add_sequence(&format!("{name}_len"), name, integer),
+            Type::Sequence(integer) => {
+                return self.add_sequence(&format!("{name}_len"), name, integer);
+            }
             Type::String => ("string".into(), String::new()),
             Type::Integer(integer) => (format!("{integer:?}"), String::new()),
             Type::Array(integer, length) => (format!("{integer:?}"), format!("[{length}]")),
@@ -138,10 +151,15 @@ impl Class {
 
     /// Readers drop one leading underscore, which keeps a name from being taken for a keyword.
     fn identifier(&mut self, name: &str) -> String {
-        let plain = format!("_{}", name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
+        let plain = format!(
+            "_{}",
+            name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+        );
         let numbered = (1..).map(|number| format!("{plain}_dupl_{number}"));
         let mut names = std::iter::once(plain.clone()).chain(numbered);
-        names.find(|name| self.taken.insert(name.clone())).unwrap_or_default()
+        names
+            .find(|name| self.taken.insert(name.clone()))
+            .unwrap_or_default()
     }
 }
 

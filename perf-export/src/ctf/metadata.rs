@@ -78,11 +78,23 @@ impl Schema {
         text
     }
 
-    fn write_metadata(&self, out: &mut String, metadata: &Metadata, clock: Clock<'_>) -> std::fmt::Result {
+    fn write_metadata(
+        &self,
+        out: &mut String,
+        metadata: &Metadata,
+        clock: Clock<'_>,
+    ) -> std::fmt::Result {
         for integer in Integer::ALL {
             let signed = matches!(integer, Integer::S32 | Integer::S64);
-            let base = if matches!(integer, Integer::Hex32 | Integer::Hex64) { 16 } else { 10 };
-            let layout = format!("size = {}; align = 8; signed = {signed}; base = {base};", 8 * integer.size());
+            let base = if matches!(integer, Integer::Hex32 | Integer::Hex64) {
+                16
+            } else {
+                10
+            };
+            let layout = format!(
+                "size = {}; align = 8; signed = {signed}; base = {base};",
+                8 * integer.size()
+            );
             writeln!(out, "typealias integer {{ {layout} }} := {integer:?};")?;
         }
 
@@ -98,18 +110,34 @@ impl Schema {
             // Trace Compass chooses its analyses by this.
             ("tracer_name", Some(b"perf")),
         ] {
-            value.map_or(Ok(()), |value| writeln!(out, "\t{name} = {};", quoted(value)))?;
+            value.map_or(Ok(()), |value| {
+                writeln!(out, "\t{name} = {};", quoted(value))
+            })?;
         }
         writeln!(out, "}};\n\nclock {{\n\tname = perf_clock;")?;
-        writeln!(out, "\tdescription = {};", quoted(clock.description.as_bytes()))?;
-        writeln!(out, "\tfreq = {SECOND};\n\tprecision = 10;\n\tabsolute = TRUE;")?;
+        writeln!(
+            out,
+            "\tdescription = {};",
+            quoted(clock.description.as_bytes())
+        )?;
+        writeln!(
+            out,
+            "\tfreq = {SECOND};\n\tprecision = 10;\n\tabsolute = TRUE;"
+        )?;
         writeln!(out, "\toffset_s = {};", clock.offset.div_euclid(SECOND))?;
         writeln!(out, "\toffset = {};\n}};", clock.offset.rem_euclid(SECOND))?;
         out.push_str(STREAMS);
 
         for (id, class) in self.classes.iter().enumerate() {
-            writeln!(out, "\nevent {{\n\tid = {id};\n\tname = {};", quoted(&class.name))?;
-            writeln!(out, "\tstream_id = 0;\n\tfields := struct {{\n{class}\t}};\n}};")?;
+            writeln!(
+                out,
+                "\nevent {{\n\tid = {id};\n\tname = {};",
+                quoted(&class.name)
+            )?;
+            writeln!(
+                out,
+                "\tstream_id = 0;\n\tfields := struct {{\n{class}\t}};\n}};"
+            )?;
         }
         Ok(())
     }

@@ -50,7 +50,12 @@ fn unframe<'a>(bytes: &mut &'a [u8]) -> Option<Framed<'a>> {
     let (payload, rest) = rest.split_at_checked(u64::from_le_bytes(*size) as usize)?;
     *bytes = rest;
     let (cpu, time) = (u32::from_le_bytes(*cpu), u64::from_le_bytes(*time));
-    Some(Framed { cpu, class, time, payload })
+    Some(Framed {
+        cpu,
+        class,
+        time,
+        payload,
+    })
 }
 
 #[derive(Debug, Default)]
@@ -69,7 +74,11 @@ impl Stream {
         let mut file = File::options().create(true).append(true).open(path)?;
         let bits = 8 * (PACKET_HEAD + self.events.len()) as u64;
         let mut head = [MAGIC, 0].map(u32::to_le_bytes).concat();
-        head.extend([self.begin, self.end, bits, bits].map(u64::to_le_bytes).concat());
+        head.extend(
+            [self.begin, self.end, bits, bits]
+                .map(u64::to_le_bytes)
+                .concat(),
+        );
         head.extend(cpu.to_le_bytes());
         file.write_all(&head)?;
         file.write_all(&self.events)?;

@@ -5,18 +5,9 @@ use jiff::Timestamp;
 use perf_format::{Error, Features};
 
 use super::{FeatureText, local_time};
-use crate::text::{events, join, put, putf};
+use crate::text::{clock_name, events, join, put, putf};
 
 const SECOND: u64 = 1_000_000_000;
-
-/// The `CLOCK_*` values that `perf record -k` has names for.
-const CLOCKS: [(u32, &str); 5] = [
-    (0, "realtime"),
-    (1, "monotonic"),
-    (4, "monotonic_raw"),
-    (7, "boottime"),
-    (11, "tai"),
-];
 
 pub fn command_line(out: &mut Vec<u8>, features: &Features) -> Result<(), Error> {
     let words = features.command_line()?.unwrap_or_default();
@@ -73,8 +64,7 @@ pub fn clock(out: &mut Vec<u8>, features: &Features) -> Result<(), Error> {
         put!(out, "# reference time disabled\n");
         return Ok(());
     };
-    let known = CLOCKS.iter().find(|(id, _)| *id == clock.clock_id);
-    let name = known.map_or("(not found)", |(_, name)| name);
+    let name = clock_name(clock.clock_id);
     let instant = Timestamp::from_nanosecond(clock.wall_clock.into()).unwrap_or_default();
     let (date, wall) = (
         local_time(instant, "%F %T%.6f"),
