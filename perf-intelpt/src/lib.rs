@@ -5,6 +5,7 @@ mod cache;
 mod clock;
 mod code;
 mod config;
+pub mod encode;
 mod event;
 mod flow;
 pub mod packet;
