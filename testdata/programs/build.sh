@@ -43,3 +43,8 @@ x86_64-w64-mingw32-gcc -O0 -nostdlib -fno-ident -Wall -e start windows.c -o $bin
 x86_64-w64-mingw32-objcopy --only-keep-debug $bin/windows.exe $bin/.debug/windows.debug
 x86_64-w64-mingw32-objcopy --strip-all --add-gnu-debuglink=$bin/.debug/windows.debug \
     $bin/windows.exe $bin/windows-stripped.exe
+
+traced="-nostdlib -static -Wl,--build-id=sha1,-z,noexecstack traced.S"
+cc $traced -Wl,-z,noseparate-code -o $bin/traced
+cc $traced -Wl,-z,noseparate-code -m32 -o $bin/traced32
+cc $traced -Wl,-e,_text,-Ttext=0xffffffff81000000 -DKERNEL -o $bin/traced-kernel

@@ -5,6 +5,7 @@ mod fixtures;
 mod perf;
 mod process;
 mod snapshots;
+mod trace;
 
 use clap::Parser;
 

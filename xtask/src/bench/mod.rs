@@ -4,6 +4,7 @@ mod inputs;
 mod jit_map;
 mod measure;
 mod table;
+mod trace;
 
 use std::fs;
 use std::path::{self, Path, PathBuf};
@@ -30,11 +31,13 @@ pub struct Options {
     #[arg(long, default_value_t = 3, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
     /// The recordings and commands to run. [default: all]
-    #[arg(long, value_delimiter = ',', value_parser = ["flat", "fp", "zstd", "build", "script", "report", "inject"])]
+    #[arg(long, value_delimiter = ',', value_parser = ["flat", "fp", "zstd", "build", "trace", "script", "report", "inject"])]
     only: Vec<String>,
     /// Time this binary, and build none.
     #[arg(long, value_name = "PATH")]
     ferf: Option<PathBuf>,
+    #[command(flatten)]
+    trace: trace::Options,
 }
 
 const COMMANDS: [&[&str]; 3] = [
@@ -52,7 +55,9 @@ pub fn run(options: &Options) -> Result<()> {
     let default_dir = process::workspace().join("target/bench");
     let dir = path::absolute(options.dir.as_ref().unwrap_or(&default_dir))?;
     fs::create_dir_all(&dir)?;
-    let inputs = chosen(&inputs::ALL, |input| input.name, &options.only);
+    let mut inputs = chosen(&inputs::ALL, |input| input.name, &options.only);
+    let is_named = |name: &str| options.only.iter().any(|word| word == name);
+    inputs.retain(|input| is_named(input.name) || !is_named("trace"));
     for input in &inputs {
         input.record_if_missing(&perfs[0].program, &dir, options.scale)?;
     }
@@ -76,6 +81,9 @@ pub fn run(options: &Options) -> Result<()> {
             println!("{}", verdict.text);
             misses += usize::from(!verdict.is_met);
         }
+    }
+    if options.only.is_empty() || is_named("trace") {
+        misses += trace::run(options, &dir, &ferf, &perfs)?;
     }
     ensure!(misses == 0, "targets missed: {misses}");
     Ok(())
