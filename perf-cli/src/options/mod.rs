@@ -13,6 +13,9 @@
 //!
 //! An option declared as `no-x` is negated by `--x`. An exact name always wins, so a command can
 //! give `--no-x` a meaning of its own by declaring it.
+//!
+//! A positional with `trailing_var_arg` is a program to run: options end at its first word. If the
+//! command has subcommands too, that word names one unless `--` comes before it.
 
 mod names;
 #[cfg(test)]
@@ -86,20 +89,19 @@ fn rewrite(
         words,
         given: Vec::new(),
     };
-    let operands = options.read()?;
+    let (operands, name) = options.read()?;
     plain.extend(options.given.into_iter().map(|(_, word)| word));
-    let Some(first) = operands.first() else {
-        return Ok(());
-    };
-    if !command.has_subcommands() {
+    if !operands.is_empty() {
         plain.push("--".into());
         plain.extend(operands);
-        return Ok(());
     }
-    let Some(subcommand) = command.find_subcommand(first) else {
-        return Err(unknown_command(&first.to_string_lossy()));
+    let Some(name) = name else {
+        return Ok(());
     };
-    plain.extend(operands);
+    let Some(subcommand) = command.find_subcommand(&name) else {
+        return Err(unknown_command(&name.to_string_lossy()));
+    };
+    plain.push(name);
     rewrite(subcommand, words, plain, unknown_command)
 }
 
@@ -111,20 +113,27 @@ struct Options<'a> {
 }
 
 impl<'a> Options<'a> {
-    /// Reads up to the end or a subcommand's name, and returns the words that are not options.
-    fn read(&mut self) -> Result<Vec<OsString>, String> {
-        let mut operands = Vec::new();
+    /// Reads up to the end or a subcommand's name, and returns the operands and that name.
+    fn read(&mut self) -> Result<(Vec<OsString>, Option<OsString>), String> {
+        let (command, mut operands) = (self.command, Vec::new());
+        let runs_program = command.get_positionals().any(Arg::is_trailing_var_arg_set);
+        let needs_subcommand = command.has_subcommands() && !runs_program;
         while let Some(word) = self.words.pop_front() {
             match word.as_bytes() {
-                b"--" if self.command.has_subcommands() => {}
+                b"--" if needs_subcommand => {}
                 b"--" => operands.extend(self.words.drain(..)),
                 [b'-', b'-', long @ ..] => self.long(long)?,
                 [b'-', shorts @ ..] if !shorts.is_empty() => self.shorts(shorts)?,
-                _ if self.command.has_subcommands() => return Ok(vec![word]),
+                _ if needs_subcommand || command.find_subcommand(&word).is_some() => {
+                    return Ok((operands, Some(word)));
+                }
+                _ if runs_program => {
+                    operands.extend([word].into_iter().chain(self.words.drain(..)))
+                }
                 _ => operands.push(word),
             }
         }
-        Ok(operands)
+        Ok((operands, None))
     }
 
     fn long(&mut self, word: &[u8]) -> Result<(), String> {

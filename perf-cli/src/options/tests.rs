@@ -113,3 +113,25 @@ fn help_shows_a_three_state_switch_without_a_value() {
         "{help}"
     );
 }
+
+#[test]
+fn options_end_where_a_program_starts() {
+    let runner = |name| {
+        let verbose = clap::Arg::new("v").short('v').action(ArgAction::SetTrue);
+        let program = clap::Arg::new("program")
+            .num_args(1..)
+            .trailing_var_arg(true);
+        clap::Command::new(name).args([verbose, program])
+    };
+    let read = |line: &str| {
+        let mut command = runner("stat").subcommand(runner("record"));
+        let words = line.split(' ').map(Into::into);
+        let matches = super::parse(&mut command, words, str::to_owned).unwrap();
+        let (name, matches) = matches.subcommand().unwrap_or(("stat", &matches));
+        let program: Vec<String> = matches.get_many("program").unwrap().cloned().collect();
+        format!("{name} {} {}", matches.get_flag("v"), program.join(" "))
+    };
+    assert_eq!(read("ls -v -- record"), "stat false ls -v -- record");
+    assert_eq!(read("record -v ls --help"), "record true ls --help");
+    assert_eq!(read("-v -- record -x"), "stat true record -x");
+}

@@ -40,6 +40,9 @@ pub fn parse_branch_filter(list: &str) -> Result<B, Error> {
         };
         filter |= known.ok_or_else(unknown)?.1;
     }
-    filter.set(B::ANY, filter.contains(B::ANY) || (B::USER | B::KERNEL | B::HV).contains(filter));
+    filter.set(
+        B::ANY,
+        filter.contains(B::ANY) || (B::USER | B::KERNEL | B::HV).contains(filter),
+    );
     Ok(filter)
 }

@@ -25,7 +25,12 @@ impl Catalog {
     pub fn running() -> Self {
         let sysfs = std::env::var_os("SYSFS_PATH").filter(|path| !path.is_empty());
         let mounts = ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"];
-        let mounted = |root: &&str| Path::new(root).join("events").try_exists().unwrap_or(*root == mounts[0]);
+        let mounted = |root: &&str| {
+            Path::new(root)
+                .join("events")
+                .try_exists()
+                .unwrap_or(*root == mounts[0])
+        };
         let tracefs = mounts.into_iter().find(mounted).unwrap_or(mounts[0]);
         Self::at(sysfs.unwrap_or("/sys".into()), tracefs)
     }
@@ -55,7 +60,10 @@ impl Catalog {
 
     /// The subsystem and the name of every tracepoint, sorted.
     pub fn tracepoints(&self) -> Result<Vec<(String, String)>, Error> {
-        let mut all = self.tracepoints.matching("*", "*").map_err(Error::Invalid)?;
+        let mut all = self
+            .tracepoints
+            .matching("*", "*")
+            .map_err(Error::Invalid)?;
         all.sort_unstable();
         Ok(all)
     }
@@ -77,7 +85,9 @@ impl Catalog {
         for event in &item.events {
             events.extend(self.resolve(event).map_err(about(event.text))?);
             if all.len() + events.len() > MAX_EVENTS {
-                return Err(Error::Invalid(format!("there are more than {MAX_EVENTS} events")));
+                return Err(Error::Invalid(format!(
+                    "there are more than {MAX_EVENTS} events"
+                )));
             }
         }
         if let Some(group) = &item.group {

@@ -49,7 +49,12 @@ const CACHES: [(&[&str], &[u64]); 7] = [
 const OPERATIONS: [&[&str]; 3] = [
     &["load", "loads", "read"],
     &["store", "stores", "write"],
-    &["prefetch", "prefetches", "speculative-read", "speculative-load"],
+    &[
+        "prefetch",
+        "prefetches",
+        "speculative-read",
+        "speculative-load",
+    ],
 ];
 const RESULTS: [&[&str]; 2] = [&["refs", "Reference", "ops", "access"], &["misses", "miss"]];
 
@@ -96,7 +101,10 @@ impl Generic {
         for (cache, (names, operations)) in (0..).zip(CACHES) {
             for &operation in operations {
                 let (name, words) = (names[0], OPERATIONS[operation as usize]);
-                let names = [format!("{name}-{}", words[1]), format!("{name}-{}-misses", words[0])];
+                let names = [
+                    format!("{name}-{}", words[1]),
+                    format!("{name}-{}-misses", words[0]),
+                ];
                 all.extend((0..).zip(names).map(|(result, name)| Self {
                     names: vec![name],
                     kind: EventType::HW_CACHE,
@@ -128,7 +136,9 @@ impl Generic {
     pub fn selector(&self) -> Selector {
         let mut event = Selector::new(&self.names[0], self.kind, self.config);
         match (self.kind, self.config) {
-            (EventType::SOFTWARE, 0 | 1) => (event.unit, event.scale) = (Some("msec".into()), Some(1e-6)),
+            (EventType::SOFTWARE, 0 | 1) => {
+                (event.unit, event.scale) = (Some("msec".into()), Some(1e-6))
+            }
             (TOOL, _) => event.unit = Some("ns".into()),
             _ => {}
         }
@@ -169,5 +179,7 @@ fn take_word<'a>(text: &'a str, rows: &[&[&str]]) -> Option<(u64, &'a str)> {
         let is_whole = rest.is_empty() || rest.starts_with('-');
         (is_whole && start.eq_ignore_ascii_case(word)).then_some(rest)
     };
-    (0..).zip(rows).find_map(|(row, words)| Some((row, words.iter().find_map(after)?)))
+    (0..)
+        .zip(rows)
+        .find_map(|(row, words)| Some((row, words.iter().find_map(after)?)))
 }

@@ -7,7 +7,10 @@ use super::Selector;
 /// Events that fit anywhere, such as software events, stay in the first part that is not uncore.
 pub(super) fn split(events: Vec<Selector>, name: Option<&str>) -> Vec<Selector> {
     let hardware = |event: &Selector| event.cpus.as_ref().and(event.pmu.clone());
-    let first_core = events.iter().filter(|it| !it.machine_wide).find_map(hardware);
+    let first_core = events
+        .iter()
+        .filter(|it| !it.machine_wide)
+        .find_map(hardware);
     let mut parts: Vec<(Option<String>, Vec<Selector>)> = Vec::new();
     for mut event in events {
         let key = hardware(&event).or_else(|| first_core.clone());
@@ -24,7 +27,8 @@ pub(super) fn split(events: Vec<Selector>, name: Option<&str>) -> Vec<Selector> 
     }
     for (_, part) in &mut parts {
         let cpus = part.iter().find_map(|event| event.cpus.clone());
-        part.iter_mut().for_each(|event| event.cpus.clone_from(&cpus));
+        part.iter_mut()
+            .for_each(|event| event.cpus.clone_from(&cpus));
     }
     parts.into_iter().flat_map(|part| part.1).collect()
 }

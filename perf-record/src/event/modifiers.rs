@@ -9,11 +9,16 @@ const LETTERS: &str = "ukhGHIpPSDeWX";
 const LACKING: &str = "bR";
 const MAX_PRECISION: u8 = 3;
 
-const LEVELS: [(char, F); 3] = [('u', F::EXCLUDE_USER), ('k', F::EXCLUDE_KERNEL), ('h', F::EXCLUDE_HV)];
+const LEVELS: [(char, F); 3] = [
+    ('u', F::EXCLUDE_USER),
+    ('k', F::EXCLUDE_KERNEL),
+    ('h', F::EXCLUDE_HV),
+];
 const SIDES: [(char, F); 2] = [('G', F::EXCLUDE_GUEST), ('H', F::EXCLUDE_HOST)];
 
 pub(super) fn could_be(word: &str) -> bool {
-    word.chars().all(|letter| LETTERS.contains(letter) || LACKING.contains(letter))
+    word.chars()
+        .all(|letter| LETTERS.contains(letter) || LACKING.contains(letter))
 }
 
 /// Adds to the modifiers that an event has, so those of its group come after its own.
@@ -30,7 +35,9 @@ pub(super) fn apply(letters: &str, event: &mut Selector) -> Result<(), String> {
             }
             'G' | 'H' => include(letter, &SIDES, &mut attr.flags, false),
             'I' => attr.flags |= F::EXCLUDE_IDLE,
-            'p' if attr.precise_ip == MAX_PRECISION => return Err("the highest precision is `ppp`".into()),
+            'p' if attr.precise_ip == MAX_PRECISION => {
+                return Err("the highest precision is `ppp`".into());
+            }
             'p' => attr.precise_ip += 1,
             'P' => event.most_precise = true,
             'S' => event.sample_read = true,
@@ -41,8 +48,14 @@ pub(super) fn apply(letters: &str, event: &mut Selector) -> Result<(), String> {
             'e' => attr.flags |= F::EXCLUSIVE,
             // It keeps perf from moving an event into the group before it, which is never done here.
             'X' => {}
-            _ if LACKING.contains(letter) => return Err(format!("the modifier `{letter}` is not supported")),
-            _ => return Err(format!("`{letter}` is not a modifier: use the letters {LETTERS}")),
+            _ if LACKING.contains(letter) => {
+                return Err(format!("the modifier `{letter}` is not supported"));
+            }
+            _ => {
+                return Err(format!(
+                    "`{letter}` is not a modifier: use the letters {LETTERS}"
+                ));
+            }
         }
     }
     Ok(())
@@ -54,5 +67,9 @@ fn include(letter: char, kind: &[(char, F)], flags: &mut F, is_narrowed: bool) {
     if !is_narrowed && !flags.intersects(all) {
         *flags |= all;
     }
-    *flags -= kind.iter().filter(|it| it.0 == letter).map(|it| it.1).collect();
+    *flags -= kind
+        .iter()
+        .filter(|it| it.0 == letter)
+        .map(|it| it.1)
+        .collect();
 }

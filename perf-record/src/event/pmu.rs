@@ -51,7 +51,9 @@ impl Format {
         let (word, ranges) = text.split_once(':')?;
         let word = CONFIG_WORDS.iter().position(|it| *it == word)?;
         let bits = cpus::parse(ranges).ok()?.into_iter();
-        let mask = bits.map(|bit| 1_u64.checked_shl(bit)).sum::<Option<u64>>()?;
+        let mask = bits
+            .map(|bit| 1_u64.checked_shl(bit))
+            .sum::<Option<u64>>()?;
         Some(Self { word, mask })
     }
 
@@ -62,7 +64,10 @@ impl Format {
     /// Spreads a value over the bits of the mask, from the lowest up.
     pub fn spread(self, value: u64) -> u64 {
         let places = (0..u64::BITS).filter(|place| self.mask >> place & 1 == 1);
-        places.enumerate().map(|(bit, place)| (value >> bit & 1) << place).sum()
+        places
+            .enumerate()
+            .map(|(bit, place)| (value >> bit & 1) << place)
+            .sum()
     }
 }
 
@@ -86,34 +91,53 @@ impl Pmu {
 
     /// The bits of `config` that a term sets, unless there is no such term or it sets another word.
     pub fn format_mask(&self, term: &str) -> Option<u64> {
-        self.format(term).filter(|it| it.word == 0).map(|it| it.mask)
+        self.format(term)
+            .filter(|it| it.word == 0)
+            .map(|it| it.mask)
     }
 
     /// Its own terms, by name, each with the largest value that it takes.
     pub fn terms(&self) -> Vec<(String, u64)> {
         let with_max = |name: String| self.format(&name).map(|format| (name, format.max()));
-        self.names_in("format").into_iter().filter_map(with_max).collect()
+        self.names_in("format")
+            .into_iter()
+            .filter_map(with_max)
+            .collect()
     }
 
     /// What it says that it can do, by name.
     pub fn caps(&self) -> Vec<(String, String)> {
         let with_value = |name: String| self.file("caps", &name).map(|value| (name, value));
-        self.names_in("caps").into_iter().filter_map(with_value).collect()
+        self.names_in("caps")
+            .into_iter()
+            .filter_map(with_value)
+            .collect()
     }
 
     /// Its events, by name.
     pub fn aliases(&self) -> Vec<Alias> {
-        self.alias_names().filter_map(|name| self.exact_alias(name)).collect()
+        self.alias_names()
+            .filter_map(|name| self.exact_alias(name))
+            .collect()
     }
 
     pub(super) fn alias_names(&self) -> impl Iterator<Item = String> {
-        let is_property = |name: &str| [".unit", ".scale", ".per-pkg", ".snapshot"].iter().any(|it| name.ends_with(it));
-        self.names_in("events").into_iter().filter(move |name| !is_property(name))
+        let is_property = |name: &str| {
+            [".unit", ".scale", ".per-pkg", ".snapshot"]
+                .iter()
+                .any(|it| name.ends_with(it))
+        };
+        self.names_in("events")
+            .into_iter()
+            .filter(move |name| !is_property(name))
     }
 
     /// Its event with this name, in either case.
     pub(super) fn alias(&self, name: &str) -> Option<Alias> {
-        self.exact_alias(self.alias_names().find(|it| it.eq_ignore_ascii_case(name))?)
+        self.exact_alias(
+            self.alias_names()
+                .find(|it| it.eq_ignore_ascii_case(name))?,
+        )
     }
 
     fn exact_alias(&self, name: String) -> Option<Alias> {
@@ -137,7 +161,8 @@ impl Pmu {
         }
         // A few letters from a to f are more likely to be part of a name than an address.
         let is_number = |part: &str| {
-            part.chars().all(|it| it.is_ascii_digit() || (it.is_ascii_hexdigit() && part.len() > 2))
+            part.chars()
+                .all(|it| it.is_ascii_digit() || (it.is_ascii_hexdigit() && part.len() > 2))
         };
         let is_match = |name: &str| {
             let suffix = short(name).strip_prefix(short(pattern));
@@ -177,8 +202,13 @@ impl Pmu {
     }
 
     fn names_in(&self, directory: &str) -> Vec<String> {
-        let entries = fs::read_dir(self.path.join(directory)).into_iter().flatten().flatten();
-        let mut names: Vec<String> = entries.filter_map(|it| it.file_name().into_string().ok()).collect();
+        let entries = fs::read_dir(self.path.join(directory))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut names: Vec<String> = entries
+            .filter_map(|it| it.file_name().into_string().ok())
+            .collect();
         names.sort_unstable();
         names
     }

@@ -18,28 +18,42 @@ type Resolved = Result<Vec<Selector>, String>;
 impl Catalog {
     pub(super) fn resolve(&self, event: &Event<'_>) -> Resolved {
         let mut events = match event.source {
-            Source::Breakpoint { address, length, access } => {
-                with_terms(vec![breakpoint(event.text, address, length, access)?], event)?
-            }
+            Source::Breakpoint {
+                address,
+                length,
+                access,
+            } => with_terms(
+                vec![breakpoint(event.text, address, length, access)?],
+                event,
+            )?,
             Source::Name(name) => self.by_name(name, event)?,
             Source::Pair(first, second) => match (syntax::number(first), syntax::number(second)) {
                 (Some(kind), Some(config)) => {
                     let kind = kind.try_into().map_err(|_| "a type has 32 bits")?;
-                    with_terms(vec![Selector::new(event.text, EventType(kind), config)], event)?
+                    with_terms(
+                        vec![Selector::new(event.text, EventType(kind), config)],
+                        event,
+                    )?
                 }
                 _ if self.is_tracepoint(first, second, event) => {
                     with_terms(self.tracepoints.select(first, second)?, event)?
                 }
                 _ => {
                     let source = Source::Name(first);
-                    return self.resolve(&Event { source, modifiers: second, ..event.clone() });
+                    return self.resolve(&Event {
+                        source,
+                        modifiers: second,
+                        ..event.clone()
+                    });
                 }
             },
         };
         if event.modifiers.contains('W') {
             return Err("`W` is for groups, as in `{a,b}:W`".into());
         }
-        events.iter_mut().try_for_each(|it| modifiers::apply(event.modifiers, it))?;
+        events
+            .iter_mut()
+            .try_for_each(|it| modifiers::apply(event.modifiers, it))?;
         Ok(events)
     }
 
@@ -55,14 +69,26 @@ impl Catalog {
         let generic = Generic::named(name);
         if let Some(generic) = generic.as_ref().filter(|it| !it.is_hardware()) {
             let name = event.text.into();
-            return with_terms(vec![Selector { name, ..generic.selector() }], event);
+            return with_terms(
+                vec![Selector {
+                    name,
+                    ..generic.selector()
+                }],
+                event,
+            );
         }
         let given = event.terms.as_deref().unwrap_or_default();
-        let pmus = if event.terms.is_some() { self.pmus_named(name) } else { Vec::new() };
+        let pmus = if event.terms.is_some() {
+            self.pmus_named(name)
+        } else {
+            Vec::new()
+        };
         if !pmus.is_empty() {
-            return self.on_each(&pmus, given, |pmu| match pmu.is_core && pmu.name != name && self.is_hybrid() {
-                true => format!("{}{}", pmu.name, &event.text[name.len()..]),
-                false => event.text.into(),
+            return self.on_each(&pmus, given, |pmu| {
+                match pmu.is_core && pmu.name != name && self.is_hybrid() {
+                    true => format!("{}{}", pmu.name, &event.text[name.len()..]),
+                    false => event.text.into(),
+                }
             });
         }
 
@@ -70,10 +96,18 @@ impl Catalog {
             (Some(generic), _) => Some((generic.kind, generic.config)),
             (None, raw) => raw.map(|config| (EventType::RAW, config)),
         };
-        let has_it = |pmu: &&Pmu| if plain.is_some() { pmu.is_core } else { pmu.alias(name).is_some() };
+        let has_it = |pmu: &&Pmu| {
+            if plain.is_some() {
+                pmu.is_core
+            } else {
+                pmu.alias(name).is_some()
+            }
+        };
         let pmus: Vec<&Pmu> = self.pmus().iter().filter(has_it).collect();
         match plain {
-            Some((kind, config)) if pmus.is_empty() => with_terms(vec![Selector::new(event.text, kind, config)], event),
+            Some((kind, config)) if pmus.is_empty() => {
+                with_terms(vec![Selector::new(event.text, kind, config)], event)
+            }
             None if pmus.is_empty() => Err(self.unknown(name, event.terms.is_some())),
             _ => {
                 let terms = [&[Term { name, value: None }], given].concat();
@@ -88,7 +122,11 @@ impl Catalog {
     fn pmus_named(&self, name: &str) -> Vec<&Pmu> {
         match self.pmus().iter().find(|pmu| pmu.name == name) {
             Some(pmu) => vec![pmu],
-            None => self.pmus().iter().filter(|pmu| pmu.answers_to(name)).collect(),
+            None => self
+                .pmus()
+                .iter()
+                .filter(|pmu| pmu.answers_to(name))
+                .collect(),
         }
     }
 
@@ -97,7 +135,12 @@ impl Catalog {
     }
 
     /// The event on each PMU that takes the terms, or why the first does not.
-    fn on_each(&self, pmus: &[&Pmu], terms: &[Term<'_>], name: impl Fn(&Pmu) -> String) -> Resolved {
+    fn on_each(
+        &self,
+        pmus: &[&Pmu],
+        terms: &[Term<'_>],
+        name: impl Fn(&Pmu) -> String,
+    ) -> Resolved {
         let (mut events, mut refusal) = (Vec::new(), None);
         for pmu in pmus {
             match self.on(pmu, terms, name(pmu)) {
@@ -105,7 +148,9 @@ impl Catalog {
                 Err(problem) => refusal = refusal.or(Some(problem)),
             }
         }
-        refusal.filter(|_| events.is_empty()).map_or(Ok(events), Err)
+        refusal
+            .filter(|_| events.is_empty())
+            .map_or(Ok(events), Err)
     }
 
     fn on(&self, pmu: &Pmu, terms: &[Term<'_>], name: String) -> Result<Selector, String> {
@@ -120,17 +165,24 @@ impl Catalog {
                 _ => "",
             };
             let own = pmu.alias(name);
-            let common = Generic::named(name).filter(|it| own.is_none() && it.is_hardware() && pmu.is_core);
+            let common =
+                Generic::named(name).filter(|it| own.is_none() && it.is_hardware() && pmu.is_core);
             if own.is_none() && common.is_none() {
                 given.push(*term);
             } else if alias.is_some() || generic.is_some() {
-                return Err(format!("`{name}` is a second event between one pair of slashes"));
+                return Err(format!(
+                    "`{name}` is a second event between one pair of slashes"
+                ));
             } else {
                 (alias, generic) = (own, common);
             }
         }
         if let Some(Generic { kind, config, .. }) = generic {
-            let owner = if self.is_hybrid() { u64::from(pmu.kind) } else { 0 };
+            let owner = if self.is_hybrid() {
+                u64::from(pmu.kind)
+            } else {
+                0
+            };
             (event.attr.kind, event.attr.config) = (kind, config | owner << PMU_TYPE_SHIFT);
         }
         terms::start(&mut event, pmu, alias, &given)?;
@@ -139,7 +191,11 @@ impl Catalog {
     }
 
     fn unknown(&self, name: &str, has_terms: bool) -> String {
-        let pmus = self.pmus().iter().map(|pmu| pmu.name.clone()).filter(|_| has_terms);
+        let pmus = self
+            .pmus()
+            .iter()
+            .map(|pmu| pmu.name.clone())
+            .filter(|_| has_terms);
         let known = (Generic::all().into_iter().flat_map(|it| it.names))
             .chain(self.pmus().iter().flat_map(Pmu::alias_names))
             .chain(self.tracepoints.names())
@@ -149,16 +205,24 @@ impl Catalog {
             _ if is_pmu => format!("did you mean `{name}//`?"),
             Some(guess) => guess,
             None if has_terms && !name.contains('.') => "`list` shows those of this machine".into(),
-            None => format!("`list` shows those of this machine; {}", suggest::NO_VENDOR_TABLES),
+            None => format!(
+                "`list` shows those of this machine; {}",
+                suggest::NO_VENDOR_TABLES
+            ),
         };
-        format!("no such {}: {hint}", if has_terms { "PMU or event" } else { "event" })
+        format!(
+            "no such {}: {hint}",
+            if has_terms { "PMU or event" } else { "event" }
+        )
     }
 }
 
 /// Applies the terms of events that no PMU in sysfs describes.
 fn with_terms(mut events: Vec<Selector>, event: &Event<'_>) -> Resolved {
     let given = event.terms.as_deref().unwrap_or_default();
-    events.iter_mut().try_for_each(|it| terms::apply(it, None, given))?;
+    events
+        .iter_mut()
+        .try_for_each(|it| terms::apply(it, None, given))?;
     Ok(events)
 }
 
@@ -171,7 +235,12 @@ fn qualified(pmu: &Pmu, name: &str, event: &Event<'_>) -> String {
     }
 }
 
-fn breakpoint(name: &str, address: u64, length: Option<u64>, access: Option<&str>) -> Result<Selector, String> {
+fn breakpoint(
+    name: &str,
+    address: u64,
+    length: Option<u64>,
+    access: Option<&str>,
+) -> Result<Selector, String> {
     let kind = match access.unwrap_or("rw") {
         "r" => READ,
         "w" => WRITE,
@@ -181,7 +250,11 @@ fn breakpoint(name: &str, address: u64, length: Option<u64>, access: Option<&str
     };
     // x86 wants a word for an instruction. Where instructions have four bytes, that is the length.
     let is_word = kind == EXECUTE && !cfg!(target_arch = "aarch64");
-    let usual = if is_word { size_of::<usize>() as u64 } else { 4 };
+    let usual = if is_word {
+        size_of::<usize>() as u64
+    } else {
+        4
+    };
     let mut event = Selector::new(name, EventType::BREAKPOINT, 0);
     let attr = &mut event.attr;
     (attr.bp_type, attr.config1) = (kind, address);

@@ -15,11 +15,20 @@ pub(super) fn nearest(typed: &str, known: impl Iterator<Item = String>) -> Optio
     let (typed, tolerance) = (typed.to_lowercase(), (typed.len() / 4).clamp(1, 3));
     let distance = |name: &str| {
         // A tracepoint's subsystem is easily left out or misremembered.
-        let (name, last) = (name.to_lowercase(), |name: &str| name.rsplit(':').next().map(String::from));
+        let (name, last) = (name.to_lowercase(), |name: &str| {
+            name.rsplit(':').next().map(String::from)
+        });
         let whole = strsim::osa_distance(&typed, &name);
-        if last(&typed) == last(&name) { whole.min(1) } else { whole }
+        if last(&typed) == last(&name) {
+            whole.min(1)
+        } else {
+            whole
+        }
     };
-    let mut close: Vec<(usize, String)> = known.map(|name| (distance(&name), name)).filter(|it| it.0 <= tolerance).collect();
+    let mut close: Vec<(usize, String)> = known
+        .map(|name| (distance(&name), name))
+        .filter(|it| it.0 <= tolerance)
+        .collect();
     close.sort_unstable();
     close.dedup();
     let best = close.first()?.0;

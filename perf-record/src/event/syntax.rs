@@ -30,7 +30,11 @@ impl<'a> ParseError<&'a str> for Stuck<'a> {
 impl<'a> ContextError<&'a str> for Stuck<'a> {
     fn add_context(rest: &'a str, wanted: &'static str, inner: Self) -> Self {
         let wanted = Some(wanted);
-        if inner.wanted.is_some() { inner } else { Self { rest, wanted } }
+        if inner.wanted.is_some() {
+            inner
+        } else {
+            Self { rest, wanted }
+        }
     }
 }
 
@@ -115,7 +119,14 @@ fn spaced<'a, T>(
 fn item(input: &str) -> Parsed<'_, Item<'_>> {
     let alone = event.map(|event| (None, vec![event]));
     let (rest, (text, (group, events))) = consumed(alt((group, alone))).parse(input)?;
-    Ok((rest, Item { text, group, events }))
+    Ok((
+        rest,
+        Item {
+            text,
+            group,
+            events,
+        },
+    ))
 }
 
 fn group(input: &str) -> Parsed<'_, (Option<Group<'_>>, Vec<Event<'_>>)> {
@@ -134,8 +145,17 @@ fn event(input: &str) -> Parsed<'_, Event<'_>> {
     let source = context("an event", alt((breakpoint, pair)));
     let closed = terminated(terms, context("a comma or `/`", char('/')));
     let terms = opt(preceded(char('/'), cut(closed)));
-    let (rest, (text, (source, terms, modifiers))) = consumed((source, terms, modifiers)).parse(input)?;
-    Ok((rest, Event { text, source, terms, modifiers }))
+    let (rest, (text, (source, terms, modifiers))) =
+        consumed((source, terms, modifiers)).parse(input)?;
+    Ok((
+        rest,
+        Event {
+            text,
+            source,
+            terms,
+            modifiers,
+        },
+    ))
 }
 
 fn breakpoint(input: &str) -> Parsed<'_, Source<'_>> {
@@ -146,18 +166,30 @@ fn breakpoint(input: &str) -> Parsed<'_, Source<'_>> {
         opt(preceded(char(':'), is_a("rwx"))),
     )
         .parse(input)?;
-    Ok((rest, Source::Breakpoint { address, length, access }))
+    Ok((
+        rest,
+        Source::Breakpoint {
+            address,
+            length,
+            access,
+        },
+    ))
 }
 
 fn modifiers(input: &str) -> Parsed<'_, &str> {
     let after_colon = preceded(char(':'), cut(context("modifiers", alpha1)));
-    opt(alt((after_colon, alpha1))).map(Option::unwrap_or_default).parse(input)
+    opt(alt((after_colon, alpha1)))
+        .map(Option::unwrap_or_default)
+        .parse(input)
 }
 
 fn terms(input: &str) -> Parsed<'_, Vec<Term<'_>>> {
     let word = || take_while1(|letter| is_in_name(letter) || letter == ':');
     let quoted = delimited(char('\''), take_while(|letter| letter != '\''), char('\''));
-    let value = preceded(char('='), cut(spaced(context("a value", alt((quoted, word()))))));
+    let value = preceded(
+        char('='),
+        cut(spaced(context("a value", alt((quoted, word()))))),
+    );
     let term = (spaced(word()), opt(value)).map(|(name, value)| Term { name, value });
     separated_list0(char(','), term).parse(input)
 }

@@ -32,15 +32,20 @@ impl Term<'_> {
     }
 
     fn text(&self) -> Result<&str, String> {
-        self.value.ok_or_else(|| format!("`{}` needs a value", self.name))
+        self.value
+            .ok_or_else(|| format!("`{}` needs a value", self.name))
     }
 
     fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T, String> {
         let (name, text) = (self.name, self.text()?);
-        choices.iter().find(|it| it.0 == text).map(|it| it.1).ok_or_else(|| {
-            let words: Vec<&str> = choices.iter().map(|it| it.0).collect();
-            format!("`{name}` is one of {}, not `{text}`", words.join(", "))
-        })
+        choices
+            .iter()
+            .find(|it| it.0 == text)
+            .map(|it| it.1)
+            .ok_or_else(|| {
+                let words: Vec<&str> = choices.iter().map(|it| it.0).collect();
+                format!("`{name}` is one of {}, not `{text}`", words.join(", "))
+            })
     }
 }
 
@@ -75,7 +80,11 @@ pub(super) fn start(
 }
 
 /// Applies the terms that every event has, and those that its PMU describes.
-pub(super) fn apply(event: &mut Selector, pmu: Option<&Pmu>, terms: &[Term<'_>]) -> Result<(), String> {
+pub(super) fn apply(
+    event: &mut Selector,
+    pmu: Option<&Pmu>,
+    terms: &[Term<'_>],
+) -> Result<(), String> {
     let (mut own, mut stack_copy) = (Vec::new(), None);
     for term in terms {
         let (attr, sampling) = (&mut event.attr, &mut event.terms);
@@ -84,10 +93,16 @@ pub(super) fn apply(event: &mut Selector, pmu: Option<&Pmu>, terms: &[Term<'_>])
             "period" => (sampling.period, sampling.frequency) = (Some(term.rate()?), None),
             "freq" => (sampling.period, sampling.frequency) = (None, Some(term.rate()?)),
             "time" => sampling.time = Some(term.switch()?),
-            "inherit" | "no-inherit" => sampling.inherit = Some(term.switch()? == (term.name == "inherit")),
-            "overwrite" | "no-overwrite" => sampling.overwrite = Some(term.switch()? == (term.name == "overwrite")),
+            "inherit" | "no-inherit" => {
+                sampling.inherit = Some(term.switch()? == (term.name == "inherit"))
+            }
+            "overwrite" | "no-overwrite" => {
+                sampling.overwrite = Some(term.switch()? == (term.name == "overwrite"))
+            }
             "max-stack" => sampling.max_stack = Some(term.at_most(u16::MAX.into())? as u16),
-            "stack-size" => stack_copy = Some(term.at_most(MAX_STACK_COPY)?.next_multiple_of(8) as u32),
+            "stack-size" => {
+                stack_copy = Some(term.at_most(MAX_STACK_COPY)?.next_multiple_of(8) as u32)
+            }
             "call-graph" => {
                 sampling.call_graph = Some(term.choice(&[
                     ("fp", CallGraph::FramePointers),
@@ -103,7 +118,10 @@ pub(super) fn apply(event: &mut Selector, pmu: Option<&Pmu>, terms: &[Term<'_>])
                 });
             }
             "aux-output" => attr.flags.set(AttrFlags::AUX_OUTPUT, term.switch()?),
-            "aux-action" => attr.aux_action |= term.choice(&[("start-paused", 1), ("pause", 2), ("resume", 4)])?,
+            "aux-action" => {
+                attr.aux_action |=
+                    term.choice(&[("start-paused", 1), ("pause", 2), ("resume", 4)])?
+            }
             name => match CONFIG_WORDS.iter().position(|it| *it == name) {
                 Some(index) => *word(attr, index) = term.at_most(u64::MAX)?,
                 None => own.push(term),
@@ -112,17 +130,29 @@ pub(super) fn apply(event: &mut Selector, pmu: Option<&Pmu>, terms: &[Term<'_>])
     }
     // These add to a whole `config`, wherever that stands.
     for term in own {
-        let whole = |config| (Format { word: 0, mask: u64::MAX }, config);
+        let whole = |config| {
+            (
+                Format {
+                    word: 0,
+                    mask: u64::MAX,
+                },
+                config,
+            )
+        };
         let (format, value) = match pmu.and_then(|pmu| pmu.format(term.name)) {
             Some(format) => (format, term.at_most(format.max())?),
-            None => (pmu.and(raw_config(term.name)).filter(|_| term.value.is_none()))
-                .map(whole)
-                .ok_or_else(|| unknown(term.name, pmu))?,
+            None => (pmu
+                .and(raw_config(term.name))
+                .filter(|_| term.value.is_none()))
+            .map(whole)
+            .ok_or_else(|| unknown(term.name, pmu))?,
         };
         set(&mut event.attr, format, value);
     }
     match (&mut event.terms.call_graph, stack_copy) {
-        (graph @ (None | Some(CallGraph::Dwarf(_))), Some(bytes)) => *graph = Some(CallGraph::Dwarf(bytes)),
+        (graph @ (None | Some(CallGraph::Dwarf(_))), Some(bytes)) => {
+            *graph = Some(CallGraph::Dwarf(bytes))
+        }
         (_, Some(_)) => return Err("`stack-size` goes with `call-graph=dwarf`".into()),
         (_, None) => {}
     }

@@ -23,7 +23,10 @@ impl Tracepoints {
         for (subsystem, name) in self.matching(subsystem, name)? {
             let path = self.0.join(&subsystem).join(&name).join("id");
             let id = match fs::read_to_string(&path) {
-                Ok(id) => id.trim().parse().map_err(|_| format!("{}: not a number", path.display()))?,
+                Ok(id) => id
+                    .trim()
+                    .parse()
+                    .map_err(|_| format!("{}: not a number", path.display()))?,
                 // Some of ftrace's own records have a directory and cannot be opened.
                 Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
                 Err(error) => return Err(unreadable(&path, &error)),
@@ -43,7 +46,8 @@ impl Tracepoints {
     /// Each `subsystem:name` that can be read.
     pub fn names(&self) -> impl Iterator<Item = String> {
         let all = self.matching("*", "*").unwrap_or_default();
-        all.into_iter().map(|(subsystem, name)| format!("{subsystem}:{name}"))
+        all.into_iter()
+            .map(|(subsystem, name)| format!("{subsystem}:{name}"))
     }
 
     pub fn matching(&self, subsystem: &str, name: &str) -> Result<Vec<(String, String)>, String> {
@@ -57,17 +61,24 @@ impl Tracepoints {
 }
 
 fn directories(parent: &Path, glob: &str) -> Result<Vec<String>, String> {
-    let pattern = Pattern::new(glob).map_err(|error| format!("`{glob}` is not a glob: {}", error.msg))?;
+    let pattern =
+        Pattern::new(glob).map_err(|error| format!("`{glob}` is not a glob: {}", error.msg))?;
     let entries = fs::read_dir(parent).map_err(|error| unreadable(parent, &error))?;
-    let entries = entries.flatten().filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir()));
+    let entries = entries
+        .flatten()
+        .filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir()));
     let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
     Ok(names.filter(|name| pattern.matches(name)).collect())
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> String {
     let cure = match error.kind() {
-        io::ErrorKind::NotFound => "mount tracefs with `sudo mount -t tracefs nodev /sys/kernel/tracing`",
-        _ => "run as root, or open tracefs with `sudo mount -o remount,mode=755 /sys/kernel/tracing`",
+        io::ErrorKind::NotFound => {
+            "mount tracefs with `sudo mount -t tracefs nodev /sys/kernel/tracing`"
+        }
+        _ => {
+            "run as root, or open tracefs with `sudo mount -o remount,mode=755 /sys/kernel/tracing`"
+        }
     };
     format!("cannot read {}: {error}; {cure}", path.display())
 }
