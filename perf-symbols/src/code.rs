@@ -7,10 +7,13 @@ use std::sync::Arc;
 
 use object::elf;
 
+use crate::archived::Found;
 use crate::binary::{Origin, Segment};
 use crate::contents::Contents;
 use crate::elf::Elf;
-use crate::{Binary, Kernel};
+use crate::loader::{as_path, binary_key};
+use crate::search::Search;
+use crate::{BuildId, Kernel, Loader, Mapper, Miss};
 
 const RUNNING_MEMORY: &str = "/proc/kcore";
 /// Its headers take a few pages.
@@ -22,23 +25,41 @@ fn is_64_bit(file: &[u8]) -> bool {
     file.get(elf::ELFMAG.len()) == Some(&elf::ELFCLASS64.0)
 }
 
-impl Binary {
-    /// The bytes of the ELF file that ran, and whether it is 64-bit. A debug file will not do.
-    pub fn code(&self) -> Option<(&[u8], bool)> {
-        let file = self.code.as_ref().and(self.debug.files.last())?;
-        Some((&file.contents, is_64_bit(&file.contents)))
+impl Loader {
+    /// The code of the ELF file that [`mapped_binary`](Self::mapped_binary) reads, by file
+    /// offset. It needs no symbols.
+    pub fn code(&self, path: &[u8], id: Option<&BuildId>, mapper: &Mapper) -> Result<Code, Miss> {
+        let file = match self.archive() {
+            Some(archive) => {
+                let found = Found::new(archive, &binary_key(path, id, mapper))?;
+                let absent = || Miss::NotArchived {
+                    path: as_path(path).into(),
+                };
+                Elf::parse(found.code()?.ok_or_else(absent)?, found.source())?
+            }
+            None if self.symfs().is_some() => Search::new(self, None, path, id).code_file()?,
+            None => {
+                let (root, id) = mapper.locate(as_path(path), id)?;
+                Search::new(self, root, path, id.as_ref()).code_file()?
+            }
+        };
+        Ok(Code {
+            parts: vec![(0, 0..file.contents.len())],
+            is_64_bit: is_64_bit(&file.contents),
+            contents: file.contents,
+        })
     }
 }
 
-/// Some of a kernel's memory.
-pub struct KernelCode {
+/// The bytes of a binary, or some of a kernel's memory.
+pub struct Code {
     contents: Arc<Contents>,
     /// Addresses, and where in the contents the bytes from each on are.
     parts: Vec<(u64, Range<usize>)>,
     is_64_bit: bool,
 }
 
-impl KernelCode {
+impl Code {
     /// The bytes that lie together with the one at `address`, and the address of the first.
     pub fn around(&self, address: u64) -> Option<(u64, &[u8])> {
         let holds = |(start, bytes): &&(u64, Range<usize>)| {
@@ -48,7 +69,7 @@ impl KernelCode {
         Some((*start, self.contents.get(bytes.clone())?))
     }
 
-    /// Whether the kernel is 64-bit.
+    /// Whether it is 64-bit.
     pub fn is_64_bit(&self) -> bool {
         self.is_64_bit
     }
@@ -89,9 +110,9 @@ impl KernelCode {
     }
 }
 
-impl std::fmt::Debug for KernelCode {
+impl std::fmt::Debug for Code {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("KernelCode").field(&self.parts).finish()
+        f.debug_tuple("Code").field(&self.parts).finish()
     }
 }
 
@@ -109,22 +130,22 @@ impl Kernel {
     /// or the `kcore` beside a `kallsyms` of the same boot.
     ///
     /// Only a kcore has modules, and the changes that a kernel makes to itself as it starts.
-    pub fn code(&self, addresses: Range<u64>) -> Option<KernelCode> {
+    pub fn code(&self, addresses: Range<u64>) -> Option<Code> {
         if self.origin == Origin::Vmlinux {
             let file = self
                 .debug
                 .files
                 .first()
                 .filter(|file| !file.is_debug_only())?;
-            return Some(KernelCode::of_file(file, self.shift, &addresses));
+            return Some(Code::of_file(file, self.shift, &addresses));
         }
         let path = self.source.with_file_name("kcore");
         if self.has_moved {
             None
         } else if path == Path::new(RUNNING_MEMORY) {
-            KernelCode::of_running(&addresses)
+            Code::of_running(&addresses)
         } else {
-            Some(KernelCode::of_file(&Elf::open(&path).ok()?, 0, &addresses))
+            Some(Code::of_file(&Elf::open(&path).ok()?, 0, &addresses))
         }
     }
 }

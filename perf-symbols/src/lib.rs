@@ -41,7 +41,7 @@ mod text;
 pub mod unwind;
 
 pub use binary::Binary;
-pub use code::KernelCode;
+pub use code::Code;
 pub use demangle::{Demangle, demangle};
 pub use jitdump::{JitDump, JitFunction, JitLine, JitPlacement};
 pub use kernel::{Kernel, KernelQuery};

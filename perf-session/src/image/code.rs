@@ -1,10 +1,13 @@
 //! The machine code of images.
 
 use perf_format::CpuMode;
-use perf_symbols::KernelCode;
+use perf_symbols::Code;
 
 use super::{ImageId, ImageKind, Images, Source};
 use crate::{Mapping, Task};
+
+/// ELF's number for 32-bit x86.
+const I386: u16 = 3;
 
 /// Code as it lay in memory.
 #[derive(Clone, Copy)]
@@ -16,22 +19,26 @@ pub(crate) struct MappedCode<'a> {
 }
 
 impl Images {
-    /// The memory of a kernel, or the part of it that a module or generated code took.
-    fn kernel_code(&self, mapping: &Mapping, kernel: ImageId) -> Option<&KernelCode> {
+    /// The bytes of a binary, or the part of `kernel`'s memory that an image took.
+    fn code(&self, mapping: &Mapping, kernel: Option<ImageId>) -> Option<&Code> {
         let image = self.get(mapping.image);
         let load = || {
-            let kernel = self.kernel(kernel)?;
-            let addresses = match &image.source {
-                Source::Kernel(query) => {
-                    let (text, all) = (query.anchor.as_ref(), kernel.extent()?);
-                    text.map_or(0, |(_, start)| *start).max(all.start)..all.end
+            let kernel = || self.kernel(kernel?);
+            match &image.source {
+                Source::Binary(path, mapper) => {
+                    self.loader.code(path, image.build_id(), mapper).ok()
                 }
-                Source::Module { mapped, .. } => mapped.clone(),
-                _ => mapping.start..mapping.end,
-            };
-            kernel.code(addresses).map(Box::new)
+                Source::Kernel(query) => {
+                    let text = query.anchor.as_ref().map_or(0, |(_, start)| *start);
+                    let all = kernel()?.extent()?;
+                    kernel()?.code(text.max(all.start)..all.end)
+                }
+                Source::Module { mapped, .. } => kernel()?.code(mapped.clone()),
+                Source::Itself { .. } => kernel()?.code(mapping.start..mapping.end),
+                _ => None,
+            }
         };
-        image.kernel_code.get_or_init(load).as_deref()
+        image.code.get_or_init(|| load().map(Box::new)).as_deref()
     }
 }
 
@@ -55,33 +62,21 @@ impl Task {
         ip: u64,
         images: &'a Images,
     ) -> Option<MappedCode<'a>> {
-        let kind = images.get(mapping.image).kind;
-        // The bytes, and how many of them come before `ip`.
-        let ((bytes, is_64_bit), before) = match kind {
-            ImageKind::Kernel | ImageKind::Module | ImageKind::Generated => {
-                let address = if kind == ImageKind::Kernel {
-                    mapping.image_address(ip)
-                } else {
-                    ip
-                };
-                let code = images.kernel_code(mapping, self.kernel_image()?)?;
-                let (start, bytes) = code.around(address)?;
-                ((bytes, code.is_64_bit()), address - start)
-            }
-            ImageKind::JitDump => {
-                const I386: u16 = 3;
-                let (dump, offset) = (images.jit_dump(mapping.image)?, mapping.image_address(ip));
-                let function = dump.function_at(offset)?;
-                (
-                    (function.code, dump.machine() != I386),
-                    offset.checked_sub(function.offset)?,
-                )
-            }
-            _ => (
-                images.binary(mapping.image)?.code()?,
-                mapping.image_address(ip),
-            ),
+        let address = match images.get(mapping.image).kind {
+            ImageKind::Module | ImageKind::Generated => ip,
+            _ => mapping.image_address(ip),
         };
+        let ((first, bytes), is_64_bit) = match images.jit_dump(mapping.image) {
+            Some(dump) => {
+                let function = dump.function_at(address)?;
+                ((function.offset, function.code), dump.machine() != I386)
+            }
+            None => {
+                let code = images.code(mapping, self.kernel_image())?;
+                (code.around(address)?, code.is_64_bit())
+            }
+        };
+        let before = address.checked_sub(first)?;
         let back = before.min(ip - mapping.start);
         let (start, bytes) = (
             ip - back,

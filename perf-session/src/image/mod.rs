@@ -20,7 +20,7 @@ pub(crate) use embedded::Embedded;
 pub(crate) use names::{is_anonymous, is_kernel_mapping};
 use perf_format::record::Inode;
 use perf_symbols::{
-    Binary, BuildId, Demangle, JitDump, Kernel, KernelCode, KernelQuery, Loader, Mapper, Miss,
+    Binary, BuildId, Code, Demangle, JitDump, Kernel, KernelQuery, Loader, Mapper, Miss,
     SymbolTable,
 };
 pub use texts::TextId;
@@ -98,7 +98,7 @@ pub struct Image {
     symbols: OnceLock<Result<Symbols, Option<Miss>>>,
     lines: OnceLock<lines::Lines>,
     unwind: OnceLock<unwind::Table>,
-    kernel_code: OnceLock<Option<Box<KernelCode>>>,
+    code: OnceLock<Option<Box<Code>>>,
 }
 
 impl Image {
@@ -114,7 +114,7 @@ impl Image {
             symbols: OnceLock::new(),
             lines: OnceLock::new(),
             unwind: OnceLock::new(),
-            kernel_code: OnceLock::new(),
+            code: OnceLock::new(),
         }
     }
 

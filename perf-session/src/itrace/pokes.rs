@@ -32,33 +32,29 @@ impl Pokes {
         }
     }
 
-    /// The code around `address` after the first `count` changes, up to the edge of any.
+    /// The code around `address` after the first `count` changes, up to the edge of a later one.
     pub fn apply<'a>(&'a self, count: usize, address: u64, original: Region<'a>) -> Region<'a> {
         if count == 0 {
             return original;
         }
         let places = lock(&self.places);
-        let is_made = |(_, index): &&(u64, usize)| *index < count;
-        let later = places.range((address, usize::MAX)..).find(is_made);
-        let mut edges = 0..later.map_or(u64::MAX, |(start, _)| *start);
-        let (mut region, mut newest) = (original, None);
-        for &(start, index) in places.range(..(address, usize::MAX)).rev().filter(is_made) {
-            let bytes = &self.bytes[index];
-            let end = start + bytes.len() as u64;
-            edges.start = edges.start.max(if end <= address { end } else { start });
-            if end > address {
-                edges.end = edges.end.min(end);
-                if newest < Some(index) {
-                    (region, newest) = (
-                        Region::new(bytes.as_ptr() as u64, start, bytes),
-                        Some(index),
-                    );
-                }
-            }
-            if address - start >= MAX_SIZE as u64 {
-                break;
-            }
-        }
+        let end_of = |&(start, index): &(u64, usize)| start + self.bytes[index].len() as u64;
+        let here = (address, usize::MAX);
+        let near = places.range((address.saturating_sub(MAX_SIZE as u64), 0)..here);
+        let over = near
+            .clone()
+            .filter(|place| place.1 < count && end_of(place) > address);
+        let newest = over.max_by_key(|(_, index)| *index);
+        let region = newest.map_or(original, |&(start, index)| {
+            Region::new(self.bytes[index].as_ptr() as u64, start, &self.bytes[index])
+        });
+
+        let later = newest.map_or(0, |(_, index)| index + 1)..count;
+        let is_later = |place: &&(u64, usize)| later.contains(&place.1);
+        let before = places.range(..here).rev().find(is_later);
+        let first = near.filter(is_later).chain(before).map(end_of).max();
+        let after = places.range(here..).find(is_later);
+        let edges = first.unwrap_or(0)..after.map_or(u64::MAX, |(start, _)| *start);
         let start = edges.start.max(region.start);
         let Some(rest) = region.from(start) else {
             return region;
