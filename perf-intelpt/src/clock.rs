@@ -197,13 +197,12 @@ impl Clock {
         true
     }
 
-    /// The time, if each instruction since it was last told took two cycles.
-    pub fn estimate(&self, instructions: u64, config: &Config) -> u64 {
+    /// The ticks that pass if each instruction takes two cycles.
+    pub fn duration(&self, instructions: u64, config: &Config) -> u64 {
         let cycles = instructions.wrapping_mul(2);
-        let ticks = match (config.max_non_turbo, self.ratio) {
+        match (config.max_non_turbo, self.ratio) {
             (0, _) | (_, 0) => cycles,
             (usual, ratio) => cycles.wrapping_mul(usual.into()) / u64::from(ratio),
-        };
-        self.now.wrapping_add(ticks)
+        }
     }
 }

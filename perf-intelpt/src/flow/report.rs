@@ -96,7 +96,7 @@ impl Run<'_> {
         // Nothing is traced on the way back from the kernel, so the last time told is too early.
         let is_arrival = draft.from == 0 || is_kernel(draft.from);
         let time = if is_arrival && draft.to != 0 && !is_kernel(draft.to) {
-            self.estimate()
+            self.estimate(draft.stated)
         } else {
             draft.stated.map_or(Timing::Usual, Timing::Stated)
         };
@@ -179,7 +179,7 @@ impl Run<'_> {
             covers,
             ..Draft::at(self.state.ip, Kinds::empty())
         };
-        let time = self.estimate();
+        let time = self.estimate(None);
         self.push_incident(draft, [self.state.cpu.in_guest; 2], time);
     }
 

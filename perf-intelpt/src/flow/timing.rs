@@ -106,11 +106,13 @@ impl Run<'_> {
         self.path.instructions().wrapping_sub(self.timed_at)
     }
 
-    pub(super) fn estimate(&mut self) -> Timing {
+    /// A guess at the time, which goes on from a PSB's own if that is `stated`.
+    pub(super) fn estimate(&mut self, stated: Option<u64>) -> Timing {
         if self.state.clock.now == 0 {
             return Timing::Usual;
         }
-        let time = self.state.clock.estimate(self.untimed(), self.config);
+        let ticks = self.state.clock.duration(self.untimed(), self.config);
+        let time = stated.unwrap_or(self.state.clock.now).wrapping_add(ticks);
         self.state.reached = self.state.reached.max(time);
         Timing::Estimated(time)
     }

@@ -5,12 +5,11 @@ use perf_format::{Body, SampleId};
 use perf_intelpt::{Error, Event};
 
 use super::emit::{Emitter, Source};
+use super::is_kernel;
 use crate::Task;
 use crate::pipeline::{Batch, NO_THREAD};
 
 const INSTRUCTION_TRACE: u32 = 1;
-/// A binary that is missing would be the cause of an error at nearly every packet.
-const MISSES_SHOWN: u8 = 2;
 
 impl Emitter {
     #[cold]
@@ -22,8 +21,10 @@ impl Emitter {
         batch: &mut Batch,
     ) {
         if let Error::NoBytes(image) = error {
+            // Missing code would cause an error at nearly every packet. perf shows this many.
+            let most = if is_kernel(event.from) { 1 } else { 2 };
             let misses = self.missed.entry(image).or_default();
-            if *misses == MISSES_SHOWN {
+            if *misses >= most {
                 return;
             }
             *misses += 1;
