@@ -32,7 +32,7 @@ const MAX_MARKS: usize = 1 << 17;
 /// Outcomes are kept at the top of a word, oldest first, with a set bit after them.
 const NO_OUTCOMES: u64 = 1 << 63;
 
-/// Bytes of a trace without a gap. A packet that their end cuts short is dropped.
+/// Bytes of a trace without a gap. A packet that their end cuts short is a bad one.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Chunk<'a> {
@@ -245,7 +245,6 @@ impl<'a> Run<'a> {
                 self.state.block = packet.block_after(self.state.block);
                 self.take(packet);
             }
-            Err(packet::Error::Truncated) => self.position = self.chunk.bytes.len(),
             Err(_) => {
                 self.position += 1;
                 self.bad_packet();

@@ -26,6 +26,7 @@ impl Run<'_> {
             state.cycles_are_exact = false;
         }
         match (packet, state.phase) {
+            (_, Phase::Deferred(outcomes)) => self.follow_deferred(packet, outcomes),
             (Packet::Cyc(count), _) => self.take_cyc(count),
             (Packet::Mtc(mtc), _) => self.take_mtc(mtc, after_cyc),
             (Packet::Tsc(tsc), _) => self.take_tsc(tsc, after_cyc),
@@ -35,7 +36,6 @@ impl Run<'_> {
             (Packet::Vmcs(_) | Packet::Maintenance(_), _) => {}
             (_, Phase::Following) => self.take_in_flow(packet),
             (_, Phase::Announced(announced)) => self.take_announced(packet, announced),
-            (_, Phase::Deferred(outcomes)) => self.follow_deferred(packet, outcomes),
             (_, Phase::Diverted { aborted }) => self.take_diversion(packet, aborted),
             (_, Phase::Status(status)) => self.take_status(packet, status),
             (_, Phase::Seeking { blind }) => self.take_seeking(packet, blind),
