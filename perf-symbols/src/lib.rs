@@ -34,6 +34,7 @@ mod loader;
 mod mapper;
 mod miss;
 mod pe;
+mod private;
 mod remote;
 mod search;
 mod table;

@@ -67,7 +67,8 @@ pub struct LoaderOptions {
     pub demangle_kernel: bool,
     /// Whose rules to follow.
     pub dialect: Dialect,
-    /// A directory in which to keep the running kernel's table, which is slow to read.
+    /// A directory in which to keep what is slow to read: the running kernel's table, and
+    /// compressed debug sections.
     pub table_cache: Option<PathBuf>,
     /// The only source of symbols, but for what `symfs`, `kallsyms` or `vmlinux` supplies.
     pub archive: Option<Arc<Archive>>,

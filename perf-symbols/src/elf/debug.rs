@@ -60,6 +60,14 @@ impl Elf {
         Some(self.unpacked(section))
     }
 
+    /// The bytes that the file has for such a section, if it is compressed.
+    pub fn packed_section(&self, name: &str) -> Option<&[u8]> {
+        let (_, section) = self.debug_sections(name).next()?;
+        let is_packed = section.flags.0 & elf::SHF_COMPRESSED.0 != 0
+            || self.section_name(section).starts_with(b".z");
+        Some(&self.contents[self.range(section).filter(|_| is_packed)?])
+    }
+
     /// The sections of that name that hold anything, with their indices.
     pub(super) fn debug_sections(&self, name: &str) -> impl Iterator<Item = (usize, &Section)> {
         let stem = name.strip_prefix('.').map(str::as_bytes);
@@ -84,7 +92,8 @@ impl Elf {
         self.whole(Arc::new(Contents::Owned(bytes)))
     }
 
-    pub(super) fn whole(&self, contents: Arc<Contents>) -> SectionBytes {
+    /// All of some bytes, in the order of this file.
+    pub fn whole(&self, contents: Arc<Contents>) -> SectionBytes {
         let endian = match self.endian {
             Endianness::Little => RunTimeEndian::Little,
             Endianness::Big => RunTimeEndian::Big,

@@ -3,15 +3,14 @@
 //! The kernel takes tens of milliseconds to print `/proc/kallsyms`, which is longer than most
 //! commands need for everything else. Outside modules, the list is fixed until the next boot.
 
-use std::fs::{self, DirBuilder};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::kallsyms::Core;
-use crate::BuildId;
-use crate::contents::{Contents, crc32};
+use crate::contents::crc32;
+use crate::{BuildId, private};
 
 /// The file is this, the CRC-32 of the rest, the length of the names, the names and the rows.
 const MAGIC: &[u8; 8] = b"FERFKS01";
@@ -43,11 +42,7 @@ impl Saved {
 
     /// Returns `None` unless the file is ours, whole and of this version.
     pub fn load(&self) -> Option<Core> {
-        let file = perf_buildid::open_regular(&self.path).ok()?;
-        if file.metadata().ok()?.uid() != rustix::process::geteuid().as_raw() {
-            return None;
-        }
-        let contents = Contents::map(&file).ok()?;
+        let contents = private::open(&self.path)?;
         let (crc, checked) = contents.strip_prefix(MAGIC)?.split_first_chunk()?;
         let (names_len, body) = checked.split_first_chunk()?;
         let names_len = u32::from_le_bytes(*names_len) as usize;
@@ -65,23 +60,13 @@ impl Saved {
 
     /// Writes the file whole or not at all, for its owner only: the addresses defeat KASLR.
     pub fn store(&self, core: &Core) -> io::Result<()> {
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&self.dir)?;
         let names_len = (core.names.len() as u32).to_le_bytes();
         let body = &core.contents[core.names.start..core.rows.end];
         let mut crc = flate2::Crc::new();
         crc.update(&names_len);
         crc.update(body);
-        // A temporary file starts with mode 0600.
-        let mut file = tempfile::Builder::new()
-            .prefix(PREFIX)
-            .tempfile_in(&self.dir)?;
-        for part in [MAGIC, &crc.sum().to_le_bytes()[..], &names_len, body] {
-            file.write_all(part)?;
-        }
-        file.persist(&self.path)?;
+        let parts = [MAGIC, &crc.sum().to_le_bytes()[..], &names_len, body];
+        private::write(&self.dir, &self.path, &parts)?;
         self.remove_other_boots()
     }
 
@@ -100,6 +85,8 @@ impl Saved {
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::fs::MetadataExt;
+
     use super::*;
     use crate::kernel::kallsyms;
 

@@ -7,6 +7,7 @@
 mod functions;
 mod index;
 mod rows;
+mod saved;
 mod source;
 mod spans;
 mod split;

@@ -75,6 +75,11 @@ impl Finder {
         }
     }
 
+    /// Where unpacked sections are kept.
+    pub fn cache(&self) -> Option<&Path> {
+        self.loader.options.table_cache.as_deref()
+    }
+
     fn on_disk(&self, path: &Path) -> PathBuf {
         match &self.root {
             Some(root) => under(root, path),

@@ -9,6 +9,7 @@ use gimli::{Dwarf, SectionId, UnitRef};
 use super::functions::{Functions, Scope};
 use super::index::Index;
 use super::rows::Rows;
+use super::saved;
 use super::source::Finder;
 use super::split::{Packages, Split};
 use super::units::{Units, section};
@@ -80,8 +81,8 @@ pub struct LineTable {
 impl LineTable {
     pub(super) fn new(finder: Finder, placement: Placement, demangles: bool) -> Result<Self, Miss> {
         let (file, is_module) = (&finder.file, matches!(placement, Placement::Module));
-        let mut dwarf = load(file, is_module)?;
-        let supplement = finder.supplement().map(|file| load(&file?, false));
+        let mut dwarf = load(file, is_module, finder.cache())?;
+        let supplement = finder.supplement().map(|file| load(&file?, false, finder.cache()));
         let fault = (supplement.as_ref()).and_then(|found| found.as_ref().err().cloned());
         let supplement = supplement.and_then(Result::ok).map(Units::new);
         dwarf.sup = supplement.as_ref().map(|units| Arc::clone(&units.dwarf));
@@ -208,11 +209,11 @@ impl fmt::Debug for LineTable {
     }
 }
 
-fn load(file: &Elf, is_module: bool) -> Result<Dwarf<SectionBytes>, Miss> {
+fn load(file: &Elf, is_module: bool, cache: Option<&Path>) -> Result<Dwarf<SectionBytes>, Miss> {
     Dwarf::load(|id: SectionId| {
         section(file, id, || match is_module {
             true => file.relocated_section(id.name()),
-            false => file.debug_section(id.name()),
+            false => saved::section(cache, file, id.name()),
         })
     })
 }
