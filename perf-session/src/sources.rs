@@ -33,7 +33,8 @@ impl Line {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Scope {
-    /// The demangled name of a function that was inlined. The symbol's own function has none.
+    /// The demangled name of a function that was inlined. The symbol's own function has none,
+    /// except that dialects before 7.3 give it the name in the debug information if that differs.
     pub inlined: Option<TextId>,
     /// The line that the function has reached, if that was asked for and is known.
     pub line: Option<Line>,
@@ -69,6 +70,8 @@ pub struct Sources {
     names: Names,
     known: HashMap<(ImageId, u64, Detail), Range<u32>>,
     scopes: Vec<Scope>,
+    /// For each image, whether it has debug information, once that has been asked.
+    has_table: Vec<Option<bool>>,
 }
 
 /// The ids of texts, so that each is demangled, and the session's list is locked, only once.
@@ -90,6 +93,7 @@ impl Sources {
             },
             known: HashMap::default(),
             scopes: Vec::new(),
+            has_table: Vec::new(),
         }
     }
 
@@ -107,10 +111,9 @@ impl Sources {
         let Some(image) = location.image else {
             return PLAIN;
         };
-        let has_calls = || location.symbol.is_some() && self.names.images.lines(image).is_some();
         let detail = match detail {
-            Detail::Functions if !has_calls() => return PLAIN,
-            Detail::Both if !has_calls() => Detail::Line,
+            Detail::Functions if !self.may_have_calls(location) => return PLAIN,
+            Detail::Both if !self.may_have_calls(location) => Detail::Line,
             _ => detail,
         };
         let range = match self.known.get(&(image, location.address, detail)) {
@@ -118,6 +121,31 @@ impl Sources {
             None => self.learn(image, location, detail),
         };
         &self.scopes[range.start as usize..range.end as usize]
+    }
+
+    /// Whether [`scopes`](Self::scopes) gives any function but the symbol's own.
+    #[inline]
+    pub fn has_inlined_calls(&mut self, location: &Location) -> bool {
+        self.may_have_calls(location)
+            && self.scopes(location, Detail::Functions) != [Scope::default()]
+    }
+
+    #[inline]
+    fn may_have_calls(&mut self, location: &Location) -> bool {
+        let Some(image) = location.image.filter(|_| location.symbol.is_some()) else {
+            return false;
+        };
+        match self.has_table.get(image.index()) {
+            Some(Some(known)) => *known,
+            _ => self.look_for_table(image),
+        }
+    }
+
+    #[cold]
+    fn look_for_table(&mut self, image: ImageId) -> bool {
+        let count = self.has_table.len().max(image.index() + 1);
+        self.has_table.resize(count, None);
+        *self.has_table[image.index()].insert(self.names.images.lines(image).is_some())
     }
 
     /// The line that the code at a location came from.
@@ -138,24 +166,24 @@ impl Sources {
             Detail::Line => None,
         };
         let start = self.scopes.len() as u32;
-        let line = match frames.as_deref() {
-            Some([inlined @ .., outermost]) => {
-                for frame in inlined {
-                    let own = location.symbol.map(|index| self.names.symbol(image, index));
-                    self.scopes.push(Scope {
-                        inlined: Some(self.names.function(frame)).filter(|name| Some(*name) != own),
-                        line: frame.line.map(|line| self.names.line(line)),
-                    });
-                }
-                outermost.line
-            }
-            Some([]) => None,
-            None => images.source_line(image, address),
-        };
-        self.scopes.push(Scope {
-            inlined: None,
-            line: line.map(|line| self.names.line(line)),
-        });
+        let own = location.symbol.filter(|_| frames.is_some());
+        let own = own.map(|index| self.names.symbol(image, index));
+        let mut frames = frames.iter().flatten().peekable();
+        while let Some(frame) = frames.next() {
+            let is_call = frames.peek().is_some() || (images.renames_copies() && frame.function.is_some());
+            let name = is_call.then(|| self.names.function(frame));
+            self.scopes.push(Scope {
+                inlined: name.filter(|name| Some(*name) != own),
+                line: frame.line.map(|line| self.names.line(line)),
+            });
+        }
+        if self.scopes.len() == start as usize {
+            let line = (detail == Detail::Line).then(|| images.source_line(image, address));
+            self.scopes.push(Scope {
+                inlined: None,
+                line: line.flatten().map(|line| self.names.line(line)),
+            });
+        }
         let range = start..self.scopes.len() as u32;
         self.known.insert((image, address, detail), range.clone());
         range

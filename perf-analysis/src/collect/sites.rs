@@ -25,6 +25,8 @@ pub(crate) struct Site {
     pub symbol: Option<u32>,
     /// The function that was inlined into the symbol's, if the site is in that one.
     pub inlined: Option<TextId>,
+    /// Whether the site comes after another of the same frame.
+    pub is_nested: bool,
     pub line: Option<Line>,
     pub mode: CpuMode,
     /// The process, for memory that no other can share.
@@ -134,19 +136,20 @@ impl<'a> Sites<'a> {
         let Some(detail) = Detail::new(self.frame_detail.0, self.frame_detail.1) else {
             return vec![own];
         };
-        let site = |&Scope { inlined, line, .. }: &Scope| Site {
-            inlined,
-            line,
+        let site = |(depth, scope): (usize, &Scope)| Site {
+            inlined: scope.inlined,
+            is_nested: depth > 0,
+            line: scope.line,
             ..own
         };
         let scopes = self.sources.scopes(&location, detail);
-        scopes.iter().rev().map(site).collect()
+        scopes.iter().rev().enumerate().map(site).collect()
     }
 
     /// Whether a frame here has more to it than its function.
     fn has_scopes(&mut self, location: &Location) -> bool {
         let (inlined, lines) = self.frame_detail;
-        lines || (inlined && self.sources.scopes(location, Detail::Functions).len() > 1)
+        lines || (inlined && self.sources.has_inlined_calls(location))
     }
 
     fn number_scopes(&mut self, task: &Task, location: Location) -> u32 {
@@ -284,7 +287,7 @@ impl<'a> Sites<'a> {
         if new {
             let symbol = site.image.zip(site.symbol);
             // As in perf, the names of inlined functions are not tested.
-            let tested = symbol.filter(|_| site.inlined.is_none());
+            let tested = symbol.filter(|_| !site.is_nested);
             let passes = |test: Option<&NameTest>| {
                 (test.zip(tested)).is_some_and(|(test, (image, symbol))| {
                     test(&self.resolver.images().symbol_name(image, symbol))
@@ -292,7 +295,7 @@ impl<'a> Sites<'a> {
             };
             self.marks.push(Marks {
                 named: symbol.is_some(),
-                inlined: site.inlined.is_some(),
+                inlined: site.is_nested,
                 parent: passes(self.plan.parent.as_ref()),
                 cuts: passes(
                     self.plan

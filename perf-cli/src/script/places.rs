@@ -113,12 +113,20 @@ impl<'p> Places<'p> {
 
     /// Whichever of ` symbol+offset (binary)` are among the fields.
     pub fn put_names(&mut self, place: Location, fields: Fields, out: &mut Vec<u8>) {
+        let location = match fields.has(Fields::SYM) {
+            true => self.resolver.name(place),
+            false => place,
+        };
+        self.put_known_names(&location, fields, out);
+    }
+
+    #[inline]
+    fn put_known_names(&mut self, location: &Location, fields: Fields, out: &mut Vec<u8>) {
         if fields.has(Fields::SYM) {
-            let location = self.resolver.name(place);
-            self.put_symbol(&location, fields.has(Fields::SYMOFF), out.put(b" "));
+            self.put_symbol(location, fields.has(Fields::SYMOFF), out.put(b" "));
         }
         if fields.has(Fields::DSO) {
-            self.put_image(&place, fields, out.put(b" "));
+            self.put_image(location, fields, out.put(b" "));
         }
     }
 
@@ -146,31 +154,34 @@ impl<'p> Places<'p> {
     /// One frame of a call chain, after the calls that were inlined there.
     #[inline]
     pub fn put_frame(&mut self, place: Location, fields: Fields, out: &mut Vec<u8>) {
-        let detail = Detail::new(self.has_inlined_calls(&place), fields.has(Fields::SRCLINE));
+        let location = match self.plan.inlines || fields.has(Fields::SYM) {
+            true => self.resolver.name(place),
+            false => place,
+        };
+        let detail = Detail::new(self.has_inlined_calls(&location), fields.has(Fields::SRCLINE));
         if let Some(detail) = detail {
-            return self.put_scopes(place, detail, fields, out);
+            return self.put_scopes(location, detail, fields, out);
         }
-        self.put_frame_address(&place, out);
-        self.put_names(place, fields, out);
+        self.put_frame_address(&location, out);
+        self.put_known_names(&location, fields, out);
         out.push(b'\n');
     }
 
     #[inline]
-    fn has_inlined_calls(&self, place: &Location) -> bool {
-        let has_lines = |image| self.resolver.images().lines(image).is_some();
-        self.plan.inlines && place.image.is_some_and(has_lines)
+    fn has_inlined_calls(&mut self, location: &Location) -> bool {
+        self.plan.inlines && self.sources.has_inlined_calls(location)
     }
 
     #[inline(never)]
     fn put_scopes(&mut self, place: Location, detail: Detail, fields: Fields, out: &mut Vec<u8>) {
-        let (place, mut scopes) = (self.resolver.name(place), std::mem::take(&mut self.scopes));
+        let mut scopes = std::mem::take(&mut self.scopes);
         scopes.clear();
         scopes.extend_from_slice(self.sources.scopes(&place, detail));
         let start = self.symbol(&place).map_or(0, |(start, _)| start);
         for scope in &scopes {
             self.put_frame_address(&place, out);
             match scope.inlined {
-                None => self.put_names(place, fields, out),
+                None => self.put_known_names(&place, fields, out),
                 Some(name) if fields.has(Fields::SYM) => {
                     out.put(b" ").put(self.resolver.images().text(name));
                     if fields.has(Fields::SYMOFF) {

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use perf_symbols::{LineTable, Miss, SourceLine};
+use perf_symbols::{Dialect, LineTable, Miss, SourceLine};
 
 use super::{ImageId, Images, Symbols};
 
@@ -48,6 +48,11 @@ impl Images {
         out.extend_from_slice(self.get(id).short_name());
         // Writing to memory cannot fail.
         let _ = write!(out, "[{:x}]", linked.unwrap_or(address));
+    }
+
+    /// Before 7.3, perf takes a copy such as `f.constprop.0` for a call of `f` that was inlined.
+    pub(crate) fn renames_copies(&self) -> bool {
+        self.loader.dialect() < Dialect::V7_3
     }
 
     #[cold]
