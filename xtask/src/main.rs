@@ -2,6 +2,7 @@
 
 mod bench;
 mod fixtures;
+mod lines;
 mod perf;
 mod process;
 mod snapshots;
@@ -19,6 +20,8 @@ enum Task {
     Snapshots(snapshots::Options),
     /// Time ferf against every installed perf, and fail if it misses a target.
     Bench(bench::Options),
+    /// Compare inlined calls and source lines with llvm-symbolizer's.
+    Lines(lines::Options),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -26,5 +29,6 @@ fn main() -> anyhow::Result<()> {
         Task::Fixtures(options) => fixtures::run(&options),
         Task::Snapshots(options) => snapshots::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Lines(options) => lines::run(&options),
     }
 }
