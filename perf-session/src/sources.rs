@@ -170,7 +170,8 @@ impl Sources {
         let own = own.map(|index| self.names.symbol(image, index));
         let mut frames = frames.iter().flatten().peekable();
         while let Some(frame) = frames.next() {
-            let is_call = frames.peek().is_some() || (images.renames_copies() && frame.function.is_some());
+            let is_call =
+                frames.peek().is_some() || (images.renames_copies() && frame.function.is_some());
             let name = is_call.then(|| self.names.function(frame));
             self.scopes.push(Scope {
                 inlined: name.filter(|name| Some(*name) != own),

@@ -18,6 +18,7 @@ cc $common -static each.c -o $bin/each
 cc $common -static -DUNITS=40 noploop.c -o $bin/noploop
 cc $common -static -DUNITS=41 -Dnoploop=rebuilt noploop.c -o $bin/rebuilt
 cc $common -static swap.c -o $bin/swap
+./inlined.sh "$common"
 for linker in bfd gold lld mold; do
     cc $common -fuse-ld=$linker linked.c $uses_library -o $bin/by-$linker
 done

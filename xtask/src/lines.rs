@@ -60,7 +60,10 @@ impl Score {
 impl std::fmt::Display for Score {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let (agreed, all, percent, inlined) = (self.agreed, self.all, self.percent(), self.inlined);
-        write!(f, "{agreed} of {all} addresses agree ({percent:.3}%); {inlined} are in inlined calls")
+        write!(
+            f,
+            "{agreed} of {all} addresses agree ({percent:.3}%); {inlined} are in inlined calls"
+        )
     }
 }
 
@@ -84,7 +87,11 @@ fn check_recording(path: &Path) -> Result<Score> {
     let outcome = session.for_each(|item| {
         resolver.stack(item, usize::MAX, &mut frames);
         let sampled = item.sample().map(|sample| (sample.mode, sample.ip));
-        for (mode, ip) in frames.iter().map(|frame| (frame.mode, frame.ip)).chain(sampled) {
+        for (mode, ip) in frames
+            .iter()
+            .map(|frame| (frame.mode, frame.ip))
+            .chain(sampled)
+        {
             let place = resolver.place(item.task(), mode, ip);
             if let Some(image) = place.image {
                 offsets.entry(image).or_default().insert(place.address);
@@ -113,7 +120,8 @@ struct Frame {
 
 impl Frame {
     fn of(frame: &SourceFrame<'_>) -> Self {
-        let text = |bytes: Option<&[u8]>| String::from_utf8_lossy(bytes.unwrap_or(b"??")).into_owned();
+        let text =
+            |bytes: Option<&[u8]>| String::from_utf8_lossy(bytes.unwrap_or(b"??")).into_owned();
         Self {
             function: text(frame.function),
             file: text(frame.line.map(|line| line.file)).into(),
@@ -134,7 +142,8 @@ impl Frame {
     /// LLVM 14 repeats the directory of a DWARF 5 compilation if that is relative.
     fn agrees_with(&self, theirs: &Self) -> bool {
         let path = self.file.strip_prefix(".").unwrap_or(&self.file);
-        (&self.function, self.line) == (&theirs.function, theirs.line) && theirs.file.ends_with(path)
+        (&self.function, self.line) == (&theirs.function, theirs.line)
+            && theirs.file.ends_with(path)
     }
 }
 
@@ -161,7 +170,10 @@ fn compare(
     let mut shown = 0;
     for ((offset, address), theirs) in offsets.iter().zip(&addresses).zip(ask(path, &addresses)?) {
         let ours = table.map(|table| table.frames(*offset)).unwrap_or_default();
-        let (ours, theirs) = (comparable(ours.iter().map(Frame::of).collect()), comparable(theirs));
+        let (ours, theirs) = (
+            comparable(ours.iter().map(Frame::of).collect()),
+            comparable(theirs),
+        );
         if ours.is_empty() && theirs.is_empty() {
             continue;
         }
@@ -172,7 +184,10 @@ fn compare(
         score.inlined += usize::from(theirs.len() > 1);
         if !agrees && shown < MOST_SHOWN {
             shown += 1;
-            println!("{} at {address:#x}:\n  ferf {ours:?}\n  LLVM {theirs:?}", path.display());
+            println!(
+                "{} at {address:#x}:\n  ferf {ours:?}\n  LLVM {theirs:?}",
+                path.display()
+            );
         }
     }
     Ok(())
@@ -185,13 +200,22 @@ fn ask(path: &Path, addresses: &[u64]) -> Result<Vec<Vec<Frame>>> {
     input.write_all(lines.collect::<String>().as_bytes())?;
     input.rewind()?;
     let mut command = Command::new("llvm-symbolizer");
-    command.args(["--inlines", "--no-demangle", "--obj"]).arg(path);
+    command
+        .args(["--inlines", "--no-demangle", "--obj"])
+        .arg(path);
     command.env("DEBUGINFOD_URLS", "").stdin(input);
     let output = command.output().context("cannot run llvm-symbolizer")?;
-    ensure!(output.status.success(), "llvm-symbolizer failed: {}", output.status);
+    ensure!(
+        output.status.success(),
+        "llvm-symbolizer failed: {}",
+        output.status
+    );
     let frames = |answer: &str| {
         let lines: Vec<&str> = answer.lines().collect();
-        lines.chunks(2).map(Frame::parse).collect::<Option<Vec<_>>>()
+        lines
+            .chunks(2)
+            .map(Frame::parse)
+            .collect::<Option<Vec<_>>>()
     };
     let text = String::from_utf8_lossy(&output.stdout);
     let answers: Option<Vec<_>> = text.split_terminator("\n\n").map(frames).collect();

@@ -158,7 +158,10 @@ impl<'p> Places<'p> {
             true => self.resolver.name(place),
             false => place,
         };
-        let detail = Detail::new(self.has_inlined_calls(&location), fields.has(Fields::SRCLINE));
+        let detail = Detail::new(
+            self.has_inlined_calls(&location),
+            fields.has(Fields::SRCLINE),
+        );
         if let Some(detail) = detail {
             return self.put_scopes(location, detail, fields, out);
         }

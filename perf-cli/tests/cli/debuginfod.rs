@@ -129,3 +129,24 @@ fn the_cache_takes_a_debug_file_only_when_asked_to() {
         assert_eq!(script(&stage, "", &[]).0, name);
     }
 }
+
+#[test]
+fn a_binary_with_symbols_gets_its_lines_from_a_server_when_they_are_needed() {
+    let stage = crate::lines::changed("objcopy -g inlined");
+    let server = Server::new(reply(200, &crate::fixture("symfs/srv/bin/inlined")));
+    for (options, case, requests) in [
+        ("--no-inline", "script_--no-inline", 0),
+        ("-F +srcline", "script_-F_+srcline", 1),
+    ] {
+        let mut script = command(
+            &stage,
+            &format!("script -i inlined.data --symfs own,flat {options}"),
+        );
+        let run = Run::of(script.env("DEBUGINFOD_URLS", &server.url));
+        assert_eq!(
+            run.text(),
+            crate::perf_text(&format!("inlined.data/{case}@7.3"))
+        );
+        assert_eq!(server.requests().len(), requests);
+    }
+}

@@ -10,6 +10,7 @@ mod differences;
 mod doctor;
 mod inject;
 mod jit;
+mod lines;
 mod options;
 mod programs;
 mod report_differences;

@@ -82,7 +82,9 @@ impl LineTable {
     pub(super) fn new(finder: Finder, placement: Placement, demangles: bool) -> Result<Self, Miss> {
         let (file, is_module) = (&finder.file, matches!(placement, Placement::Module));
         let mut dwarf = load(file, is_module, finder.cache())?;
-        let supplement = finder.supplement().map(|file| load(&file?, false, finder.cache()));
+        let supplement = finder
+            .supplement()
+            .map(|file| load(&file?, false, finder.cache()));
         let fault = (supplement.as_ref()).and_then(|found| found.as_ref().err().cloned());
         let supplement = supplement.and_then(Result::ok).map(Units::new);
         dwarf.sup = supplement.as_ref().map(|units| Arc::clone(&units.dwarf));

@@ -19,7 +19,7 @@ int main(void) {
 }
 "#;
 
-fn run(root: &Root, command: &str) -> String {
+pub fn run(root: &Root, command: &str) -> String {
     let mut shell = Command::new("sh");
     let output = shell
         .args(["-c", command])

@@ -7,6 +7,7 @@ mod image;
 mod jit;
 mod jitdump;
 mod kernel;
+mod lines;
 mod linked;
 mod search;
 mod stubs;
