@@ -80,6 +80,18 @@ impl Compat {
     /// The highest level that was built.
     pub const LATEST: Self = Self::ALL[Self::ALL.len() - 1];
 
+    /// The highest level that was built and is no later than `release`, such as `1.7` or `1.8.4`.
+    pub fn at_most(release: &str) -> Option<Self> {
+        let numbers: Result<Vec<u8>, _> = release.split('.').map(str::parse).collect();
+        let version = match numbers.ok()?[..] {
+            [major, minor] => Version(major, minor, 0),
+            [major, minor, patch] => Version(major, minor, patch),
+            _ => return None,
+        };
+        let mut levels = Self::ALL.iter().copied();
+        levels.rfind(|level| level.version() <= version)
+    }
+
     /// Fails if `construct`, which came with `needs`, is beyond this level.
     pub(crate) fn require(self, needs: Version, construct: &'static str) -> Result<(), Error> {
         let level = self.version();

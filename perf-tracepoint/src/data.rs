@@ -111,10 +111,7 @@ impl TracingData {
         for _ in 0..input.count("the number of subsystems")? {
             let system = input.name("the name of a subsystem")?;
             if system.len() > MAX_SYSTEM_NAME {
-                return Err(Error::Limit {
-                    what: "bytes in a subsystem's name",
-                    limit: MAX_SYSTEM_NAME,
-                });
+                return Err(Error::limit(MAX_SYSTEM_NAME, "bytes in a subsystem's name"));
             }
             self.read_system(input, &system.to_str_lossy(), compat)?;
         }
@@ -134,10 +131,7 @@ impl TracingData {
     ) -> Result<(), Error> {
         for _ in 0..input.count("the number of formats")? {
             if self.formats.len() + self.broken.len() == MAX_FORMATS {
-                return Err(Error::Limit {
-                    what: "formats",
-                    limit: MAX_FORMATS,
-                });
+                return Err(Error::limit(MAX_FORMATS, "formats"));
             }
             let text = input.file("a whole format")?;
             match Format::parse(system, text, self.abi, compat) {

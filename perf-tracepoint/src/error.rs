@@ -68,6 +68,20 @@ pub enum Error {
     },
 }
 
+impl Error {
+    /// A fault at this offset of a `print fmt` or a filter.
+    pub(crate) fn at(offset: usize, cause: impl Into<String>) -> Self {
+        Self::Expression {
+            column: offset + 1,
+            cause: cause.into(),
+        }
+    }
+
+    pub(crate) fn limit(limit: usize, what: &'static str) -> Self {
+        Self::Limit { what, limit }
+    }
+}
+
 /// A field, or the data that it points to, is not inside its record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("bytes {start} to {end} are outside the record's {record}")]

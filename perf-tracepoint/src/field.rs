@@ -1,5 +1,7 @@
 //! One field of a format, and reading it from a record.
 
+use std::ops::Range;
+
 use bstr::ByteSlice;
 use nom::bytes::complete::{tag, take_until};
 use nom::character::complete::{space0, u32 as decimal};
@@ -9,6 +11,8 @@ use nom::{IResult, Parser};
 
 use crate::abi::Integer;
 use crate::{Abi, Array, CpuMask, Endian, OutOfRecord, Value};
+
+const REFERENCE_SIZE: usize = 4;
 
 /// What sort of [`Value`] a field has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -134,20 +138,48 @@ impl Field {
     /// Its bytes, or for dynamic data those that it points to.
     #[inline]
     pub fn bytes<'a>(&self, record: &'a [u8]) -> Result<&'a [u8], OutOfRecord> {
-        let own = slice(record, self.offset(), self.size())?;
+        self.range(record).map(|range| &record[range])
+    }
+
+    /// Where its bytes are. This is the one place that follows a reference.
+    #[inline]
+    pub(crate) fn range(&self, record: &[u8]) -> Result<Range<usize>, OutOfRecord> {
+        let (offset, own) = (self.offset(), slice(record, self.offset(), self.size())?);
+        // A probe's array of strings has a reference for each.
+        let reference = &own[..own.len().min(REFERENCE_SIZE)];
         let base = match self.storage {
-            Storage::Fixed => return Ok(own),
-            Storage::Trailing => return Ok(&record[self.offset()..]),
+            Storage::Fixed => return Ok(offset..offset + own.len()),
+            Storage::Trailing => return Ok(offset..record.len()),
             Storage::Dynamic => 0,
-            Storage::Relative => self.offset() + self.size(),
+            Storage::Relative => offset + reference.len(),
         };
-        let reference = self.endian.read(own) as u32;
+        let reference = self.endian.read(reference) as u32;
         let start = base + usize::from(reference as u16);
-        match (own.len(), reference >> 16) {
+        let length = match own.len() {
             // Before Linux 2.6.32, a reference had no length and always led to a string.
-            (2, _) => slice(record, start, 0).map(|_| until_nul(&record[start..])),
-            (_, length) => slice(record, start, length as usize),
-        }
+            2 => until_nul(record.get(start..).unwrap_or_default()).len(),
+            _ => (reference >> 16) as usize,
+        };
+        slice(record, start, length).map(|_| start..start + length)
+    }
+
+    pub(crate) fn element(&self) -> Integer {
+        self.element
+    }
+
+    /// The field for one of an array of references. Any field is its own first.
+    pub(crate) fn reference(&self, index: u64) -> Option<Self> {
+        let skipped = u32::try_from(index)
+            .ok()?
+            .checked_mul(REFERENCE_SIZE as u32)?;
+        Some(Self {
+            offset: self.offset.checked_add(skipped)?,
+            size: self
+                .size
+                .checked_sub(skipped)
+                .filter(|size| index == 0 || *size > 0)?,
+            ..self.clone()
+        })
     }
 
     /// Parses a line such as `field:char comm[16]; offset:8; size:16; signed:0;`.
@@ -240,7 +272,7 @@ fn split_declaration(declaration: &str) -> Option<(&str, String)> {
 }
 
 #[inline]
-fn slice(record: &[u8], start: usize, length: usize) -> Result<&[u8], OutOfRecord> {
+pub(crate) fn slice(record: &[u8], start: usize, length: usize) -> Result<&[u8], OutOfRecord> {
     let end = start.saturating_add(length);
     record.get(start..end).ok_or(OutOfRecord {
         start,

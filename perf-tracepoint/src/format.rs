@@ -27,10 +27,7 @@ impl Format {
     /// Parses the layout in a `format` file. Its `print fmt` is kept as text.
     pub fn parse(system: &str, text: &[u8], abi: Abi, compat: Compat) -> Result<Self, Error> {
         if text.len() > Self::MAX_SIZE {
-            return Err(Error::Limit {
-                what: "bytes in a format",
-                limit: Self::MAX_SIZE,
-            });
+            return Err(Error::limit(Self::MAX_SIZE, "bytes in a format"));
         }
         let (layout, print_fmt) = text.split_once_str("\nprint fmt:").unwrap_or((text, b""));
         let (name, id) = identity(layout);
@@ -69,10 +66,7 @@ impl Format {
 
     fn add(&mut self, field: Field) -> Result<(), Error> {
         if self.fields.len() == MAX_FIELDS {
-            return Err(Error::Limit {
-                what: "fields",
-                limit: MAX_FIELDS,
-            });
+            return Err(Error::limit(MAX_FIELDS, "fields"));
         }
         if field.storage() == Storage::Relative {
             self.compat.require(Version::V1_5, "a __rel_loc field")?;

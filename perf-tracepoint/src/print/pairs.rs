@@ -1,0 +1,41 @@
+//! The text of a field that the `print fmt` does not give one.
+
+use super::program::{Notation, Number, NumberNode, Span, Text, TextNode};
+use super::template::Style;
+use crate::abi::Integer;
+use crate::{Field, Kind};
+
+/// As libtraceevent writes it: a `long` is likely an address, and so is hexadecimal.
+pub fn plain(field: &Field) -> Text {
+    let load = |integer| Number::small(NumberNode::Load(field.offset(), integer));
+    let element = field.element();
+    let hex = || {
+        let digits = TextNode::Hex(load(Integer {
+            signed: false,
+            ..element
+        }));
+        TextNode::Sequence([(b"0x"[..].into(), Text::small(digits))].into())
+    };
+    let is_long = field.type_name().contains("long") && !(element.signed && element.size != 4);
+    Text::small(match (field.kind(), element.signed) {
+        (Kind::Pointer, _) => hex(),
+        (Kind::Integer, _) if is_long => hex(),
+        (Kind::Integer, true) if element.size == 2 => {
+            let style = Style {
+                letter: b'd',
+                width: 2,
+                ..Style::default()
+            };
+            TextNode::Integer(style, [None, None], load(element))
+        }
+        (Kind::Integer, true) => TextNode::Signed(load(element)),
+        (Kind::Integer, false) => TextNode::Unsigned(load(element)),
+        (Kind::CpuMask, _) => TextNode::Bytes(Notation::BitList, Span::of(field)),
+        _ => TextNode::Bytes(
+            Notation::Raw {
+                may_be_text: element.size == 1,
+            },
+            Span::of(field),
+        ),
+    })
+}
