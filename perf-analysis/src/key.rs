@@ -65,6 +65,9 @@ pub enum Field {
     BranchFlags(u64),
     /// The cycles since the branch before.
     BranchCycles,
+    /// The text with this index among those given to [`Collector::set_texts`](crate::Collector::set_texts),
+    /// such as a tracepoint's. Read it with [`Row::text`](crate::Row::text).
+    Text(u16),
 }
 
 /// Which of a sample's addresses is meant.

@@ -47,7 +47,7 @@ mod totals;
 mod tree;
 
 pub use branches::{BranchCounts, BranchHistory};
-pub use collect::{Collector, Source};
+pub use collect::{Collector, Source, TextNumber};
 pub use health::{Cause, Diagnosis, Effect, Examiner, Finding, Scope, SpotCheck};
 pub use histogram::{Criterion, Grouping, Histogram, Measure, Row};
 pub use key::{Aspect, Field, Key, Role};

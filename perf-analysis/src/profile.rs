@@ -9,7 +9,8 @@ use crate::collect::sites::{Site, SiteSet};
 use crate::collect::{Gathered, Observations, UNNAMED};
 use crate::place::{Places, ranks};
 use crate::plan::Shape;
-use crate::{BranchCounts, Collector, EventTotals, Field, Plan, Source};
+use crate::sequences::Sequences;
+use crate::{BranchCounts, Collector, EventTotals, Field, Plan, Source, TextNumber};
 
 /// A thread name and its ranks among the others.
 pub(crate) struct Comm {
@@ -29,6 +30,8 @@ pub struct Profile {
     pub(crate) comms: Vec<Comm>,
     /// The index in `comms` for each value of [`Field::Comm`].
     pub(crate) comm_numbers: HashMap<u64, u32>,
+    pub(crate) texts: Sequences<u8>,
+    pub(crate) text_ranks: Vec<u32>,
     events: Vec<EventTotals>,
     branches: BranchCounts,
 }
@@ -60,6 +63,9 @@ impl Profile {
         let (sites, mut gathered) =
             whole.unwrap_or_else(|| (SiteSet::from_iter([Site::default()]), Gathered::default()));
         gathered.observations.words.seal();
+        gathered.texts.seal();
+        let texts = (0..gathered.texts.len()).map(|index| gathered.texts.get(index));
+        let text_ranks = ranks(texts.collect());
         let (comm_numbers, comms) = rank_comms(gathered.comms, outcome);
         Self {
             plan: plan.clone(),
@@ -72,6 +78,8 @@ impl Profile {
             observations: gathered.observations,
             comms,
             comm_numbers,
+            texts: gathered.texts,
+            text_ranks,
             events: gathered.events,
             branches: gathered.branches,
         }
@@ -103,6 +111,9 @@ fn absorb(
         .into_iter()
         .map(|site| sites.insert_full(site).0 as u32)
         .collect();
+    let texts: Vec<u32> = (0..part.texts.len())
+        .map(|index| whole.texts.intern(part.texts.get(index)) as u32 + 1)
+        .collect();
     let mut words = Vec::new();
     for (index, tally) in part.observations.tallies.iter().enumerate() {
         let (fields, places) = part
@@ -112,6 +123,11 @@ fn absorb(
             .split_at(shape.first_place());
         words.clear();
         words.extend_from_slice(fields);
+        for (field, value) in shape.fields.iter().zip(words[1..].chunks_exact_mut(2)) {
+            if let (Field::Text(_), Some(text)) = (field, TextNumber::index(value[0].into())) {
+                value[0] = texts[text];
+            }
+        }
         words.extend(places.iter().map(|site| numbers[*site as usize]));
         whole.observations.add(&words, *tally);
     }

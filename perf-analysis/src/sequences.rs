@@ -1,6 +1,6 @@
-//! Numbering of distinct sequences of words.
+//! Numbering of distinct sequences of words or bytes.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 use std::ops::Range;
 
 use foldhash::fast::RandomState;
@@ -8,18 +8,18 @@ use hashbrown::HashTable;
 
 /// Distinct sequences, stored end to end and numbered from 0 as they arrive.
 #[derive(Default)]
-pub(crate) struct Sequences {
-    words: Vec<u32>,
+pub(crate) struct Sequences<T = u32> {
+    words: Vec<T>,
     ends: Vec<usize>,
     /// Part of the hash is kept beside each number, so that growing reads no sequence again.
     index: HashTable<(u32, u32)>,
     hasher: RandomState,
 }
 
-impl Sequences {
+impl<T: Copy + Eq + Hash> Sequences<T> {
     /// The number of this sequence. A new one gets the number that `len` had.
     #[inline]
-    pub fn intern(&mut self, sequence: &[u32]) -> usize {
+    pub fn intern(&mut self, sequence: &[T]) -> usize {
         let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         let hash = self.hasher.hash_one(sequence) as u32;
         let same =
@@ -40,7 +40,7 @@ impl Sequences {
     }
 
     #[inline]
-    pub fn get(&self, number: usize) -> &[u32] {
+    pub fn get(&self, number: usize) -> &[T] {
         &self.words[self.range(number)]
     }
 

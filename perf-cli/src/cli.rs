@@ -90,6 +90,9 @@ pub enum Command {
     Script(Box<script::Args>),
     /// Run a workload to record
     Test(crate::workload::Args),
+    /// Show the fields of tracepoint formats, and whether their `print fmt` is understood
+    #[cfg(feature = "tracepoint")]
+    Tracepoint(crate::tracepoints::command::Args),
     /// Print the system calls in a recording
     #[cfg(feature = "tracepoint")]
     Trace(Box<crate::trace::Args>),
@@ -125,7 +128,7 @@ pub fn parse(words: impl IntoIterator<Item = OsString>) -> anyhow::Result<Invoca
 
 fn unknown_command(name: &str) -> String {
     #[cfg(not(feature = "tracepoint"))]
-    if matches!(name, "sched" | "trace") {
+    if matches!(name, "sched" | "trace" | "tracepoint") {
         return format!("`{name}`: {}", crate::tracepoints::MISSING);
     }
     if PERF_COMMANDS.split(' ').any(|known| known == name) {

@@ -10,14 +10,6 @@ fn note(input: &InputArgs, gap: &str) {
     terminal::message(format_args!("{}: warning: {gap}", input.name()));
 }
 
-/// For a command that prints the fields of tracepoints.
-pub fn note_tracepoints(input: &InputArgs) {
-    note(
-        input,
-        "the fields of tracepoints are left out: ferf does not decode them yet",
-    );
-}
-
 /// What the flags say about hardware traces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Traces {

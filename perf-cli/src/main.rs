@@ -75,6 +75,8 @@ fn run() -> anyhow::Result<()> {
         Command::Test(args) => workload::run(args, &context),
         #[cfg(feature = "tracepoint")]
         Command::Trace(args) => trace::run(*args, &context),
+        #[cfg(feature = "tracepoint")]
+        Command::Tracepoint(args) => tracepoints::command::run(args, &context),
         Command::Version(args) => version::run(args, &context),
     };
     context.timings.print();

@@ -4,6 +4,7 @@ use std::io::Write;
 
 use crate::compat::Release;
 use crate::context::Context;
+use crate::tracepoints;
 
 /// The features of perf that ferf has its own way of doing. `libbfd` stands for PE files.
 const BUILT: [&str; 5] = ["libbfd", "libelf", "lzma", "zlib", "zstd"];
@@ -61,10 +62,14 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
             Release::V7_3 => FEATURES_7_3,
         };
         for (name, symbol) in features.split(' ').filter_map(|pair| pair.split_once(':')) {
-            let is_built =
+            let level = tracepoints::level().filter(|_| name == "libtraceevent");
+            let is_built = level.is_some() ||
                 BUILT.contains(&name) || (name == "debuginfod" && cfg!(feature = "debuginfod"));
             let state = if is_built { "on" } else { "OFF" };
             writeln!(out, "{name:>22}: [ {state:<3} ]  # HAVE_{symbol}")?;
+        }
+        if let Some((level, code)) = tracepoints::level() {
+            writeln!(out, "{:>22}: [ {level} ]  # LIBTRACEEVENT_VERSION={code}", "libtraceevent-level")?;
         }
     }
     Ok(out.finish()?)

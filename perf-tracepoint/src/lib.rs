@@ -1,4 +1,4 @@
-//! Linux tracepoint formats: typed fields, libtraceevent's text, and filters.
+#![doc = include_str!("../README.md")]
 
 mod abi;
 mod compat;

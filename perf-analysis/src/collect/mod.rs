@@ -59,6 +59,18 @@ pub(crate) struct Gathered {
     pub events: Vec<EventTotals>,
     pub branches: BranchCounts,
     pub comms: HashMap<u64, Name>,
+    pub texts: Sequences<u8>,
+}
+
+/// One collector's number for a text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TextNumber(u32);
+
+impl TextNumber {
+    /// The value of a [`Field::Text`] is one more than an index, so that 0 is no text.
+    pub(crate) fn index(value: u64) -> Option<usize> {
+        usize::try_from(value).ok()?.checked_sub(1)
+    }
 }
 
 /// Gathers samples for one worker. [`Profile::merge`](crate::Profile::merge) joins the workers.
@@ -69,6 +81,7 @@ pub struct Collector<'a> {
     gathered: Gathered,
     chain: Chain,
     words: Vec<u32>,
+    texts: Vec<TextNumber>,
     last_comm: Option<u64>,
     sockets: Arc<[i32]>,
 }
@@ -107,6 +120,7 @@ impl Source {
             gathered: Gathered::default(),
             chain: Chain::default(),
             words: Vec::new(),
+            texts: Vec::new(),
             last_comm: None,
             sockets: Arc::clone(&self.sockets),
         }
@@ -139,6 +153,21 @@ impl Collector<'_> {
     /// Counts the sample towards its event's total, but in no row.
     pub fn add_hidden(&mut self, item: &Item<'_>) {
         self.count(item, false);
+    }
+
+    /// The number by which this collector knows a text.
+    pub fn number_text(&mut self, text: &[u8]) -> TextNumber {
+        match text {
+            [] => TextNumber(0),
+            _ => TextNumber(self.gathered.texts.intern(text) as u32 + 1),
+        }
+    }
+
+    /// Gives the samples that follow their values of [`Field::Text`]. Any others are empty.
+    #[inline]
+    pub fn set_texts(&mut self, texts: &[TextNumber]) {
+        self.texts.clear();
+        self.texts.extend_from_slice(texts);
     }
 
     pub(crate) fn finish(self) -> (sites::SiteSet, Gathered) {
@@ -277,6 +306,7 @@ impl Collector<'_> {
             Field::PhysicalAddress => fields.phys_addr().unwrap_or(0),
             Field::DataSource(mask) => fields.data_src().unwrap_or(NO_DATA_SOURCE) & mask,
             Field::BranchFlags(mask) => subject.flags.0 & mask,
+            Field::Text(index) => (self.texts.get(usize::from(index))).map_or(0, |text| text.0.into()),
             Field::BranchCycles => subject.flags.cycles().into(),
         }
     }

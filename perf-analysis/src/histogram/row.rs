@@ -5,7 +5,7 @@ use perf_format::CpuMode;
 use super::{Cell, Entry, Histogram, standing};
 
 use crate::collect::sites::NOWHERE;
-use crate::{Field, Key, Place, Profile, Role, Totals};
+use crate::{Field, Key, Place, Profile, Role, TextNumber, Totals};
 
 /// One of a row's figures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,6 +97,12 @@ impl<'a> Row<'a> {
     /// The value of a field, or 0 if the plan did not keep it.
     pub fn field(&self, field: Field) -> u64 {
         self.profile().shape.field(self.words(), field).unwrap_or(0)
+    }
+
+    /// The value of [`Field::Text`] with this index. It is empty if the plan did not keep it.
+    pub fn text(&self, index: u16) -> &'a [u8] {
+        let number = TextNumber::index(self.field(Field::Text(index)));
+        number.map_or(&[], |number| self.profile().texts.get(number))
     }
 
     /// One of the addresses. It has no image or symbol if the plan did not keep it.

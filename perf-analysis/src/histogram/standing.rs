@@ -1,6 +1,6 @@
 //! The values of keys as numbers, whose ascending order is the order of perf's rows.
 
-use crate::{Aspect, Field, Place, Profile, Role};
+use crate::{Aspect, Field, Place, Profile, Role, TextNumber};
 
 /// The bits of a data source that held the memory level before levels had numbers.
 const OLD_LEVEL_BITS: u64 = 0x3fff << 5;
@@ -31,6 +31,7 @@ pub(super) fn of_field(profile: &Profile, field: Field, value: u64) -> u128 {
         | Field::BranchCycles
         | Field::CgroupDevice
         | Field::CgroupInode => (!value).into(),
+        Field::Text(_) => TextNumber::index(value).map_or(0, |text| u128::from(profile.text_ranks[text]) + 1),
         Field::DataSource(_) => pair(value & OLD_LEVEL_BITS, value),
         _ => signed(value).into(),
     }

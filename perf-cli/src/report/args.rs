@@ -57,6 +57,9 @@ pub struct ColumnArgs {
     /// Show these columns; +KEY adds to the default
     #[arg(short = 'F', long, value_name = "KEY,...")]
     pub fields: Option<String>,
+    /// Show a tracepoint's fields as they are, not as its `print fmt` has them
+    #[arg(long)]
+    pub raw_trace: bool,
     /// Show the number of samples
     #[arg(short = 'n', long)]
     pub show_nr_samples: bool,
@@ -204,8 +207,6 @@ pub struct LaterArgs {
     pub no_itrace: bool,
     #[arg(long, hide = true)]
     pub total_cycles: bool,
-    #[arg(long, hide = true)]
-    pub raw_trace: bool,
 }
 
 /// perf's options that do not change a plain-text report.

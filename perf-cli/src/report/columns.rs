@@ -77,7 +77,13 @@ pub enum Label {
     Blocked,
     CacheLine,
     PhysicalAddress,
-    /// A key that needs tracepoint formats or data types.
+    Trace,
+    /// A field of one tracepoint: its index in `Layout::fields`, and the text of its content.
+    TraceField {
+        column: u16,
+        text: u16,
+    },
+    /// A key that needs data types.
     Unsupported,
 }
 
@@ -110,7 +116,7 @@ pub const COMMON: &[Entry] = &[
     label("local_weight", "Local Weight", Label::Weight(Field::Weight)),
     label("weight", "Weight", Label::WeightSum(Field::Weight)),
     label("transaction", "Transaction                ", Label::Transaction),
-    label("trace", "", Label::Unsupported),
+    label("trace", "Trace output", Label::Trace),
     label("symbol_size", "Symbol size", Label::SymbolSize),
     label("dso_size", "DSO size", Label::MappingSize),
     label("cgroup", "Cgroup", Label::Cgroup),
@@ -131,7 +137,6 @@ pub const COMMON: &[Entry] = &[
     label("symoff", "Symbol Offset", Label::SymbolOffset),
     label("typecln", "", Label::Unsupported),
     label("parallelism", "Parallelism", Label::Parallelism),
-    label("trace_fields", "", Label::Unsupported),
 ];
 
 #[rustfmt::skip]
@@ -271,6 +276,8 @@ impl Label {
             Self::Tlb => Field::DataSource(bits(26, 7)),
             Self::Blocked => Field::DataSource(bits(40, 3)),
             Self::PhysicalAddress => Field::PhysicalAddress,
+            Self::Trace => Field::Text(super::payload::TRACE),
+            Self::TraceField { text, .. } => Field::Text(text),
             _ => return None,
         })
     }

@@ -11,6 +11,7 @@ use perf_session::{Item, Outcome, Records, Session};
 
 use super::columns::Label;
 use super::counts::Reading;
+use super::payload::Describer;
 use super::settings::Settings;
 use crate::context::Context;
 use crate::doctor::Hint;
@@ -62,6 +63,7 @@ pub fn gather(
         parallelism: parallelism.as_ref(),
         socket: choice.socket_filter.filter(|socket| *socket >= 0),
         collector: source.collector(&settings.plan),
+        describer: Describer::new(settings.texts.writer(Arc::clone(&images)), &settings.layout, settings.args.columns.raw_trace),
         locations: LocationFilter::new(filters, &images),
         cgroups: Vec::new(),
         readings: Vec::new(),
@@ -119,6 +121,7 @@ struct Worker<'a> {
     parallelism: Option<&'a Ranges<u32>>,
     socket: Option<i32>,
     collector: Collector<'a>,
+    describer: Option<Describer<'a>>,
     locations: LocationFilter<'a>,
     cgroups: Vec<(u64, u64, Vec<u8>)>,
     readings: Vec<Reading>,
@@ -147,6 +150,10 @@ impl Worker<'_> {
                     .is_none_or(|socket| socket == self.source.socket(sample.cpu))
                 && self.locations.keeps(task, sample);
             if shown {
+                if let Some(describer) = &mut self.describer {
+                    let payload = sample.fields.raw().unwrap_or_default();
+                    describer.describe(item, sample.event, payload, &mut self.collector);
+                }
                 self.collector.add(item)
             } else {
                 self.collector.add_hidden(item)

@@ -6,7 +6,9 @@ use perf_analysis::{Field, Unit};
 use super::args::ColumnArgs;
 use super::columns::{self, Column, Entry, Figure, Label};
 use super::columns::{BRANCH, BREAKDOWNS, COMMON, FIGURES, MEMORY};
+use super::payload::{Events, FieldColumn};
 use crate::compat::Release;
+use crate::tracepoints;
 
 pub const MEMORY_ORDER: &str = "local_weight,mem,sym,dso,symbol_daddr,dso_daddr,snoop,tlb,locked,blocked,local_ins_lat,local_p_stage_cyc";
 const BRANCH_ORDER: &str = "comm,dso_from,symbol_from,symbol_to,cycles";
@@ -32,7 +34,9 @@ pub struct Circumstances<'a> {
     /// Whether callers were asked for, even if the recording turns out to have none.
     pub children: bool,
     pub has_switches: bool,
-    pub has_tracepoints: bool,
+    pub events: &'a Events<'a>,
+    /// Whether the rows go by the payloads of tracepoints unless told otherwise.
+    pub by_payload: bool,
     pub has_parent: bool,
     pub branch_history: bool,
     /// `report.sort_order`.
@@ -51,6 +55,8 @@ pub struct Layout {
     pub exact: bool,
     /// `--sort` as perf echoes it.
     pub order: Option<String>,
+    /// The columns that belong to one tracepoint each.
+    pub fields: Vec<FieldColumn>,
 }
 
 fn add<T: PartialEq>(list: &mut Vec<T>, item: T) -> bool {
@@ -131,7 +137,9 @@ impl Layout {
         for (index, part) in order.split(['{', '}']).enumerate() {
             let (braced, mut begun) = (index % 2 == 1, false);
             for word in words(part).filter(|word| has_stages || !word.ends_with("p_stage_cyc")) {
-                begun |= self.sort_by(find(word, tables, around)?, !(braced && begun));
+                for column in self.find(word, tables, around)? {
+                    begun |= self.sort_by(column, !(braced && begun));
+                }
             }
         }
         Ok(())
@@ -145,9 +153,37 @@ impl Layout {
             _ => [FIGURES, COMMON, BRANCH, MEMORY, BREAKDOWNS],
         };
         for word in words(fields) {
-            add(&mut self.shown, find(word, tables, around)?);
+            for column in self.find(word, tables, around)? {
+                add(&mut self.shown, column);
+            }
         }
         Ok(())
+    }
+
+    /// perf's own keys come before the fields of tracepoints.
+    fn find(&mut self, word: &str, tables: [&[Entry]; 5], around: Circumstances<'_>) -> anyhow::Result<Vec<Column>> {
+        if let Some(column) = find(word, tables, around)? {
+            return Ok(vec![column]);
+        }
+        match around.events.columns(word, &mut self.fields)? {
+            Some(labels) => Ok(labels.into_iter().map(Column::Label).collect()),
+            None => bail!("unknown key `{word}`: the keys are listed in docs/report.md"),
+        }
+    }
+
+    /// The layout for the section that this event leads, without the fields of other events.
+    pub fn of_event(&self, event: usize) -> Self {
+        let is_own = |label: &Label| match label {
+            Label::TraceField { column, .. } => self.fields[usize::from(*column)].event == event,
+            _ => true,
+        };
+        let mut layout = self.clone();
+        for columns in [&mut layout.shown, &mut layout.sorted] {
+            columns.retain(|column| column.label().as_ref().is_none_or(is_own));
+        }
+        layout.levels.iter_mut().for_each(|level| level.retain(is_own));
+        layout.levels.retain(|level| !level.is_empty());
+        layout
     }
 
     fn show_figures(&mut self, args: &ColumnArgs, around: Circumstances<'_>) {
@@ -203,19 +239,18 @@ fn words(list: &str) -> impl Iterator<Item = &str> {
     list.split([',', ' ']).filter(|word| !word.is_empty())
 }
 
-fn find(word: &str, tables: [&[Entry]; 5], around: Circumstances<'_>) -> anyhow::Result<Column> {
+fn find(word: &str, tables: [&[Entry]; 5], around: Circumstances<'_>) -> anyhow::Result<Option<Column>> {
     let start = word.to_ascii_lowercase();
     let Some(&(name, _, column)) = tables
         .into_iter()
         .flatten()
         .find(|entry| entry.0.starts_with(&start))
     else {
-        let gap = match around.has_tracepoints {
-            true => "; the fields of tracepoints are not supported yet",
-            false => "",
-        };
-        bail!("unknown key `{word}`: the keys are listed in docs/report.md{gap}");
+        return Ok(None);
     };
+    if column == Column::Label(Label::Trace) {
+        tracepoints::ensure_built().context("the key `trace`")?;
+    }
     ensure!(
         column != Column::Label(Label::Unsupported),
         "the key `{name}` is not supported yet"
@@ -223,12 +258,14 @@ fn find(word: &str, tables: [&[Entry]; 5], around: Circumstances<'_>) -> anyhow:
     match column.unit().filter(|needed| *needed != around.unit) {
         Some(Unit::Branch) => bail!("the key `{name}` needs --branch-stack"),
         Some(_) => bail!("the key `{name}` needs --mem-mode"),
-        None => Ok(column),
+        None => Ok(Some(column)),
     }
 }
 
 fn default_order(around: Circumstances<'_>) -> &str {
     match around.unit {
+        _ if around.by_payload && around.events.is_raw => "trace_fields",
+        _ if around.by_payload => "trace",
         Unit::Branch => BRANCH_ORDER,
         Unit::Access => MEMORY_ORDER,
         _ => around.configured_order.unwrap_or(SAMPLE_ORDER),

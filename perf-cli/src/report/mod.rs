@@ -11,6 +11,7 @@ mod graph;
 mod labels;
 mod layout;
 pub mod paint;
+mod payload;
 mod print;
 mod rows;
 mod sections;

@@ -110,7 +110,8 @@ impl Printer<'_> {
         if settings.skip_empty && events.iter().all(|event| event.samples == 0) {
             return Ok(());
         }
-        let levels = rows::levels(settings, profile, section, self.hidden);
+        let layout = &settings.layout.of_event(section.events.start);
+        let levels = rows::levels(settings, layout, profile, section, self.hidden);
         self.context.timings.lap("summing and sorting rows");
         let whole = |member: usize| {
             if settings.relative {
@@ -150,6 +151,7 @@ impl Printer<'_> {
         let body = Body {
             table: Table {
                 settings,
+                layout,
                 labels,
                 members,
             },

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::breakdown::Sources;
 use super::columns::{Column, Label};
 use super::graph::Graphs;
+use super::layout::Layout;
 use super::paint::percent;
 use super::sections::Section;
 use super::settings::Settings;
@@ -35,11 +36,12 @@ pub struct Level<'a> {
 /// Sums a section's samples by the keys down to each level. `hidden` columns do not sort.
 pub fn levels<'a>(
     settings: &Settings<'_>,
+    layout: &Layout,
     profile: &'a Profile,
     section: &Section,
     hidden: &[Column],
 ) -> Vec<Level<'a>> {
-    let all = &settings.layout.levels;
+    let all = &layout.levels;
     let first = if settings.args.columns.hierarchy {
         all.len().min(1)
     } else {
@@ -55,7 +57,7 @@ pub fn levels<'a>(
         let sorts = |column: &&Column| {
             !hidden.contains(column) && column.label().is_none_or(|label| labels.contains(&label))
         };
-        let columns = settings.layout.sorted.iter().filter(sorts);
+        let columns = layout.sorted.iter().filter(sorts);
         let criteria: Vec<_> = columns
             .flat_map(|column| criteria(settings, *column, &grouping))
             .collect();
@@ -167,7 +169,7 @@ impl<'a> Body<'a> {
         let (table, level) = (&self.table, &self.levels[0]);
         let settings = table.settings;
         let rows: Vec<Row<'a>> = level.histogram.unordered_rows().collect();
-        let shown = settings
+        let shown = table
             .layout
             .shown
             .par_iter()
@@ -187,7 +189,7 @@ impl<'a> Body<'a> {
             table.write_headings(&mut text, &columns);
             output.write_all(&text)?;
         }
-        let open_ended = settings
+        let open_ended = table
             .layout
             .shown
             .last()
@@ -206,7 +208,7 @@ impl<'a> Body<'a> {
 
     pub fn write_hierarchy(&self, output: &mut Output) -> io::Result<()> {
         let (table, last) = (&self.table, self.levels.len() - 1);
-        let layout = &table.settings.layout;
+        let layout = table.layout;
         let leaves: Vec<Row<'a>> = self.levels[last].histogram.unordered_rows().collect();
         let measure = |column| table.measure(column, 0, &leaves, &self.levels[last].sources);
         let figures = layout

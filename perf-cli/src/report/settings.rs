@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context as _, bail, ensure};
 use bstr::ByteSlice;
 use perf_analysis::{Chains, Direction, Key, NameTest, Plan, Unit};
-use perf_format::{AttrFlags, Container, EventType, Feature, Metadata, SampleType};
+use perf_format::{AttrFlags, Container, Feature, Metadata, SampleType};
 
 use super::args::Args;
 use super::breakdown;
@@ -14,10 +14,11 @@ use super::call_graph::CallGraph;
 use super::columns::{self, Column, Figure, Label};
 use super::layout::{Circumstances, Layout, Processor};
 use super::paint::Paint;
+use super::payload::{self, Events};
 use crate::compat::Release;
 use crate::context::Context;
-use crate::gaps;
 use crate::options::values;
+use crate::tracepoints::{self, Texts};
 
 const DEFAULT_PARENT: &str = "^sys_|^do_page_fault";
 const DEFAULT_TIME_QUANTUM: u64 = 100_000_000;
@@ -31,6 +32,7 @@ pub struct Settings<'a> {
     pub processor: Processor,
     pub plan: Plan,
     pub layout: Layout,
+    pub texts: Texts,
     /// Its `shape` is `None` if there are no call graphs to show.
     pub graph: CallGraph,
     /// Whether frames are shown with what their branches did.
@@ -94,14 +96,27 @@ impl<'a> Settings<'a> {
         let children = asked_children
             && unit == Unit::Sample
             && !(args.columns.hierarchy && release < Release::V7_3);
+        let (texts, count) = (Texts::new(&args.input, metadata), metadata.events().len());
+        let name = |index| perf_session::event_name(metadata, index, context.compat.dialect);
+        let events = Events {
+            metadata,
+            tracepoints: texts.tracepoints(),
+            names: (0..count).map(name).collect(),
+            is_raw: args.columns.raw_trace,
+        };
+        let only_tracepoints = !contents.streamed && count > 0 && events.tracepoint_indices().count() == count;
+        if only_tracepoints && args.columns.sort.is_none() && let Err(missing) = tracepoints::ensure_built() {
+            let input = args.input.name();
+            crate::terminal::message(format_args!("{input}: warning: the fields of tracepoints are left out: {missing}"));
+        }
         let around = Circumstances {
             release,
             unit,
             processor: processor(metadata),
             children,
             has_switches: contents.switches,
-            has_tracepoints: (metadata.events().iter())
-                .any(|event| event.attr.kind == EventType::TRACEPOINT),
+            events: &events,
+            by_payload: only_tracepoints && tracepoints::ensure_built().is_ok(),
             has_parent: args.chains.parent.is_some(),
             branch_history: args.chains.branch_history,
             configured_order: config.text("report.sort_order"),
@@ -157,8 +172,9 @@ impl<'a> Settings<'a> {
                 .flatten()
                 .unwrap_or(DEFAULT_CACHE_LINE),
             paint: Paint::new(args.columns.stdio_color.as_deref(), config)?,
+            texts,
         };
-        settings.check(metadata, &contents)?;
+        settings.check(&contents)?;
         if !settings.children {
             settings
                 .layout
@@ -180,7 +196,7 @@ impl<'a> Settings<'a> {
     }
 
     /// Refuses options that the recording cannot serve.
-    fn check(&self, metadata: &Metadata, contents: &Contents) -> anyhow::Result<()> {
+    fn check(&self, contents: &Contents) -> anyhow::Result<()> {
         let (args, shows) = (self.args, |column| self.layout.shown.contains(&column));
         if !contents.chains && !contents.streamed {
             ensure!(
@@ -212,22 +228,6 @@ impl<'a> Settings<'a> {
             !(args.later.total_cycles && contents.branches),
             "--total-cycles is not supported yet"
         );
-        let keys_given = args
-            .columns
-            .sort
-            .as_ref()
-            .is_some_and(|order| !order.starts_with('+'))
-            || self.layout.exact;
-        if !contents.streamed
-            && !keys_given
-            && (metadata.events().iter().map(|event| &event.attr))
-                .all(|attr| attr.kind == EventType::TRACEPOINT)
-        {
-            ensure!(!args.later.raw_trace, "--raw-trace is not supported yet");
-            if !args.quiet {
-                gaps::note_tracepoints(&args.input);
-            }
-        }
         Ok(())
     }
 
@@ -237,6 +237,10 @@ impl<'a> Settings<'a> {
         if self.breakdowns().next().is_some() {
             plan.keys.push(breakdown::KEY);
         }
+        plan.keys.extend(self.layout.labels().filter_map(|label| match label {
+            Label::TraceField { text, .. } => Some(Key::Field(payload::shown(text))),
+            _ => None,
+        }));
         plan.unit = unit;
         plan.time_quantum = args
             .columns

@@ -3,8 +3,9 @@
 use perf_analysis::{Measure, Row, Totals};
 
 use super::breakdown::{PART_WIDTH, Sources};
-use super::columns::{self, Column, Figure};
+use super::columns::{self, Column, Figure, Label};
 use super::labels::{Labels, fitted};
+use super::layout::Layout;
 use super::paint::{Paint, percent, put_percent};
 use super::settings::Settings;
 use crate::compat::Release;
@@ -16,7 +17,7 @@ const LONGEST_HEADING: usize = 1023;
 /// A column as it is printed.
 pub struct Measured {
     pub column: Column,
-    pub heading: &'static str,
+    pub heading: String,
     pub width: usize,
     /// For a figure, the width of one member's value.
     value_width: usize,
@@ -26,6 +27,7 @@ pub struct Measured {
 
 pub struct Table<'a> {
     pub settings: &'a Settings<'a>,
+    pub layout: &'a Layout,
     pub labels: &'a Labels<'a>,
     /// The members that are shown, each with what its percentages are of.
     pub members: Vec<(usize, Totals)>,
@@ -48,7 +50,10 @@ impl<'a> Table<'a> {
         let figure = match column {
             Column::Figure(figure) => figure,
             Column::Label(label) => {
-                let heading = settings.processor.heading(label);
+                let heading = match label {
+                    Label::TraceField { column, .. } => &self.layout.fields[usize::from(column)].name,
+                    _ => settings.processor.heading(label),
+                };
                 let widest = || {
                     rows.iter()
                         .map(|row| self.labels.width(label, row))
@@ -56,7 +61,7 @@ impl<'a> Table<'a> {
                 };
                 return Measured {
                     column,
-                    heading,
+                    heading: heading.into(),
                     width: fixed.unwrap_or_else(widest),
                     value_width: 0,
                     parts: Vec::new(),
@@ -91,7 +96,7 @@ impl<'a> Table<'a> {
         };
         Measured {
             column,
-            heading,
+            heading: heading.into(),
             width: chosen.max(side_by_side).max(heading.len()),
             value_width,
             parts,
@@ -214,8 +219,11 @@ impl<'a> Table<'a> {
 
 impl Measured {
     pub fn write_heading(&self, out: &mut Vec<u8>, upper: bool) {
-        let text = if upper { "" } else { self.heading };
+        let text = if upper { "" } else { &self.heading };
         match (self.column, self.parts.len()) {
+            (Column::Label(Label::TraceField { .. }), _) => {
+                putf!(out, "{text:>0$.0$}", self.width.min(LONGEST_HEADING))
+            }
             (Column::Label(_), _) => {
                 fitted(out, self.width.min(LONGEST_HEADING), |out| put!(out, text))
             }

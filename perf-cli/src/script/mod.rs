@@ -60,9 +60,9 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     output.write_all(&header)?;
 
     let mut plan = Plan::new(&args, choices, reader.metadata(), context.compat)?;
-    note_gaps(&args, &plan, reader.metadata())?;
+    note_gaps(&args, reader.metadata())?;
     settings.records = Records::Only(plan.records());
-    settings.preload_kernel = plan.prints(Fields::IP);
+    settings.preload_kernel = plan.prints(Fields::IP) || plan.prints(Fields::TRACE) && plan.texts.needs_symbols();
     settings.merge_deferred = args.merge_callchains != Some(false);
     settings.stitch_lbr = args.stitch_lbr;
     settings.keep_exited = context.compat.release == Release::V6_1;
@@ -97,13 +97,9 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     reading::conclude(context, &args.input, outcome).and(bad_feature)
 }
 
-fn note_gaps(args: &Args, plan: &Plan, metadata: &Metadata) -> anyhow::Result<()> {
+fn note_gaps(args: &Args, metadata: &Metadata) -> anyhow::Result<()> {
     let traces = gaps::Traces::new(args.absent.itrace.is_some(), args.absent.no_itrace);
-    gaps::note_traces(&args.input, metadata, traces)?;
-    if plan.prints(Fields::TRACE) {
-        gaps::note_tracepoints(&args.input);
-    }
-    Ok(())
+    gaps::note_traces(&args.input, metadata, traces)
 }
 
 fn print(

@@ -14,6 +14,7 @@ use crate::compat::Compat;
 use crate::filter::{Filters, Names, Switch};
 use crate::inspect::dump::Dumper;
 use crate::text::registers::RegisterNames;
+use crate::tracepoints::Texts;
 
 /// perf's limit, whatever the recording's was.
 const DEFAULT_MAX_STACK: usize = 127;
@@ -47,6 +48,7 @@ pub struct Plan {
     pub inlines: bool,
     pub source_paths: bool,
     pub registers: RegisterNames,
+    pub texts: Texts,
     /// For `-D`.
     pub dumper: Option<Dumper>,
     /// Whether the events were counted by `perf stat`, not sampled.
@@ -109,6 +111,7 @@ impl Plan {
             inlines: args.source.inlines(compat.release, metadata),
             source_paths: args.source.full_source_path,
             registers: RegisterNames::new(metadata),
+            texts: Texts::new(&args.input, metadata),
             dumper: None,
             generation: metadata.generation(),
             counted: metadata

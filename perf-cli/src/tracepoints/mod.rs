@@ -2,11 +2,27 @@
 //!
 //! Without the `tracepoint` feature, `absent.rs` takes the place of this module.
 
+pub mod command;
+mod texts;
+
 use std::sync::Arc;
 
 use anyhow::anyhow;
 use perf_format::{Attr, EventType, Feature, Metadata};
-use perf_tracepoint::{Compat, Error, Field, Format, TracingData};
+use perf_tracepoint::{Compat, Error, Field, Format, Kind, Storage, TracingData};
+
+pub use self::texts::{Texts, Writer};
+
+/// The release of libtraceevent that ferf stands in for, and its version code.
+pub fn level() -> Option<(String, u32)> {
+    let version = Compat::LATEST.version();
+    Some((version.to_string(), version.code()))
+}
+
+/// Fails only in a ferf that was built without the feature.
+pub fn ensure_built() -> anyhow::Result<()> {
+    Ok(())
+}
 
 /// The formats in a recording's tracing data. Cloning is cheap.
 ///
@@ -53,6 +69,15 @@ impl Tracepoints {
     pub fn name(&self, attr: &Attr) -> Option<String> {
         let format = self.format(attr)?;
         Some(format!("{}:{}", format.system(), format.name()))
+    }
+
+    /// The least width of a field's column in a report, and whether its length is each sample's own.
+    pub fn field_width(&self, attr: &Attr, name: &str) -> Option<(usize, bool)> {
+        let field = self.format(attr)?.field(name)?;
+        let is_text = matches!(field.kind(), Kind::String | Kind::Array) && field.element_size() == 1;
+        let width = if is_text { field.size() } else { "0x".len() + 2 * field.size() };
+        // A payload has at most 64 KiB, whatever its format says.
+        Some((width.min(u16::MAX.into()), field.storage() != Storage::Fixed))
     }
 
     /// The names of an event's own fields.

@@ -12,6 +12,7 @@ use super::branch_notes::TreeSums;
 use super::columns::Label;
 use super::gather::Findings;
 use super::paint::percent;
+use super::payload::{self, FieldColumn};
 use super::settings::Settings;
 use super::table::pad;
 use crate::compat::Release;
@@ -181,6 +182,12 @@ impl<'a> Labels<'a> {
                 };
                 putf!(out, "{id:7}:");
                 return fitted(out, width.saturating_sub(ID_WIDTH), |out| put!(out, name));
+            }
+            Label::Trace => return cut(out, width, row.text(payload::TRACE)),
+            Label::TraceField { text, .. } => {
+                let value = FieldColumn::value(row, text);
+                pad(out, width.saturating_sub(value.len()), b' ');
+                return cut(out, width, value);
             }
             Label::Cgroup => return put!(out, self.cgroup(value)),
             Label::Time => return cut(out, width, self.time(value).as_bytes()),

@@ -6,6 +6,7 @@ use perf_session::{ImageId, ImageKind};
 use super::{ADDRESS_DIGITS, ADDRESS_WIDTH, ID_WIDTH, Labels, MODE_WIDTH, without_digits};
 use crate::compat::Release;
 use crate::report::columns::Label;
+use crate::report::payload;
 
 const ORIGIN_WIDTH: usize = " k ".len();
 
@@ -44,6 +45,8 @@ impl<'a> Labels<'a> {
             Label::PhysicalAddress | Label::PageSize(Field::DataPageSize) | Label::Tlb => {
                 MODE_WIDTH + ADDRESS_WIDTH
             }
+            Label::Trace => row.text(payload::TRACE).len(),
+            Label::TraceField { column, text } => settings.layout.fields[usize::from(column)].width(row, text),
             Label::Address => ADDRESS_WIDTH,
             Label::Time if settings.args.columns.ns => 16,
             Label::Time

@@ -22,6 +22,7 @@ use super::places::Places;
 use super::put::Put;
 use crate::filter::{LocationFilter, Switch};
 use crate::inspect::dump::Dumper;
+use crate::tracepoints::Writer;
 
 /// The fields between the event's name and the address, and those after it.
 const BEFORE_IP: Fields = set![FLAGS ADDR DATA_SRC WEIGHT INS_LAT RETIRE_LAT CGROUP];
@@ -66,6 +67,7 @@ pub struct Printer<'p> {
     locations: LocationFilter<'p>,
     switch: Switch,
     headings: Headings<'p>,
+    tracepoints: Writer<'p>,
     places: Places<'p>,
     lines: Vec<Lines>,
     frames: Vec<Frame>,
@@ -84,6 +86,7 @@ impl<'p> Printer<'p> {
             locations: LocationFilter::new(&plan.filters, &images),
             switch: plan.switch,
             headings: Headings::new(plan),
+            tracepoints: plan.texts.writer(Arc::clone(&images)),
             places: Places::new(plan, images),
             lines: Vec::new(),
             frames: Vec::new(),
@@ -166,6 +169,14 @@ impl<'p> Printer<'p> {
             }
         }));
 
+        let mut fields = fields;
+        if fields.has(Fields::TRACE) && sample.fields.raw().is_some() {
+            if fields.has(Fields::FLAGS) {
+                self.before_ip(task, sample, Fields::FLAGS, out);
+                fields -= Fields::FLAGS;
+            }
+            self.tracepoints.write(item, out);
+        }
         if fields.has(BEFORE_IP) {
             self.before_ip(
                 task,
