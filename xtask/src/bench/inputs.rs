@@ -22,34 +22,45 @@ enum Workload {
     Node { seconds: f64 },
     /// Thousands of short processes.
     Compiler { files: f64 },
+    /// System calls, context switches and allocations of `tar` and `dd`.
+    Copy { blocks: f64 },
 }
 
-pub const ALL: [Input; 4] = [
+pub const ALL: [Input; 5] = [
     Input {
         name: "flat",
         target: 5.0,
-        options: &["-c", "25000"],
+        options: &["-e", "cpu-clock", "-c", "25000"],
         workload: Workload::Node { seconds: 40.0 },
     },
     Input {
         name: "fp",
         target: 10.0,
-        options: &["-c", "50000", "-g"],
+        options: &["-e", "cpu-clock", "-c", "50000", "-g"],
         workload: Workload::Node { seconds: 25.0 },
     },
     Input {
         name: "zstd",
         target: 10.0,
-        options: &["-c", "50000", "-g", "-z"],
+        options: &["-e", "cpu-clock", "-c", "50000", "-g", "-z"],
         workload: Workload::Node { seconds: 25.0 },
     },
     Input {
         name: "build",
         target: 10.0,
-        options: &["-c", "100000", "-g"],
+        options: &["-e", "cpu-clock", "-c", "100000", "-g"],
         workload: Workload::Compiler { files: 700.0 },
     },
+    Input {
+        name: "tracepoints",
+        target: 10.0,
+        options: &["-e", TRACEPOINTS],
+        workload: Workload::Copy { blocks: 300_000.0 },
+    },
 ];
+
+const TRACEPOINTS: &str = "raw_syscalls:sys_enter,raw_syscalls:sys_exit,syscalls:sys_enter_openat,\
+    sched:sched_switch,sched:sched_waking,kmem:kmalloc,kmem:kfree,kmem:mm_page_alloc";
 
 const NODE: [&str; 4] = [
     "node",
@@ -71,7 +82,7 @@ impl Input {
         eprintln!("recording {}", path.display());
         let unfinished = path.with_extension("part");
         let mut command = Command::new(perf);
-        command.args(["record", "-q", "-N", "-m", "64M", "-e", "cpu-clock"]);
+        command.args(["record", "-q", "-N", "-m", "64M"]);
         command
             .args(self.options)
             .arg("-o")
@@ -89,6 +100,11 @@ impl Input {
                 process::run(&mut command)?;
                 let pid: u32 = fs::read_to_string(pid_file)?.parse()?;
                 jit_map::drop_overlaps(Path::new(&format!("/tmp/perf-{pid}.map")))?;
+            }
+            Workload::Copy { blocks } => {
+                let count = (blocks * scale).ceil();
+                let line = format!("tar -cf - /usr/include 2>/dev/null | dd bs=512 count={count} status=none");
+                process::run(command.args(["sh", "-c", &line]))?;
             }
             Workload::Compiler { files } => {
                 command.arg("sh").arg(scripts.join("compile.sh"));

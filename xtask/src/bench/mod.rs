@@ -31,7 +31,7 @@ pub struct Options {
     #[arg(long, default_value_t = 3, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
     /// The recordings and commands to run. [default: all]
-    #[arg(long, value_delimiter = ',', value_parser = ["flat", "fp", "zstd", "build", "trace", "script", "report", "inject"])]
+    #[arg(long, value_delimiter = ',', value_parser = ["flat", "fp", "zstd", "build", "tracepoints", "trace", "script", "report", "inject"])]
     only: Vec<String>,
     /// Time this binary, and build none.
     #[arg(long, value_name = "PATH")]
@@ -73,6 +73,10 @@ pub fn run(options: &Options) -> Result<()> {
                 "inject" if INJECT_INPUTS.contains(&input.name) => INJECT_TARGET,
                 "inject" => continue,
                 _ => input.target,
+            };
+            let arguments = &match (input.name, arguments[0]) {
+                ("tracepoints", "report") => [arguments, &["-s", "trace"][..]].concat(),
+                _ => arguments.to_vec(),
             };
             let file = input.path(&dir);
             let contenders = race(&ferf, &perfs, arguments, &file, options.runs)?;
