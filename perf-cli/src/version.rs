@@ -63,13 +63,18 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
         };
         for (name, symbol) in features.split(' ').filter_map(|pair| pair.split_once(':')) {
             let level = tracepoints::level().filter(|_| name == "libtraceevent");
-            let is_built = level.is_some() ||
-                BUILT.contains(&name) || (name == "debuginfod" && cfg!(feature = "debuginfod"));
+            let is_built = level.is_some()
+                || BUILT.contains(&name)
+                || (name == "debuginfod" && cfg!(feature = "debuginfod"));
             let state = if is_built { "on" } else { "OFF" };
             writeln!(out, "{name:>22}: [ {state:<3} ]  # HAVE_{symbol}")?;
         }
         if let Some((level, code)) = tracepoints::level() {
-            writeln!(out, "{:>22}: [ {level} ]  # LIBTRACEEVENT_VERSION={code}", "libtraceevent-level")?;
+            writeln!(
+                out,
+                "{:>22}: [ {level} ]  # LIBTRACEEVENT_VERSION={code}",
+                "libtraceevent-level"
+            )?;
         }
     }
     Ok(out.finish()?)

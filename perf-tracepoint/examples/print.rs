@@ -21,18 +21,32 @@ const RECORD: &[u8] = b"\x2a\0\0\0\x03\0\0\0\x0c\0\x0b\0/etc/hosts\0";
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (format, record) = match &std::env::args().skip(1).collect::<Vec<_>>()[..] {
-        [system, name] => (Tracefs::find()?.format(system, name, Compat::LATEST)?, &[0; 4096][..]),
+        [system, name] => (
+            Tracefs::find()?.format(system, name, Compat::LATEST)?,
+            &[0; 4096][..],
+        ),
         _ => {
             let abi = Abi::new(Endian::Little, 8);
-            (Format::parse("demo", FORMAT.as_bytes(), abi, Compat::LATEST)?, RECORD)
+            (
+                Format::parse("demo", FORMAT.as_bytes(), abi, Compat::LATEST)?,
+                RECORD,
+            )
         }
     };
     for field in format.fields() {
-        println!("{} {} = {:?}", field.type_name(), field.name(), field.value(record)?);
+        println!(
+            "{} {} = {:?}",
+            field.type_name(),
+            field.name(),
+            field.value(record)?
+        );
     }
     let mut text = Vec::new();
     Printer::new(&format).write(record, &mut (), &mut text)?;
     println!("{}: {}", format.name(), String::from_utf8_lossy(&text));
-    println!("from a process: {}", Filter::new(&format, "common_pid > 0")?.matches(record)?);
+    println!(
+        "from a process: {}",
+        Filter::new(&format, "common_pid > 0")?.matches(record)?
+    );
     Ok(())
 }

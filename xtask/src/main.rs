@@ -2,6 +2,7 @@
 
 mod bench;
 mod fixtures;
+mod formats;
 mod lines;
 mod perf;
 mod process;
@@ -22,6 +23,8 @@ enum Task {
     Bench(bench::Options),
     /// Compare inlined calls and source lines with llvm-symbolizer's.
     Lines(lines::Options),
+    /// Compare the text of tracepoints with libtraceevent's, on random payloads.
+    Formats(formats::Options),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -29,6 +32,7 @@ fn main() -> anyhow::Result<()> {
         Task::Fixtures(options) => fixtures::run(&options),
         Task::Snapshots(options) => snapshots::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Formats(options) => formats::run(&options),
         Task::Lines(options) => lines::run(&options),
     }
 }

@@ -306,7 +306,9 @@ impl Collector<'_> {
             Field::PhysicalAddress => fields.phys_addr().unwrap_or(0),
             Field::DataSource(mask) => fields.data_src().unwrap_or(NO_DATA_SOURCE) & mask,
             Field::BranchFlags(mask) => subject.flags.0 & mask,
-            Field::Text(index) => (self.texts.get(usize::from(index))).map_or(0, |text| text.0.into()),
+            Field::Text(index) => {
+                (self.texts.get(usize::from(index))).map_or(0, |text| text.0.into())
+            }
             Field::BranchCycles => subject.flags.cycles().into(),
         }
     }

@@ -31,7 +31,9 @@ pub(super) fn of_field(profile: &Profile, field: Field, value: u64) -> u128 {
         | Field::BranchCycles
         | Field::CgroupDevice
         | Field::CgroupInode => (!value).into(),
-        Field::Text(_) => TextNumber::index(value).map_or(0, |text| u128::from(profile.text_ranks[text]) + 1),
+        Field::Text(_) => {
+            TextNumber::index(value).map_or(0, |text| u128::from(profile.text_ranks[text]) + 1)
+        }
         Field::DataSource(_) => pair(value & OLD_LEVEL_BITS, value),
         _ => signed(value).into(),
     }

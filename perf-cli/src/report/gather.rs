@@ -63,7 +63,11 @@ pub fn gather(
         parallelism: parallelism.as_ref(),
         socket: choice.socket_filter.filter(|socket| *socket >= 0),
         collector: source.collector(&settings.plan),
-        describer: Describer::new(settings.texts.writer(Arc::clone(&images)), &settings.layout, settings.args.columns.raw_trace),
+        describer: Describer::new(
+            settings.texts.writer(Arc::clone(&images)),
+            &settings.layout,
+            settings.args.columns.raw_trace,
+        ),
         locations: LocationFilter::new(filters, &images),
         cgroups: Vec::new(),
         readings: Vec::new(),

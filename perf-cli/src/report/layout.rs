@@ -161,7 +161,12 @@ impl Layout {
     }
 
     /// perf's own keys come before the fields of tracepoints.
-    fn find(&mut self, word: &str, tables: [&[Entry]; 5], around: Circumstances<'_>) -> anyhow::Result<Vec<Column>> {
+    fn find(
+        &mut self,
+        word: &str,
+        tables: [&[Entry]; 5],
+        around: Circumstances<'_>,
+    ) -> anyhow::Result<Vec<Column>> {
         if let Some(column) = find(word, tables, around)? {
             return Ok(vec![column]);
         }
@@ -181,7 +186,10 @@ impl Layout {
         for columns in [&mut layout.shown, &mut layout.sorted] {
             columns.retain(|column| column.label().as_ref().is_none_or(is_own));
         }
-        layout.levels.iter_mut().for_each(|level| level.retain(is_own));
+        layout
+            .levels
+            .iter_mut()
+            .for_each(|level| level.retain(is_own));
         layout.levels.retain(|level| !level.is_empty());
         layout
     }
@@ -239,7 +247,11 @@ fn words(list: &str) -> impl Iterator<Item = &str> {
     list.split([',', ' ']).filter(|word| !word.is_empty())
 }
 
-fn find(word: &str, tables: [&[Entry]; 5], around: Circumstances<'_>) -> anyhow::Result<Option<Column>> {
+fn find(
+    word: &str,
+    tables: [&[Entry]; 5],
+    around: Circumstances<'_>,
+) -> anyhow::Result<Option<Column>> {
     let start = word.to_ascii_lowercase();
     let Some(&(name, _, column)) = tables
         .into_iter()

@@ -47,7 +47,9 @@ pub struct Events<'a> {
 impl Events<'_> {
     pub fn tracepoint_indices(&self) -> impl Iterator<Item = usize> {
         let events = self.metadata.events().iter().enumerate();
-        events.filter(|(_, event)| event.attr.kind == EventType::TRACEPOINT).map(|(index, _)| index)
+        events
+            .filter(|(_, event)| event.attr.kind == EventType::TRACEPOINT)
+            .map(|(index, _)| index)
     }
 
     /// `%N`, a whole name, or part of one name.
@@ -61,10 +63,18 @@ impl Events<'_> {
         match found[..] {
             [] => bail!("there is no event `{name}`"),
             [(_, first), (_, second), ..] if !name.contains(':') => {
-                bail!("`{name}` can be {} or {}", first.as_bstr(), second.as_bstr())
+                bail!(
+                    "`{name}` can be {} or {}",
+                    first.as_bstr(),
+                    second.as_bstr()
+                )
             }
             [(index, own), ..] => {
-                ensure!(self.tracepoint_indices().any(|event| event == index), "{} is not a tracepoint", own.as_bstr());
+                ensure!(
+                    self.tracepoint_indices().any(|event| event == index),
+                    "{} is not a tracepoint",
+                    own.as_bstr()
+                );
                 Ok(index)
             }
         }
@@ -72,10 +82,16 @@ impl Events<'_> {
 
     /// Adds the columns for `trace_fields`, `FIELD`, `EVENT.FIELD` or `EVENT.*`, each perhaps with
     /// `/raw`, and returns their labels. There are none if no event has such a field.
-    pub fn columns(&self, word: &str, columns: &mut Vec<FieldColumn>) -> anyhow::Result<Option<Vec<Label>>> {
+    pub fn columns(
+        &self,
+        word: &str,
+        columns: &mut Vec<FieldColumn>,
+    ) -> anyhow::Result<Option<Vec<Label>>> {
         let (event, field) = word.split_once('.').unzip();
         let field = field.unwrap_or(word);
-        let (field, is_raw) = field.strip_suffix("/raw").map_or((field, self.is_raw), |field| (field, true));
+        let (field, is_raw) = field
+            .strip_suffix("/raw")
+            .map_or((field, self.is_raw), |field| (field, true));
         let is_all = field == "trace_fields" || event.is_some() && field == "*";
         let events: Vec<usize> = match event {
             Some(name) if field != "trace_fields" => vec![self.named(name)?],
@@ -87,7 +103,11 @@ impl Events<'_> {
         let (mut labels, mut is_known) = (Vec::new(), is_all);
         for event in events {
             let attr = &self.metadata.events()[event].attr;
-            let names = if is_all { self.tracepoints.field_names(attr).unwrap_or_default() } else { vec![field] };
+            let names = if is_all {
+                self.tracepoints.field_names(attr).unwrap_or_default()
+            } else {
+                vec![field]
+            };
             for name in names {
                 let Some((width, is_dynamic)) = self.tracepoints.field_width(attr, name) else {
                     continue;
@@ -97,13 +117,28 @@ impl Events<'_> {
                 if own().any(|column| column.name == name) {
                     continue;
                 }
-                ensure!(columns.len() < MAX_COLUMNS, "more than {MAX_COLUMNS} fields of tracepoints");
-                labels.push(Label::TraceField { column: columns.len() as u16, text: 1 + 2 * own().count() as u16 });
+                ensure!(
+                    columns.len() < MAX_COLUMNS,
+                    "more than {MAX_COLUMNS} fields of tracepoints"
+                );
+                labels.push(Label::TraceField {
+                    column: columns.len() as u16,
+                    text: 1 + 2 * own().count() as u16,
+                });
                 let (name, least_width) = (name.to_owned(), width.max(name.len()));
-                columns.push(FieldColumn { event, name, is_raw, least_width, is_dynamic });
+                columns.push(FieldColumn {
+                    event,
+                    name,
+                    is_raw,
+                    least_width,
+                    is_dynamic,
+                });
             }
         }
-        ensure!(is_known || event.is_none(), "`{word}`: the event has no such field");
+        ensure!(
+            is_known || event.is_none(),
+            "`{word}`: the event has no such field"
+        );
         Ok(is_known.then_some(labels))
     }
 }
@@ -119,8 +154,15 @@ impl FieldColumn {
     }
 
     pub fn width(&self, row: &Row<'_>, text: u16) -> usize {
-        let shown = row.text(text + 1).strip_prefix(&[FROM_TRACE]).map_or(0, <[u8]>::len);
-        let content = if self.is_dynamic { row.text(text).len() } else { 0 };
+        let shown = row
+            .text(text + 1)
+            .strip_prefix(&[FROM_TRACE])
+            .map_or(0, <[u8]>::len);
+        let content = if self.is_dynamic {
+            row.text(text).len()
+        } else {
+            0
+        };
         self.least_width.max(shown).max(content)
     }
 }
@@ -142,7 +184,10 @@ pub struct Describer<'a> {
 impl<'a> Describer<'a> {
     /// There is none if no key needs one.
     pub fn new(writer: Writer<'a>, layout: &'a Layout, is_raw: bool) -> Option<Self> {
-        let trace = layout.labels().any(|label| label == Label::Trace).then_some(is_raw);
+        let trace = layout
+            .labels()
+            .any(|label| label == Label::Trace)
+            .then_some(is_raw);
         (trace.is_some() || !layout.fields.is_empty()).then(|| Self {
             writer,
             layout,
@@ -155,7 +200,13 @@ impl<'a> Describer<'a> {
     }
 
     #[inline]
-    pub fn describe(&mut self, item: &Item<'_>, event: usize, payload: &[u8], collector: &mut Collector<'_>) {
+    pub fn describe(
+        &mut self,
+        item: &Item<'_>,
+        event: usize,
+        payload: &[u8],
+        collector: &mut Collector<'_>,
+    ) {
         let stamp = item.task().stamp(CpuMode::Kernel);
         if std::mem::replace(&mut self.stamp, stamp) != stamp {
             self.known.clear();
@@ -165,16 +216,31 @@ impl<'a> Describer<'a> {
         }
         let texts = self.texts(item, event, collector);
         collector.set_texts(&texts);
-        self.known.resize_with(self.known.len().max(event + 1), HashMap::default);
+        self.known
+            .resize_with(self.known.len().max(event + 1), HashMap::default);
         if self.known[event].len() == MAX_REMEMBERED {
             self.known[event].clear();
         }
         self.known[event].insert(payload.into(), texts);
     }
 
-    fn texts(&mut self, item: &Item<'_>, event: usize, collector: &mut Collector<'_>) -> Box<[TextNumber]> {
-        let Self { writer, pretty, text, .. } = self;
-        let columns = self.layout.fields.iter().filter(|column| column.event == event);
+    fn texts(
+        &mut self,
+        item: &Item<'_>,
+        event: usize,
+        collector: &mut Collector<'_>,
+    ) -> Box<[TextNumber]> {
+        let Self {
+            writer,
+            pretty,
+            text,
+            ..
+        } = self;
+        let columns = self
+            .layout
+            .fields
+            .iter()
+            .filter(|column| column.event == event);
         pretty.clear();
         text.clear();
         if self.trace == Some(false) || columns.clone().any(|column| !column.is_raw) {
@@ -195,7 +261,9 @@ impl<'a> Describer<'a> {
             text.clear();
             writer.write_content(item, &column.name, text);
             // A string with a space in it would be cut short by a search for its word.
-            let has_space = text.strip_suffix(b"\0").is_some_and(|own| own.contains(&b' ') && pretty.contains_str(own));
+            let has_space = text
+                .strip_suffix(b"\0")
+                .is_some_and(|own| own.contains(&b' ') && pretty.contains_str(own));
             // perf's rows descend by these bytes.
             text.iter_mut().for_each(|byte| *byte = !*byte);
             texts.push(collector.number_text(text));
@@ -215,9 +283,10 @@ impl<'a> Describer<'a> {
 
 /// The rest of the first word that starts with `name=` or `name:`.
 fn value_in<'a>(text: &'a [u8], name: &str) -> Option<&'a [u8]> {
-    text.split(|byte| *byte == b' ').find_map(|word| match word.strip_prefix(name.as_bytes())? {
-        [b'=', value @ ..] => Some(value),
-        [b':', value @ ..] if !value.is_empty() => Some(value),
-        _ => None,
-    })
+    text.split(|byte| *byte == b' ')
+        .find_map(|word| match word.strip_prefix(name.as_bytes())? {
+            [b'=', value @ ..] => Some(value),
+            [b':', value @ ..] if !value.is_empty() => Some(value),
+            _ => None,
+        })
 }

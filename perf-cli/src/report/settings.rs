@@ -104,10 +104,16 @@ impl<'a> Settings<'a> {
             names: (0..count).map(name).collect(),
             is_raw: args.columns.raw_trace,
         };
-        let only_tracepoints = !contents.streamed && count > 0 && events.tracepoint_indices().count() == count;
-        if only_tracepoints && args.columns.sort.is_none() && let Err(missing) = tracepoints::ensure_built() {
+        let only_tracepoints =
+            !contents.streamed && count > 0 && events.tracepoint_indices().count() == count;
+        if only_tracepoints
+            && args.columns.sort.is_none()
+            && let Err(missing) = tracepoints::ensure_built()
+        {
             let input = args.input.name();
-            crate::terminal::message(format_args!("{input}: warning: the fields of tracepoints are left out: {missing}"));
+            crate::terminal::message(format_args!(
+                "{input}: warning: the fields of tracepoints are left out: {missing}"
+            ));
         }
         let around = Circumstances {
             release,
@@ -237,10 +243,11 @@ impl<'a> Settings<'a> {
         if self.breakdowns().next().is_some() {
             plan.keys.push(breakdown::KEY);
         }
-        plan.keys.extend(self.layout.labels().filter_map(|label| match label {
-            Label::TraceField { text, .. } => Some(Key::Field(payload::shown(text))),
-            _ => None,
-        }));
+        plan.keys
+            .extend(self.layout.labels().filter_map(|label| match label {
+                Label::TraceField { text, .. } => Some(Key::Field(payload::shown(text))),
+                _ => None,
+            }));
         plan.unit = unit;
         plan.time_quantum = args
             .columns

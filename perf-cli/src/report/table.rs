@@ -51,7 +51,9 @@ impl<'a> Table<'a> {
             Column::Figure(figure) => figure,
             Column::Label(label) => {
                 let heading = match label {
-                    Label::TraceField { column, .. } => &self.layout.fields[usize::from(column)].name,
+                    Label::TraceField { column, .. } => {
+                        &self.layout.fields[usize::from(column)].name
+                    }
                     _ => settings.processor.heading(label),
                 };
                 let widest = || {

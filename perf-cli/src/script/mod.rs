@@ -62,7 +62,8 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     let mut plan = Plan::new(&args, choices, reader.metadata(), context.compat)?;
     note_gaps(&args, reader.metadata())?;
     settings.records = Records::Only(plan.records());
-    settings.preload_kernel = plan.prints(Fields::IP) || plan.prints(Fields::TRACE) && plan.texts.needs_symbols();
+    settings.preload_kernel =
+        plan.prints(Fields::IP) || plan.prints(Fields::TRACE) && plan.texts.needs_symbols();
     settings.merge_deferred = args.merge_callchains != Some(false);
     settings.stitch_lbr = args.stitch_lbr;
     settings.keep_exited = context.compat.release == Release::V6_1;

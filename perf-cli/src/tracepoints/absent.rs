@@ -72,11 +72,15 @@ pub struct Writer<'a>(&'a Texts);
 
 impl Writer<'_> {
     pub fn write(&mut self, item: &Item<'_>, _: &mut Vec<u8>) {
-        let kind = item.sample().map(|sample| item.metadata().events()[sample.event].attr.kind);
+        let kind = item
+            .sample()
+            .map(|sample| item.metadata().events()[sample.event].attr.kind);
         if kind == Some(EventType::TRACEPOINT) {
             self.0.warning.call_once(|| {
                 let input = &self.0.input;
-                terminal::message(format_args!("{input}: warning: the fields of tracepoints are left out: {MISSING}"));
+                terminal::message(format_args!(
+                    "{input}: warning: the fields of tracepoints are left out: {MISSING}"
+                ));
             });
         }
     }

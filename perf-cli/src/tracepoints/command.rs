@@ -39,7 +39,10 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
         }
         writeln!(out)?;
     }
-    writeln!(out, "{incomplete} name a constant or function known only to the kernel")?;
+    writeln!(
+        out,
+        "{incomplete} name a constant or function known only to the kernel"
+    )?;
     writeln!(out, "{understood} of {total} formats understood")?;
     out.finish()?;
     ensure!(understood == total, "not every format is understood");
@@ -52,9 +55,14 @@ fn read(path: &Path, level: Compat) -> anyhow::Result<Format> {
         _ => Box::new(File::open(path)?),
     };
     let mut text = Vec::new();
-    file.take(Format::MAX_SIZE as u64 + 1).read_to_end(&mut text)?;
+    file.take(Format::MAX_SIZE as u64 + 1)
+        .read_to_end(&mut text)?;
     // In tracefs, the path is `events/SYSTEM/NAME/format`.
-    let system = path.ancestors().nth(2).and_then(Path::file_name).unwrap_or_default();
+    let system = path
+        .ancestors()
+        .nth(2)
+        .and_then(Path::file_name)
+        .unwrap_or_default();
     let parse = |abi| Format::parse(&system.to_string_lossy(), &text, abi, level);
     let format = parse(Abi::NATIVE)?;
     // A file does not say how large the kernel's words are, but a pointer or a `long` in it does.
@@ -67,14 +75,40 @@ fn read(path: &Path, level: Compat) -> anyhow::Result<Format> {
     }
 }
 
-fn describe(out: &mut impl Write, path: &Path, format: &Format, printer: &Printer) -> io::Result<()> {
-    writeln!(out, "{}: {}, id {}", path.display(), format.name(), format.id())?;
+fn describe(
+    out: &mut impl Write,
+    path: &Path,
+    format: &Format,
+    printer: &Printer,
+) -> io::Result<()> {
+    writeln!(
+        out,
+        "{}: {}, id {}",
+        path.display(),
+        format.name(),
+        format.id()
+    )?;
     let fields = || format.common_fields().iter().chain(format.fields());
-    let widest = |text: fn(&Field) -> &str| fields().map(|field| text(field).len()).max().unwrap_or(0).min(40);
+    let widest = |text: fn(&Field) -> &str| {
+        fields()
+            .map(|field| text(field).len())
+            .max()
+            .unwrap_or(0)
+            .min(40)
+    };
     let (names, types) = (widest(Field::name), widest(Field::type_name));
     for field in fields() {
-        let (name, kind, offset, size) = (field.name(), field.type_name(), field.offset(), field.size());
-        writeln!(out, "  {name:names$}  {kind:types$}  offset {offset:<4} size {size:<4} {}", sort(field))?;
+        let (name, kind, offset, size) = (
+            field.name(),
+            field.type_name(),
+            field.offset(),
+            field.size(),
+        );
+        writeln!(
+            out,
+            "  {name:names$}  {kind:types$}  offset {offset:<4} size {size:<4} {}",
+            sort(field)
+        )?;
     }
     match printer.error() {
         Some(error) => writeln!(out, "  print fmt: not understood: {error}")?,

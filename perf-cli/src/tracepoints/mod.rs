@@ -74,10 +74,18 @@ impl Tracepoints {
     /// The least width of a field's column in a report, and whether its length is each sample's own.
     pub fn field_width(&self, attr: &Attr, name: &str) -> Option<(usize, bool)> {
         let field = self.format(attr)?.field(name)?;
-        let is_text = matches!(field.kind(), Kind::String | Kind::Array) && field.element_size() == 1;
-        let width = if is_text { field.size() } else { "0x".len() + 2 * field.size() };
+        let is_text =
+            matches!(field.kind(), Kind::String | Kind::Array) && field.element_size() == 1;
+        let width = if is_text {
+            field.size()
+        } else {
+            "0x".len() + 2 * field.size()
+        };
         // A payload has at most 64 KiB, whatever its format says.
-        Some((width.min(u16::MAX.into()), field.storage() != Storage::Fixed))
+        Some((
+            width.min(u16::MAX.into()),
+            field.storage() != Storage::Fixed,
+        ))
     }
 
     /// The names of an event's own fields.

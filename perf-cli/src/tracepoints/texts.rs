@@ -43,8 +43,16 @@ impl Texts {
 
     /// Whether a format is likely to name kernel functions, so that their table should load early.
     pub fn needs_symbols(&self) -> bool {
-        let mut formats = self.tracepoints.data().into_iter().flat_map(TracingData::formats);
-        formats.any(|format| ["%pS", "%ps", "%pF", "%pf"].iter().any(|form| format.print_fmt().contains_str(form)))
+        let mut formats = self
+            .tracepoints
+            .data()
+            .into_iter()
+            .flat_map(TracingData::formats);
+        formats.any(|format| {
+            ["%pS", "%ps", "%pF", "%pf"]
+                .iter()
+                .any(|form| format.print_fmt().contains_str(form))
+        })
     }
 
     /// A writer for one worker of the session that has these images.
@@ -52,7 +60,11 @@ impl Texts {
         Writer {
             texts: self,
             events: Vec::new(),
-            symbols: Symbols { images, resolver: None, known: HashMap::default() },
+            symbols: Symbols {
+                images,
+                resolver: None,
+                known: HashMap::default(),
+            },
         }
     }
 
@@ -67,19 +79,32 @@ impl Texts {
             self.compile_or_warn(&event.attr, name).map(Arc::new)
         };
         let mut compiled = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
-        compiled.entry(event.attr.config).or_insert_with(compile).clone()
+        compiled
+            .entry(event.attr.config)
+            .or_insert_with(compile)
+            .clone()
     }
 
     fn compile_or_warn(&self, attr: &Attr, name: Option<String>) -> Option<Compiled> {
         let name = name.or_else(|| self.tracepoints.name(attr));
         let name = name.unwrap_or_else(|| format!("tracepoint {}", attr.config));
         let format = self.tracepoints.require(attr);
-        let format = format.inspect_err(|cause| self.warn(format_args!("the fields of {name} are left out: {cause}")));
-        let (format, printer) = format.map(|format| (Arc::clone(format), Printer::new(format))).ok()?;
+        let format = format.inspect_err(|cause| {
+            self.warn(format_args!("the fields of {name} are left out: {cause}"))
+        });
+        let (format, printer) = format
+            .map(|format| (Arc::clone(format), Printer::new(format)))
+            .ok()?;
         if let Some(error) = printer.error() {
-            self.warn(format_args!("{name} is shown as name=value, since its print fmt does not compile: {error}"));
+            self.warn(format_args!(
+                "{name} is shown as name=value, since its print fmt does not compile: {error}"
+            ));
         }
-        Some(Compiled { format, printer, outside: Once::new() })
+        Some(Compiled {
+            format,
+            printer,
+            outside: Once::new(),
+        })
     }
 
     fn warn(&self, warning: std::fmt::Arguments<'_>) {
@@ -99,12 +124,16 @@ impl Writer<'_> {
     /// The text of the `print fmt`.
     #[inline]
     pub fn write(&mut self, item: &Item<'_>, out: &mut Vec<u8>) {
-        self.with(item, |own, record, kernel| own.printer.write(record, kernel, out));
+        self.with(item, |own, record, kernel| {
+            own.printer.write(record, kernel, out)
+        });
     }
 
     /// `name=value` for each field.
     pub fn write_pairs(&mut self, item: &Item<'_>, out: &mut Vec<u8>) {
-        self.with(item, |own, record, kernel| own.printer.write_pairs(record, kernel, out));
+        self.with(item, |own, record, kernel| {
+            own.printer.write_pairs(record, kernel, out)
+        });
     }
 
     /// One such value.
@@ -119,7 +148,9 @@ impl Writer<'_> {
     pub fn write_content(&mut self, item: &Item<'_>, name: &str, out: &mut Vec<u8>) {
         self.with(item, |own, record, _| {
             match own.format.field(name) {
-                Some(field) if field.kind() == perf_tracepoint::Kind::String => out.extend(field.string(record)?.iter().chain([&0])),
+                Some(field) if field.kind() == perf_tracepoint::Kind::String => {
+                    out.extend(field.string(record)?.iter().chain([&0]))
+                }
                 Some(field) => out.extend_from_slice(field.bytes(record)?),
                 None => {}
             }
@@ -128,14 +159,23 @@ impl Writer<'_> {
     }
 
     #[inline]
-    fn with(&mut self, item: &Item<'_>, write: impl FnOnce(&Compiled, &[u8], &mut dyn Kernel) -> Result<(), OutOfRecord>) {
-        let Some((event, record)) = item.sample().and_then(|sample| Some((sample.event, sample.fields.raw()?))) else {
+    fn with(
+        &mut self,
+        item: &Item<'_>,
+        write: impl FnOnce(&Compiled, &[u8], &mut dyn Kernel) -> Result<(), OutOfRecord>,
+    ) {
+        let Some((event, record)) = item
+            .sample()
+            .and_then(|sample| Some((sample.event, sample.fields.raw()?)))
+        else {
             return;
         };
         if self.events.len() <= event {
             self.events.resize(event + 1, None);
         }
-        let Some(own) = self.events[event].get_or_insert_with(|| self.texts.compile(item.metadata(), event)) else {
+        let Some(own) =
+            self.events[event].get_or_insert_with(|| self.texts.compile(item.metadata(), event))
+        else {
             return;
         };
         let mut kernel = Running {
@@ -145,7 +185,11 @@ impl Writer<'_> {
         };
         if let Err(fault) = write(own, record, &mut kernel) {
             let (system, name) = (own.format.system(), own.format.name());
-            let warn = || self.texts.warn(format_args!("a field of {system}:{name} is not read: {fault}"));
+            let warn = || {
+                self.texts.warn(format_args!(
+                    "a field of {system}:{name} is not read: {fault}"
+                ))
+            };
             own.outside.call_once(warn);
         }
     }
@@ -170,7 +214,11 @@ struct Running<'a> {
 
 impl Kernel for Running<'_> {
     fn symbol(&mut self, address: u64) -> Option<(u64, &[u8])> {
-        let Symbols { images, resolver, known } = &mut *self.symbols;
+        let Symbols {
+            images,
+            resolver,
+            known,
+        } = &mut *self.symbols;
         if known.len() == MAX_SYMBOLS {
             known.clear();
         }
@@ -178,10 +226,18 @@ impl Kernel for Running<'_> {
             let resolver = resolver.get_or_insert_with(|| Resolver::new(Arc::clone(images)));
             let place = resolver.locate(self.task, CpuMode::Kernel, address);
             let (image, symbol) = place.image.zip(place.symbol)?;
-            let offset = place.address.wrapping_sub(images.symbols(image)?.get(symbol)?.start);
-            Some((address.wrapping_sub(offset), images.symbol_name(image, symbol).into()))
+            let offset = place
+                .address
+                .wrapping_sub(images.symbols(image)?.get(symbol)?.start);
+            Some((
+                address.wrapping_sub(offset),
+                images.symbol_name(image, symbol).into(),
+            ))
         };
-        match known.entry((self.task.stamp(CpuMode::Kernel), address)).or_insert_with(look_up) {
+        match known
+            .entry((self.task.stamp(CpuMode::Kernel), address))
+            .or_insert_with(look_up)
+        {
             Some((start, name)) => Some((*start, name)),
             None => self.data?.kallsyms().find(address),
         }

@@ -52,7 +52,9 @@ fn tracing_data_is_read_in_either_byte_order_and_word_size() {
         assert!(data.damage().is_none() && data.format(8).is_none());
         assert_eq!(data.broken()[0].name.as_deref(), Some("bad"));
         let (printer, mut text) = (Printer::new(data.format(7).unwrap()), Vec::new());
-        printer.write(&sample(abi).record(), &mut &data, &mut text).unwrap();
+        printer
+            .write(&sample(abi).record(), &mut &data, &mut text)
+            .unwrap();
         assert_eq!(text, b"schedule+0x10 idle");
     }
 }
@@ -60,11 +62,18 @@ fn tracing_data_is_read_in_either_byte_order_and_word_size() {
 #[test]
 fn data_that_is_cut_keeps_its_whole_formats() {
     let bytes = tracing_data(LITTLE);
-    let end_of_format = bytes.windows(10).position(|own| own == b"REC->addr\n").unwrap() + 10;
+    let end_of_format = bytes
+        .windows(10)
+        .position(|own| own == b"REC->addr\n")
+        .unwrap()
+        + 10;
     for cut in 0..bytes.len() {
         let data = TracingData::parse(&bytes[..cut], Compat::LATEST).ok();
         assert!(data.as_ref().is_none_or(|data| data.damage().is_some()));
-        assert_eq!(data.is_some_and(|data| data.format(7).is_some()), cut >= end_of_format);
+        assert_eq!(
+            data.is_some_and(|data| data.format(7).is_some()),
+            cut >= end_of_format
+        );
     }
 }
 
@@ -83,8 +92,15 @@ fn tracefs_gives_formats_and_tracing_data() {
     }
     let tracefs = Tracefs::open(root.path()).unwrap();
     assert_eq!(tracefs.events().unwrap(), [("demo".into(), "test".into())]);
-    let data = TracingData::parse(&tracefs.capture([("demo", "test")]).unwrap(), Compat::LATEST).unwrap();
-    assert_eq!(*data.formats()[0], tracefs.format("demo", "test", Compat::LATEST).unwrap());
+    let data = TracingData::parse(
+        &tracefs.capture([("demo", "test")]).unwrap(),
+        Compat::LATEST,
+    )
+    .unwrap();
+    assert_eq!(
+        *data.formats()[0],
+        tracefs.format("demo", "test", Compat::LATEST).unwrap()
+    );
     assert_eq!(data.printk().get(0x1234_5678), Some(&b"idle"[..]));
     assert!(tracefs.format_text("../events/demo", "test").is_err());
 }

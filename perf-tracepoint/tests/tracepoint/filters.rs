@@ -13,19 +13,31 @@ fn filters_test_fields_as_the_kernel_does() {
         let (format, record) = (sample(abi).format(""), sample(abi).record());
         for (list, expected) in [(passing, true), (failing, false)] {
             for text in list.split([';', '\n']) {
-                let filter = Filter::new(&format, text).unwrap_or_else(|error| panic!("{text}: {error}"));
+                let filter =
+                    Filter::new(&format, text).unwrap_or_else(|error| panic!("{text}: {error}"));
                 assert_eq!(filter.matches(&record), Ok(expected), "{text}");
             }
         }
-        assert!(Filter::new(&format, "ret == 0").unwrap().matches(&[]).is_err());
+        assert!(
+            Filter::new(&format, "ret == 0")
+                .unwrap()
+                .matches(&[])
+                .is_err()
+        );
     }
 }
 
 #[cfg(feature = "v1_7")]
 #[test]
 fn a_cpumask_is_compared_with_a_list() {
-    let event = crate::Event::new(LITTLE).dynamic("__data_loc cpumask_t cpus", &0b1011_u64.to_le_bytes());
-    let passes = |text| Filter::new(&event.format(""), text).unwrap().matches(&event.record()).unwrap();
+    let event =
+        crate::Event::new(LITTLE).dynamic("__data_loc cpumask_t cpus", &0b1011_u64.to_le_bytes());
+    let passes = |text| {
+        Filter::new(&event.format(""), text)
+            .unwrap()
+            .matches(&event.record())
+            .unwrap()
+    };
     assert!(passes("cpus == CPUS{3,0-1,1}") && passes("cpus & CPUS{3-4000000000}"));
     assert!(!passes("cpus == CPUS{0-3}") && !passes("cpus & CPUS{2}"));
 }
@@ -41,6 +53,11 @@ fn faults_say_where_and_why() {
         ("ret == 1 ret", "column 10: expected `&&` or `||`"),
         (&"(".repeat(1000), "more than 96 levels of nesting"),
     ] {
-        assert_eq!(Filter::new(&sample(LITTLE).format(""), text).unwrap_err().to_string(), expected);
+        assert_eq!(
+            Filter::new(&sample(LITTLE).format(""), text)
+                .unwrap_err()
+                .to_string(),
+            expected
+        );
     }
 }

@@ -7,7 +7,10 @@ use crate::{Event, LITTLE, sample};
 fn arrives_in(release: &str, compile: impl Fn(Compat) -> Result<(), Error>) {
     for level in Compat::ALL {
         match compile(*level) {
-            Ok(()) => assert!(*level.version().to_string() >= *release, "{level:?} has {release}'s"),
+            Ok(()) => assert!(
+                *level.version().to_string() >= *release,
+                "{level:?} has {release}'s"
+            ),
             Err(Error::Unsupported { needs, .. }) => {
                 assert_eq!(needs.to_string(), release);
                 assert!(level.version() < needs);
@@ -20,7 +23,10 @@ fn arrives_in(release: &str, compile: impl Fn(Compat) -> Result<(), Error>) {
 #[test]
 fn each_construct_arrives_with_its_release() {
     for (release, print_fmt) in [
-        ("1.1.0", r#""%s %s", __get_str(path), __print_flags(REC->flags, "|", { 1, "A" })"#),
+        (
+            "1.1.0",
+            r#""%s %s", __get_str(path), __print_flags(REC->flags, "|", { 1, "A" })"#,
+        ),
         ("1.5.0", r#""%d", (REC)->ret"#),
         ("1.6.0", "\"%d\n\", REC->ret"),
         ("1.6.2", r#""%pISpc", __get_sockaddr(buf)"#),
@@ -35,8 +41,16 @@ fn each_construct_arrives_with_its_release() {
             printer.error().cloned().map_or(Ok(()), Err)
         });
     }
-    for (release, field) in [("1.5.0", "__rel_loc char[] name"), ("1.7.0", "__data_loc cpumask_t cpus")] {
-        arrives_in(release, |level| Event::new(LITTLE).dynamic(field, &[0; 8]).format_at(level, "").map(drop));
+    for (release, field) in [
+        ("1.5.0", "__rel_loc char[] name"),
+        ("1.7.0", "__data_loc cpumask_t cpus"),
+    ] {
+        arrives_in(release, |level| {
+            Event::new(LITTLE)
+                .dynamic(field, &[0; 8])
+                .format_at(level, "")
+                .map(drop)
+        });
     }
 }
 
@@ -52,8 +66,17 @@ fn the_features_choose_the_latest_level() {
         (cfg!(feature = "v1_5"), 66_300),
         (true, 65_280),
     ];
-    let codes = built.iter().filter(|(is_built, _)| *is_built).map(|(_, code)| *code);
-    assert!(Compat::ALL.iter().rev().map(|level| level.version().code()).eq(codes));
+    let codes = built
+        .iter()
+        .filter(|(is_built, _)| *is_built)
+        .map(|(_, code)| *code);
+    assert!(
+        Compat::ALL
+            .iter()
+            .rev()
+            .map(|level| level.version().code())
+            .eq(codes)
+    );
     assert_eq!(Compat::at_most("1.4"), Some(Compat::V1_1));
     assert_eq!(Compat::at_most("2.0.1"), Some(Compat::LATEST));
     assert_eq!([Compat::at_most("1.0"), Compat::at_most("x")], [None; 2]);

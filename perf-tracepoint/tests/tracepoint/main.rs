@@ -26,8 +26,15 @@ struct Event {
 impl Event {
     fn new(abi: Abi) -> Self {
         let (fields, record, dynamic) = Default::default();
-        let event = Self { abi, fields, record, dynamic };
-        event.number("unsigned int common_type", 4, 7).number("int common_pid", 4, 1234)
+        let event = Self {
+            abi,
+            fields,
+            record,
+            dynamic,
+        };
+        event
+            .number("unsigned int common_type", 4, 7)
+            .number("int common_pid", 4, 1234)
     }
 
     fn encode(&self, size: usize, value: i64) -> Vec<u8> {
@@ -38,9 +45,12 @@ impl Event {
     }
 
     fn bytes(mut self, declaration: &str, bytes: &[u8]) -> Self {
-        let signed = ["int ", "long ", "short ", "s8 "].iter().any(|kind| declaration.starts_with(kind));
+        let signed = ["int ", "long ", "short ", "s8 "]
+            .iter()
+            .any(|kind| declaration.starts_with(kind));
         let (offset, size, signed) = (self.record.len(), bytes.len(), u8::from(signed));
-        self.fields += &format!("\tfield:{declaration};\toffset:{offset};\tsize:{size};\tsigned:{signed};\n");
+        self.fields +=
+            &format!("\tfield:{declaration};\toffset:{offset};\tsize:{size};\tsigned:{signed};\n");
         self.record.extend(bytes);
         self
     }
@@ -50,12 +60,19 @@ impl Event {
     }
 
     fn numbers(self, declaration: &str, size: usize, values: &[i64]) -> Self {
-        let bytes: Vec<u8> = values.iter().flat_map(|value| self.encode(size, *value)).collect();
+        let bytes: Vec<u8> = values
+            .iter()
+            .flat_map(|value| self.encode(size, *value))
+            .collect();
         self.bytes(declaration, &bytes)
     }
 
     fn dynamic(mut self, declaration: &str, bytes: &[u8]) -> Self {
-        self.dynamic.push((self.record.len(), declaration.starts_with("__rel_loc"), bytes.into()));
+        self.dynamic.push((
+            self.record.len(),
+            declaration.starts_with("__rel_loc"),
+            bytes.into(),
+        ));
         self.bytes(declaration, &[0; 4])
     }
 
@@ -63,14 +80,18 @@ impl Event {
         let mut record = self.record.clone();
         for (at, is_relative, bytes) in &self.dynamic {
             let offset = record.len() - if *is_relative { at + 4 } else { 0 };
-            record[*at..][..4].copy_from_slice(&self.encode(4, (bytes.len() << 16 | offset) as i64));
+            record[*at..][..4]
+                .copy_from_slice(&self.encode(4, (bytes.len() << 16 | offset) as i64));
             record.extend(bytes);
         }
         record
     }
 
     fn text(&self, print_fmt: &str) -> String {
-        format!("name: test\nID: 7\nformat:\n{}\nprint fmt: {print_fmt}\n", self.fields)
+        format!(
+            "name: test\nID: 7\nformat:\n{}\nprint fmt: {print_fmt}\n",
+            self.fields
+        )
     }
 
     fn format_at(&self, level: Compat, print_fmt: &str) -> Result<Format, Error> {
@@ -84,7 +105,11 @@ impl Event {
     #[track_caller]
     fn print(&self, print_fmt: &str) -> String {
         let (printer, mut text) = (Printer::new(&self.format(print_fmt)), Vec::new());
-        assert!(printer.error().is_none(), "{print_fmt}: {:?}", printer.error());
+        assert!(
+            printer.error().is_none(),
+            "{print_fmt}: {:?}",
+            printer.error()
+        );
         printer.write(&self.record(), &mut (), &mut text).unwrap();
         String::from_utf8(text).unwrap()
     }

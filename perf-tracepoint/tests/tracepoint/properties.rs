@@ -23,13 +23,31 @@ fn words(list: &'static str) -> impl Strategy<Value = String> {
 fn anything() -> impl Strategy<Value = String> {
     let leaves = r#"0 -1 64 0x8000000000000000 "text" x p REC REC->ret REC->site REC->comm REC->counts __get_str(path) __get_dynamic_array(buf)"#;
     let shapes = [
-        "(@ + #)", "(@ - #)", "(@ / #)", "(@ % #)", "(@ << #)", "(@ ? # : @)", "@[#]", "(*@)", "(&@)", "(u32 *)@", "(s8)@", "@.val",
-        "sizeof(@)", "{@, #}", "f(@, #)", "__print_hex(@, #)", "__print_array(@, #, 4)", "__print_flags(@, #, {1, \"A\"})",
-        "scsi_trace_parse_cdb(p, @, #)", "({ __auto_type x = @; if (x) x = #; x; })",
+        "(@ + #)",
+        "(@ - #)",
+        "(@ / #)",
+        "(@ % #)",
+        "(@ << #)",
+        "(@ ? # : @)",
+        "@[#]",
+        "(*@)",
+        "(&@)",
+        "(u32 *)@",
+        "(s8)@",
+        "@.val",
+        "sizeof(@)",
+        "{@, #}",
+        "f(@, #)",
+        "__print_hex(@, #)",
+        "__print_array(@, #, 4)",
+        "__print_flags(@, #, {1, \"A\"})",
+        "scsi_trace_parse_cdb(p, @, #)",
+        "({ __auto_type x = @; if (x) x = #; x; })",
     ];
     let leaf = select(leaves.split(' ').collect::<Vec<_>>()).prop_map(String::from);
     leaf.prop_recursive(4, 16, 2, move |inner| {
-        (select(shapes.to_vec()), inner.clone(), inner).prop_map(|(shape, a, b)| shape.replace('@', &a).replace('#', &b))
+        (select(shapes.to_vec()), inner.clone(), inner)
+            .prop_map(|(shape, a, b)| shape.replace('@', &a).replace('#', &b))
     })
 }
 
@@ -41,13 +59,30 @@ fn arithmetic(fields: [i32; 2]) -> impl Strategy<Value = (String, i32)> {
         (0..1000).prop_map(|value: i32| (value.to_string(), value)),
     ];
     leaf.prop_recursive(4, 16, 3, |inner| {
-        (0..6, inner.clone(), inner.clone(), inner).prop_map(|(shape, (a, x), (b, y), (c, z))| match shape {
-            0 => (format!("({a} - {b} * {c})"), x.wrapping_sub(y.wrapping_mul(z))),
-            1 => (format!("({a} - {b} - {c})"), x.wrapping_sub(y).wrapping_sub(z)),
-            2 => (format!("({a} | {b} & ~{c})"), x | y & !z),
-            3 => (format!("({a} < {b} ? {c} : -{a})"), if x < y { z } else { x.wrapping_neg() }),
-            4 => (format!("({a} >> 3 ^ {b} == {c})"), x >> 3 ^ i32::from(y == z)),
-            _ => (format!("({a} / ({b} | 1) + (short){c})"), x.wrapping_div(y | 1).wrapping_add((z as i16).into())),
+        (0..6, inner.clone(), inner.clone(), inner).prop_map(|(shape, (a, x), (b, y), (c, z))| {
+            match shape {
+                0 => (
+                    format!("({a} - {b} * {c})"),
+                    x.wrapping_sub(y.wrapping_mul(z)),
+                ),
+                1 => (
+                    format!("({a} - {b} - {c})"),
+                    x.wrapping_sub(y).wrapping_sub(z),
+                ),
+                2 => (format!("({a} | {b} & ~{c})"), x | y & !z),
+                3 => (
+                    format!("({a} < {b} ? {c} : -{a})"),
+                    if x < y { z } else { x.wrapping_neg() },
+                ),
+                4 => (
+                    format!("({a} >> 3 ^ {b} == {c})"),
+                    x >> 3 ^ i32::from(y == z),
+                ),
+                _ => (
+                    format!("({a} / ({b} | 1) + (short){c})"),
+                    x.wrapping_div(y | 1).wrapping_add((z as i16).into()),
+                ),
+            }
         })
     })
 }

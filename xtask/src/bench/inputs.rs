@@ -103,7 +103,9 @@ impl Input {
             }
             Workload::Copy { blocks } => {
                 let count = (blocks * scale).ceil();
-                let line = format!("tar -cf - /usr/include 2>/dev/null | dd bs=512 count={count} status=none");
+                let line = format!(
+                    "tar -cf - /usr/include 2>/dev/null | dd bs=512 count={count} status=none"
+                );
                 process::run(command.args(["sh", "-c", &line]))?;
             }
             Workload::Compiler { files } => {

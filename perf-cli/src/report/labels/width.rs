@@ -46,7 +46,9 @@ impl<'a> Labels<'a> {
                 MODE_WIDTH + ADDRESS_WIDTH
             }
             Label::Trace => row.text(payload::TRACE).len(),
-            Label::TraceField { column, text } => settings.layout.fields[usize::from(column)].width(row, text),
+            Label::TraceField { column, text } => {
+                settings.layout.fields[usize::from(column)].width(row, text)
+            }
             Label::Address => ADDRESS_WIDTH,
             Label::Time if settings.args.columns.ns => 16,
             Label::Time
