@@ -7,12 +7,12 @@ use perf_session::{Images, Item, Outcome};
 use super::{Diagnosis, Examiner, Scope};
 
 /// Every one of this many items is examined. Then half as many are, each time their number doubles.
-const EXACT_ITEMS: u64 = 1024;
+const EXACT_ITEMS: u64 = 512;
 
-/// Examines about 500 more samples each time their number doubles, whichever thread has them.
+/// Examines about 250 more samples each time their number doubles, whichever thread has them.
 ///
 /// Which those are depends only on the recording. A share near 5% is estimated to within about
-/// one point, and that of a recording with up to 1,024 samples is exact.
+/// one point, and that of a recording with up to 512 samples is exact.
 #[derive(Debug)]
 pub struct SpotCheck(Mutex<Examiner>);
 
@@ -56,7 +56,7 @@ mod tests {
         let chosen: Vec<_> = (0..1_000_000)
             .filter_map(|it| Some((it, weight(it)?)))
             .collect();
-        assert!((5000..7000).contains(&chosen.len()));
+        assert!((3000..4000).contains(&chosen.len()));
         let even = chosen.iter().filter(|(serial, _)| serial % 2 == 0);
         let estimate: u64 = even.map(|(_, weight)| weight).sum();
         assert!(estimate.abs_diff(500_000) < 10_000, "{estimate}");

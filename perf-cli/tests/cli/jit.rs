@@ -9,7 +9,7 @@ use perf_format::{Attr, AttrFlags, Endian, SampleType};
 use testdata::{JitDumpFile, Stage};
 
 use crate::programs::{PID, last_words, names, save};
-use crate::{ferf, fixture, stage};
+use crate::{command, ferf, ferf_fed, fixture, stage};
 
 pub const SECOND: u64 = 1_000_000_000;
 pub const HERE: u64 = 0x7000_0000;
@@ -152,6 +152,36 @@ fn code_ends_with_its_program() {
     let second = first.exec("other").mmap(HERE..HERE + 0x1000, 0, "//anon");
     save(&stage, sample_turns(second));
     assert_names(&stage, "old [unknown] [unknown] [unknown]");
+}
+
+#[test]
+fn inject_takes_a_stream_and_other_flags() {
+    let stage = stage(&[]);
+    save_turns(&stage, 10 * SECOND);
+    let stream = sample_turns(start(&stage, MONOTONIC, 10 * SECOND))
+        .into_pipe()
+        .unwrap();
+    let flags = ["", "-b", "-B", "--compat 6.1"];
+    for (index, flags) in flags.iter().enumerate() {
+        ferf_fed(
+            &stage,
+            &format!("inject --jit {flags} -o {index}.data"),
+            &stream,
+        )
+        .text();
+    }
+    fs::write(stage.path("in.pipe"), stream).unwrap();
+    let piped = command(&stage, "inject --jit -b -i in.pipe")
+        .output()
+        .unwrap();
+    fs::remove_file(stage.path(DUMP)).unwrap();
+    for index in 0..flags.len() {
+        assert_eq!(names(&stage, &format!("-i {index}.data")), "old new new");
+    }
+    assert_eq!(
+        last_words(ferf_fed(&stage, "script -F ip,sym", &piped.stdout).text()),
+        "old new new"
+    );
 }
 
 #[test]

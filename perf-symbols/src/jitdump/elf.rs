@@ -134,7 +134,7 @@ impl JitFunction<'_> {
         Ok(sections)
     }
 
-    /// libdw, and so perf 7.3, finds a unit only through this section.
+    /// elfutils finds a unit only through this section.
     fn address_ranges(&self, address_size: u8) -> gimli::write::Result<Section> {
         const VERSION: u16 = 2;
         const HEADER_SIZE: u32 = 16;
