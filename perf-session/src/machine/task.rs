@@ -121,6 +121,10 @@ impl Task {
         self.kernel.core.as_ref().map(|(image, _)| *image)
     }
 
+    pub(crate) fn user_mappings(&self) -> impl Iterator<Item = &Mapping> {
+        self.user.iter()
+    }
+
     /// The recorded range is only the kernel's text, so its symbols say how far it reaches.
     fn core(&self, ip: u64, images: &Images) -> Option<Mapping> {
         let (image, recorded) = self.kernel.core.clone()?;

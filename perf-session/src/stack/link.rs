@@ -6,12 +6,12 @@
 
 use perf_format::CpuMode;
 use perf_symbols::Dialect;
-use perf_symbols::unwind::Architecture;
+use perf_symbols::unwind::{Architecture, Rule};
 
 use super::rules::{Question, Rules};
 use super::walk::Process;
 use super::{Frame, registers};
-use crate::Sample;
+use crate::{Mapping, Sample};
 
 /// Whether the chains of this machine may need it.
 pub(super) fn concerns(machine: Architecture, sample: &Sample<'_>) -> bool {
@@ -53,12 +53,7 @@ pub(super) fn correct(
         return Some(());
     }
     let adds_caller = match process.images.dialect() {
-        // Its libunwind lacks the frame pointer, and then takes the register even if that is stale.
-        Dialect::V6_1 => {
-            frames.len() > leaf + 1
-                && (step.rule.returns_through_link(architecture)
-                    || step.rule.needs_frame_pointer(architecture))
-        }
+        Dialect::V6_1 => frames.len() > leaf + 1 && old_perf_takes_link(process, &step.rule, address),
         _ => rule?.returns_through_link(architecture),
     };
     let recorded = sample.fields.user_registers().filter(|_| adds_caller)?;
@@ -74,4 +69,18 @@ pub(super) fn correct(
     };
     frames.insert(leaf + 1, caller);
     Some(())
+}
+
+/// perf 6.1 also takes the register, stale or not, wherever its unwinder cannot start: for want of
+/// the frame pointer, or because it places a file by its lowest mapping, which may be left over
+/// from before an exec.
+fn old_perf_takes_link(process: Process<'_>, rule: &Rule, address: u64) -> bool {
+    let base = |mapping: &Mapping| mapping.start.wrapping_sub(mapping.file_offset);
+    let is_misplaced = |own: Mapping| {
+        let mut all = process.task.user_mappings();
+        all.any(|other| other.image == own.image && base(other) < base(&own))
+    };
+    rule.returns_through_link(Architecture::Aarch64)
+        || rule.needs_frame_pointer(Architecture::Aarch64)
+        || (process.task.mapping(CpuMode::User, address, process.images)).is_some_and(is_misplaced)
 }
