@@ -23,6 +23,11 @@ for linker in bfd gold lld mold; do
     cc $common -fuse-ld=$linker linked.c $uses_library -o $bin/by-$linker
 done
 
+for linker in bfd lld mold; do
+    cc $common -O2 -fomit-frame-pointer -fasynchronous-unwind-tables -mforce-drap -fuse-ld=$linker \
+        unwound.c $uses_library -o $bin/unwound-$linker
+done
+
 # Each gets a build id of its own, so that none is taken for another.
 variant() { cc $common linked.c $uses_library -Wl,--defsym=variant_$1=0 -o $bin/$1; }
 

@@ -7,8 +7,9 @@ use crate::{Stage, root};
 
 /// The release whose text ferf prints without `--compat`.
 const DEFAULT_RELEASE: &str = "7.3";
-const TABLES: [(&str, Standing); 5] = [
+const TABLES: [(&str, Standing); 6] = [
     ("script", Standing::Agreed),
+    ("stacks", Standing::Agreed),
     ("report", Standing::Agreed),
     ("inspect", Standing::Agreed),
     ("differences", Standing::PerfIsWrong),

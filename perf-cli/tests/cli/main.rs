@@ -16,6 +16,7 @@ mod programs;
 mod report_differences;
 mod right_file;
 mod script;
+mod stacks;
 mod streams;
 
 use std::io::Write;

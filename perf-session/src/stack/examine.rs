@@ -4,7 +4,7 @@ use perf_format::{AttrFlags, CpuMode};
 use perf_symbols::unwind::Architecture;
 
 use super::rules::Question;
-use super::walk::Process;
+use super::process::Process;
 use super::{Frame, StackEnd};
 use crate::{Item, Resolver, Task};
 

@@ -9,7 +9,7 @@ use perf_symbols::Dialect;
 use perf_symbols::unwind::{Architecture, Rule};
 
 use super::rules::{Question, Rules};
-use super::walk::Process;
+use super::process::Process;
 use super::{Frame, registers};
 use crate::{Mapping, Sample};
 

@@ -4,6 +4,7 @@ mod end;
 mod examine;
 mod lbr;
 mod link;
+mod process;
 mod registers;
 mod rules;
 mod walk;
@@ -15,7 +16,8 @@ use perf_symbols::unwind::Architecture;
 pub use self::end::StackEnd;
 pub(crate) use self::lbr::Stitcher;
 use self::rules::Rules;
-use self::walk::{Process, Walk};
+use self::process::Process;
+use self::walk::Walk;
 use crate::{Item, Resolver, Sample};
 
 /// An address on a stack.

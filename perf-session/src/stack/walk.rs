@@ -1,13 +1,12 @@
 //! Unwinding the copy of a stack that a sample holds.
 
 use perf_format::CpuMode;
-use perf_format::record::Mmap;
 use perf_format::sample::UserStack;
 use perf_symbols::unwind::{Architecture, Registers, StackCopy, Stuck};
 
+use super::process::Process;
 use super::rules::{Question, Rules, Step};
 use super::{Frame, StackEnd};
-use crate::{Images, Task};
 
 /// A copy has at most 64 KiB, and a real frame at least 4 bytes.
 const MAX_FRAMES: usize = 16 << 10;
@@ -16,41 +15,6 @@ const MAX_FRAMES: usize = 16 << 10;
 const MAX_STALLS: u32 = 16;
 /// A frame pointer that is further from the stack pointer than a usual stack is large is none.
 const STACK_SIZE: u64 = 8 << 20;
-/// The widths of addresses that Linux has on aarch64. A signature fills the bits above.
-const ADDRESS_BITS: [u32; 6] = [52, 48, 47, 42, 39, 36];
-
-/// The process of a sample.
-#[derive(Clone, Copy)]
-pub(super) struct Process<'a> {
-    pub images: &'a Images,
-    pub task: &'a Task,
-}
-
-impl Process<'_> {
-    pub fn has_code_at(&self, address: u64) -> bool {
-        let mapping = self.task.mapping(CpuMode::User, address, self.images);
-        mapping.is_some_and(|mapping| mapping.prot & Mmap::PROT_EXEC != 0)
-    }
-
-    /// Where nothing is known to be mapped, the record of some code may have been lost.
-    fn has_data_at(&self, address: u64) -> bool {
-        let mapping = self.task.mapping(CpuMode::User, address, self.images);
-        mapping.is_some_and(|mapping| mapping.prot & Mmap::PROT_EXEC == 0)
-    }
-
-    /// How a stack ends whose frame at `address` was described, but led nowhere.
-    fn blame(&self, address: u64) -> StackEnd {
-        let mapping = self.task.mapping(CpuMode::User, address, self.images);
-        mapping.map_or(StackEnd::Unmapped, |it| StackEnd::BadUnwindInfo(it.image))
-    }
-
-    /// A return address without its pointer authentication code, whose size no recording states.
-    pub fn unsigned(&self, address: u64) -> u64 {
-        let candidates = ADDRESS_BITS.map(|bits| address & ((1 << bits) - 1));
-        let found = candidates.into_iter().find(|it| self.has_code_at(*it));
-        found.unwrap_or(candidates[1])
-    }
-}
 
 /// One stack on its way from the innermost frame outwards.
 pub(super) struct Walk<'a> {
@@ -97,7 +61,8 @@ impl<'a> Walk<'a> {
     /// Adds at most `limit` frames.
     pub fn run(&mut self, rules: &mut Rules, limit: usize, frames: &mut Vec<Frame>) -> StackEnd {
         let first = frames.len();
-        for _ in 0..limit.min(MAX_FRAMES) {
+        let most = first + limit.min(MAX_FRAMES);
+        while frames.len() < most {
             let pc = self.registers.pc();
             // A call can be the last instruction of its function, or of its line.
             let address = pc.wrapping_sub((!self.interrupted).into());
@@ -123,11 +88,44 @@ impl<'a> Walk<'a> {
                 },
                 mode: CpuMode::User,
             });
-            if let Err(end) = self.leave(step, address) {
+            let is_guess = self.interrupted && step.doubt.is_some_and(|end| end != StackEnd::Root);
+            let linked = is_guess.then(|| self.linked_caller(step)).flatten();
+            let left = self.leave(step, address);
+            // A frame pointer leads past the caller of a function that has made no frame.
+            if let Some(link) = linked.filter(|link| left.is_err() || *link != self.registers.pc()) {
+                if frames.len() == most {
+                    break;
+                }
+                frames.push(Frame { ip: link - 1, mode: CpuMode::User });
+            }
+            if let Err(end) = left {
                 return end;
             }
         }
         StackEnd::DepthLimit
+    }
+
+    /// The address in the link register, unless a call of the function's own has left it there.
+    #[cold]
+    fn linked_caller(&self, step: &Step) -> Option<u64> {
+        // Arm's functions return by a pop, which leaves there the address of a call of theirs.
+        if self.registers.architecture() == Architecture::Arm {
+            return None;
+        }
+        let link = self.plain(self.registers.link()?, step);
+        let call = link.checked_sub(1).filter(|call| self.process.has_code_at(*call))?;
+        let own = self.process.function_at(self.registers.pc())?;
+        (self.process.function_at(call) != Some(own)).then_some(link)
+    }
+
+    /// A return address without the bits that are no part of it.
+    #[inline]
+    fn plain(&self, address: u64, step: &Step) -> u64 {
+        match self.registers.architecture() {
+            Architecture::Arm => address & !1,
+            _ if step.rule.is_signed() => self.process.unsigned(address),
+            _ => address,
+        }
     }
 
     /// Moves to the caller of the frame at `address`.
@@ -147,11 +145,7 @@ impl<'a> Walk<'a> {
         if let Err(stuck) = step.rule.apply(&mut self.registers, &self.stack) {
             return Err(self.explain(stuck, step, address));
         }
-        let caller = match self.registers.architecture() {
-            Architecture::Arm => self.registers.pc() & !1,
-            _ if step.rule.is_signed() => self.process.unsigned(self.registers.pc()),
-            _ => self.registers.pc(),
-        };
+        let caller = self.plain(self.registers.pc(), step);
         self.registers.set_pc(caller);
         match step.doubt {
             Some(_) if caller == 0 && self.chained => return Err(StackEnd::Root),

@@ -1,0 +1,6 @@
+//! Unwinding, on the states in which `testdata/machines/crash.c` ended on each architecture.
+
+mod crash;
+mod damage;
+mod ends;
+mod machines;
