@@ -24,10 +24,10 @@ APART void descend(int depth)
 /* Its frame is described by expressions. */
 APART void realigned(long size)
 {
-    _Alignas(64) volatile char aligned[64];
+    _Alignas(64) volatile char aligned[64] = {1};
     volatile char *grown = __builtin_alloca(size);
     leaf();
-    aligned[0] = grown[0] = 1;
+    grown[0] = aligned[0];
 }
 
 int main(void)
