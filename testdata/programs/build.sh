@@ -25,7 +25,7 @@ done
 
 for linker in bfd lld mold; do
     cc $common -O2 -fomit-frame-pointer -fasynchronous-unwind-tables -mforce-drap -fuse-ld=$linker \
-        unwound.c $uses_library -o $bin/unwound-$linker
+        -DBY_$linker unwound.c $uses_library -o $bin/unwound-$linker
 done
 
 # Each gets a build id of its own, so that none is taken for another.

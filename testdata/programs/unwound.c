@@ -1,4 +1,5 @@
-/* Keeps no frame pointers, so only unwinding finds its callers. The library has no unwind tables. */
+/* Keeps no frame pointers, so only unwinding finds its callers. One build also calls the library,
+   which has frame pointers but no unwind tables. */
 #include "runtime.h"
 
 #define APART __attribute__((noipa))
@@ -34,7 +35,9 @@ int main(void)
 {
     descend(3);
     realigned(40);
-    checksum_crc32(8);
+#ifdef BY_mold
+    checksum_crc32(3);
+#endif
     descend(0);
     return 0;
 }

@@ -137,10 +137,13 @@ impl<'a> Walk<'a> {
             return Err(StackEnd::Root);
         }
         if !(self.start..=self.end).contains(&sp) {
-            return Err(step
-                .doubt
-                .filter(|end| *end == StackEnd::Root)
-                .unwrap_or(self.exhausted));
+            // A larger copy would not hold another stack.
+            let is_above = sp.wrapping_sub(self.end) < STACK_SIZE;
+            return Err(match step.doubt {
+                Some(StackEnd::Root) => StackEnd::Root,
+                _ if is_above => self.exhausted,
+                _ => StackEnd::NoDump,
+            });
         }
         if let Err(stuck) = step.rule.apply(&mut self.registers, &self.stack) {
             return Err(self.explain(stuck, step, address));

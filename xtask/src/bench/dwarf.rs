@@ -18,7 +18,7 @@ const INLINE_TARGET: f64 = 10.0;
 const PLAIN_TARGET: f64 = 3.0;
 const SECONDS: f64 = 15.0;
 /// A perf prints whole stacks if it has this share of the frames that ferf prints.
-const WHOLE: f64 = 0.9;
+const WHOLE: f64 = 0.75;
 /// One that takes longer over inline frames is left out, as a reference that cannot be the fastest.
 const PATIENCE: &str = "300s";
 

@@ -1,5 +1,6 @@
 //! `cargo xtask bench`.
 
+mod dwarf;
 mod inputs;
 mod jit_map;
 mod measure;
@@ -31,11 +32,14 @@ pub struct Options {
     #[arg(long, default_value_t = 3, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
     /// The recordings and commands to run. [default: all]
-    #[arg(long, value_delimiter = ',', value_parser = ["flat", "fp", "zstd", "build", "tracepoints", "trace", "script", "report", "inject"])]
+    #[arg(long, value_delimiter = ',', value_parser = ["flat", "fp", "zstd", "build", "dwarf", "tracepoints", "trace", "script", "report", "inject"])]
     only: Vec<String>,
     /// Time this binary, and build none.
     #[arg(long, value_name = "PATH")]
     ferf: Option<PathBuf>,
+    /// The samply that ferf must beat at unwinding. It is left out if there is none.
+    #[arg(long, value_name = "PATH", default_value = "samply")]
+    samply: PathBuf,
     #[command(flatten)]
     trace: trace::Options,
 }
@@ -57,7 +61,7 @@ pub fn run(options: &Options) -> Result<()> {
     fs::create_dir_all(&dir)?;
     let mut inputs = chosen(&inputs::ALL, |input| input.name, &options.only);
     let is_named = |name: &str| options.only.iter().any(|word| word == name);
-    inputs.retain(|input| is_named(input.name) || !is_named("trace"));
+    inputs.retain(|input| is_named(input.name) || !(is_named("trace") || is_named("dwarf")));
     for input in &inputs {
         input.record_if_missing(&perfs[0].program, &dir, options.scale)?;
     }
@@ -85,6 +89,9 @@ pub fn run(options: &Options) -> Result<()> {
             println!("{}", verdict.text);
             misses += usize::from(!verdict.is_met);
         }
+    }
+    if options.only.is_empty() || is_named("dwarf") {
+        misses += dwarf::run(options, &dir, &ferf, &perfs)?;
     }
     if options.only.is_empty() || is_named("trace") {
         misses += trace::run(options, &dir, &ferf, &perfs)?;

@@ -10,6 +10,8 @@ use super::measure::Cost;
 pub enum Role {
     /// A perf. One that cannot read the recording is left out of the comparison.
     Reference,
+    /// Another program, which ferf must be faster than if it runs.
+    Peer,
     /// Must succeed and stay within the memory target, but may take any time.
     Shown,
     /// Must meet both targets.
@@ -48,7 +50,7 @@ pub fn judge(contenders: &[Contender], target: f64) -> Result<Verdict> {
             Ok(cost) => cost,
             Err(error) => {
                 writeln!(text, "  failed: {error:#}")?;
-                is_met &= *role == Role::Reference;
+                is_met &= matches!(role, Role::Reference | Role::Peer);
                 continue;
             }
         };
@@ -61,7 +63,14 @@ pub fn judge(contenders: &[Contender], target: f64) -> Result<Verdict> {
             write!(text, "  MISS: under {target}x")?;
             is_met = false;
         }
-        if *role != Role::Reference && memory > 1.0 {
+        let is_faster = |other: &&Contender| {
+            other.role == Role::Peer && other.cost.as_ref().is_ok_and(|cost| cost.seconds <= *seconds)
+        };
+        if let Some(peer) = contenders.iter().find(is_faster).filter(|_| *role == Role::Judged) {
+            write!(text, "  MISS: slower than {}", peer.name)?;
+            is_met = false;
+        }
+        if matches!(role, Role::Shown | Role::Judged) && memory > 1.0 {
             text.push_str("  MISS: more memory than the leanest perf");
             is_met = false;
         }
@@ -84,6 +93,7 @@ mod tests {
             contender(Role::Reference, cost(20.0, 100.0)),
             contender(Role::Reference, cost(10.0, 300.0)),
             contender(Role::Reference, Err(anyhow::anyhow!("too old"))),
+            contender(Role::Peer, cost(1.05, 900.0)),
             contender(Role::Judged, ferf),
         ];
         judge(&contenders, 10.0).unwrap().is_met
@@ -94,9 +104,16 @@ mod tests {
     }
 
     #[test]
+    fn ferf_must_beat_a_peer() {
+        let roles = [(Role::Reference, 99.0), (Role::Peer, 1.0), (Role::Judged, 2.0)];
+        let contenders = roles.map(|(role, seconds)| Contender { name: String::new(), role, cost: cost(seconds, 1.0) });
+        assert!(!judge(&contenders, 10.0).unwrap().is_met);
+    }
+
+    #[test]
     fn ferf_is_held_to_the_fastest_and_the_leanest_perf() {
         assert!(is_met(cost(1.0, 100.0)));
-        assert!(!is_met(cost(1.1, 100.0)));
+        assert!(!is_met(cost(1.01, 100.0)));
         assert!(!is_met(cost(1.0, 101.0)));
         assert!(!is_met(Err(anyhow::anyhow!("crashed"))));
     }
