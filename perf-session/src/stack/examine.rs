@@ -3,8 +3,8 @@
 use perf_format::{AttrFlags, CpuMode};
 use perf_symbols::unwind::Architecture;
 
-use super::rules::Question;
 use super::process::Process;
+use super::rules::Question;
 use super::{Frame, StackEnd};
 use crate::{Item, Resolver, Task};
 

@@ -8,8 +8,8 @@ use perf_format::CpuMode;
 use perf_symbols::Dialect;
 use perf_symbols::unwind::{Architecture, Rule};
 
-use super::rules::{Question, Rules};
 use super::process::Process;
+use super::rules::{Question, Rules};
 use super::{Frame, registers};
 use crate::{Mapping, Sample};
 
@@ -53,7 +53,9 @@ pub(super) fn correct(
         return Some(());
     }
     let adds_caller = match process.images.dialect() {
-        Dialect::V6_1 => frames.len() > leaf + 1 && old_perf_takes_link(process, &step.rule, address),
+        Dialect::V6_1 => {
+            frames.len() > leaf + 1 && old_perf_takes_link(process, &step.rule, address)
+        }
         _ => rule?.returns_through_link(architecture),
     };
     let recorded = sample.fields.user_registers().filter(|_| adds_caller)?;

@@ -15,8 +15,8 @@ use perf_symbols::unwind::Architecture;
 
 pub use self::end::StackEnd;
 pub(crate) use self::lbr::Stitcher;
-use self::rules::Rules;
 use self::process::Process;
+use self::rules::Rules;
 use self::walk::Walk;
 use crate::{Item, Resolver, Sample};
 

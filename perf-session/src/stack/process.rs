@@ -24,7 +24,10 @@ impl Process<'_> {
 
     pub fn function_at(&self, address: u64) -> Option<(ImageId, u32)> {
         let mapping = self.task.mapping(CpuMode::User, address, self.images)?;
-        let symbol = self.images.symbols(mapping.image)?.lookup(mapping.image_address(address))?;
+        let symbol = self
+            .images
+            .symbols(mapping.image)?
+            .lookup(mapping.image_address(address))?;
         Some((mapping.image, symbol.index))
     }
 
@@ -47,4 +50,3 @@ impl Process<'_> {
         found.unwrap_or(candidates[1])
     }
 }
-

@@ -61,6 +61,10 @@ impl<'a> Walk<'a> {
     /// Adds at most `limit` frames.
     pub fn run(&mut self, rules: &mut Rules, limit: usize, frames: &mut Vec<Frame>) -> StackEnd {
         let first = frames.len();
+        // In the middle of an exec, the registers are still those of the earlier program.
+        if first > 0 && !self.process.has_code_at(self.registers.pc()) {
+            return StackEnd::NoDump;
+        }
         let most = first + limit.min(MAX_FRAMES);
         while frames.len() < most {
             let pc = self.registers.pc();
@@ -92,11 +96,15 @@ impl<'a> Walk<'a> {
             let linked = is_guess.then(|| self.linked_caller(step)).flatten();
             let left = self.leave(step, address);
             // A frame pointer leads past the caller of a function that has made no frame.
-            if let Some(link) = linked.filter(|link| left.is_err() || *link != self.registers.pc()) {
+            if let Some(link) = linked.filter(|link| left.is_err() || *link != self.registers.pc())
+            {
                 if frames.len() == most {
                     break;
                 }
-                frames.push(Frame { ip: link - 1, mode: CpuMode::User });
+                frames.push(Frame {
+                    ip: link - 1,
+                    mode: CpuMode::User,
+                });
             }
             if let Err(end) = left {
                 return end;
@@ -113,7 +121,9 @@ impl<'a> Walk<'a> {
             return None;
         }
         let link = self.plain(self.registers.link()?, step);
-        let call = link.checked_sub(1).filter(|call| self.process.has_code_at(*call))?;
+        let call = link
+            .checked_sub(1)
+            .filter(|call| self.process.has_code_at(*call))?;
         let own = self.process.function_at(self.registers.pc())?;
         (self.process.function_at(call) != Some(own)).then_some(link)
     }

@@ -134,12 +134,10 @@ impl Cfi {
 pub(super) fn eh_frame_address(start: u64, header: &SectionBytes, address_size: u8) -> Option<u64> {
     let bases = BaseAddresses::default().set_eh_frame_hdr(start);
     let header = EhFrameHdr::new(header.bytes(), header.endian());
-    header
-        .parse(&bases, address_size)
-        .ok()?
-        .eh_frame_ptr()
-        .direct()
-        .ok()
+    let header = header.parse(&bases, address_size).ok()?;
+    // mold writes an empty header, which points nowhere, for a file without entries.
+    header.table()?;
+    header.eh_frame_ptr().direct().ok()
 }
 
 impl Index {

@@ -31,21 +31,36 @@ pub fn run(options: &Options, dir: &Path, ferf: &Path, perfs: &[Perf]) -> Result
     let home = tempfile::tempdir()?;
     let command = |program: &Path, arguments: &[&str]| {
         let mut command = Command::new("timeout");
-        command.arg(PATIENCE).arg(program).args(arguments).arg(&file);
-        command.env("HOME", home.path()).env("XDG_CACHE_HOME", home.path());
+        command
+            .arg(PATIENCE)
+            .arg(program)
+            .args(arguments)
+            .arg(&file);
+        command
+            .env("HOME", home.path())
+            .env("XDG_CACHE_HOME", home.path());
         command.env("DEBUGINFOD_URLS", "").env_remove("FERF_COMPAT");
         command
     };
-    let count = |program: &Path| Frames::count(&mut command(program, &["script", "--inline", "-i"]));
+    let count =
+        |program: &Path| Frames::count(&mut command(program, &["script", "--inline", "-i"]));
     let all = count(ferf)?;
-    println!("ferf prints {} frames of dwarf.data, and {} inline ones", all.real, all.inline);
+    println!(
+        "ferf prints {} frames of dwarf.data, and {} inline ones",
+        all.real, all.inline
+    );
     let shortfall = |perf: &Perf| match count(Path::new(&perf.program)) {
         Ok(own) => own.shortfall(&all),
         Err(error) => Some(error.to_string()),
     };
     let shortfalls: Vec<_> = perfs.iter().map(shortfall).collect();
     let profile = home.path().join("profile.json");
-    let import = ["import", "--save-only", "-o", profile.to_str().context("bad TMPDIR")?];
+    let import = [
+        "import",
+        "--save-only",
+        "-o",
+        profile.to_str().context("bad TMPDIR")?,
+    ];
 
     let mut misses = 0;
     for words in chosen(&COMMANDS, |words| words[0], &options.only) {
@@ -60,9 +75,17 @@ pub fn run(options: &Options, dir: &Path, ferf: &Path, perfs: &[Perf]) -> Result
                 entrants.push((format!("perf {}", perf.release), Role::Reference, entry));
             }
             if !inline {
-                entrants.push(("samply import".into(), Role::Peer, Ok(command(&options.samply, &import))));
+                entrants.push((
+                    "samply import".into(),
+                    Role::Peer,
+                    Ok(command(&options.samply, &import)),
+                ));
             }
-            entrants.push(("ferf, warm cache".into(), Role::Judged, Ok(command(ferf, &arguments))));
+            entrants.push((
+                "ferf, warm cache".into(),
+                Role::Judged,
+                Ok(command(ferf, &arguments)),
+            ));
             let verdict = table::judge(&race(entrants, options.runs), target)?;
             println!("{} {flag} on dwarf.data\n{}", words.join(" "), verdict.text);
             misses += usize::from(!verdict.is_met);
@@ -80,7 +103,9 @@ fn race(mut entrants: Vec<(String, Role, Result<Command>)>, runs: u32) -> Vec<Co
         }
     }
     let contender = |((name, role, command), costs): ((_, _, Result<Command>), Vec<_>)| {
-        let cost = command.and_then(|_| costs.into_iter().collect()).map(Cost::typical);
+        let cost = command
+            .and_then(|_| costs.into_iter().collect())
+            .map(Cost::typical);
         Contender { name, role, cost }
     };
     entrants.into_iter().zip(costs).map(contender).collect()
@@ -95,7 +120,10 @@ struct Frames {
 
 impl Frames {
     fn count(command: &mut Command) -> Result<Self> {
-        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let mut child = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()?;
         let mut frames = Self::default();
         for line in BufReader::new(child.stdout.take().context("no output")?).split(b'\n') {
             match line? {
@@ -118,15 +146,39 @@ impl Frames {
 fn record(perf: &str, dir: &Path, file: &Path, scale: f64) -> Result<()> {
     eprintln!("recording {}", file.display());
     let mut install = process::cargo();
-    install.args(["install", "-q", "--locked", "ripgrep@14.1.1", "--root"]).arg(dir.join("rg"));
+    install
+        .args(["install", "-q", "--locked", "ripgrep@14.1.1", "--root"])
+        .arg(dir.join("rg"));
     process::run(install.env("CARGO_PROFILE_RELEASE_DEBUG", "true"))?;
     let seconds = (SECONDS * scale).ceil();
     let search = r"rg/bin/rg -j1 --json '\w+_t\b|\p{Greek}' /usr/include";
     let unfinished = file.with_extension("part");
     let mut command = Command::new(perf);
-    command.args(["record", "-q", "-N", "-m", "64M", "-e", "cpu-clock", "-c", "500000"]);
-    command.args(["--call-graph", "dwarf,8192", "-o"]).arg(&unfinished);
-    command.args(["--", "bash", "-c", &format!("while ((SECONDS < {seconds})); do {search}; done")]);
-    process::run(command.current_dir(dir).env("DEBUGINFOD_URLS", "").stdout(Stdio::null()))?;
+    command.args([
+        "record",
+        "-q",
+        "-N",
+        "-m",
+        "64M",
+        "-e",
+        "cpu-clock",
+        "-c",
+        "500000",
+    ]);
+    command
+        .args(["--call-graph", "dwarf,8192", "-o"])
+        .arg(&unfinished);
+    command.args([
+        "--",
+        "bash",
+        "-c",
+        &format!("while ((SECONDS < {seconds})); do {search}; done"),
+    ]);
+    process::run(
+        command
+            .current_dir(dir)
+            .env("DEBUGINFOD_URLS", "")
+            .stdout(Stdio::null()),
+    )?;
     Ok(fs::rename(unfinished, file)?)
 }

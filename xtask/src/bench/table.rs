@@ -64,9 +64,17 @@ pub fn judge(contenders: &[Contender], target: f64) -> Result<Verdict> {
             is_met = false;
         }
         let is_faster = |other: &&Contender| {
-            other.role == Role::Peer && other.cost.as_ref().is_ok_and(|cost| cost.seconds <= *seconds)
+            other.role == Role::Peer
+                && other
+                    .cost
+                    .as_ref()
+                    .is_ok_and(|cost| cost.seconds <= *seconds)
         };
-        if let Some(peer) = contenders.iter().find(is_faster).filter(|_| *role == Role::Judged) {
+        if let Some(peer) = contenders
+            .iter()
+            .find(is_faster)
+            .filter(|_| *role == Role::Judged)
+        {
             write!(text, "  MISS: slower than {}", peer.name)?;
             is_met = false;
         }
@@ -105,8 +113,16 @@ mod tests {
 
     #[test]
     fn ferf_must_beat_a_peer() {
-        let roles = [(Role::Reference, 99.0), (Role::Peer, 1.0), (Role::Judged, 2.0)];
-        let contenders = roles.map(|(role, seconds)| Contender { name: String::new(), role, cost: cost(seconds, 1.0) });
+        let roles = [
+            (Role::Reference, 99.0),
+            (Role::Peer, 1.0),
+            (Role::Judged, 2.0),
+        ];
+        let contenders = roles.map(|(role, seconds)| Contender {
+            name: String::new(),
+            role,
+            cost: cost(seconds, 1.0),
+        });
         assert!(!judge(&contenders, 10.0).unwrap().is_met);
     }
 

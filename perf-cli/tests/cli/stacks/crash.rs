@@ -11,7 +11,8 @@ use testdata::Stage;
 use crate::{Run, ferf, fixture, stage};
 
 /// What the program's source says its stack is.
-pub const WHOLE: &str = "leaf growing rt_handler rt_return plain_handler plain_return outer main _start";
+pub const WHOLE: &str =
+    "leaf growing rt_handler rt_return plain_handler plain_return outer main _start";
 const BASE: u64 = 0x40_0000;
 
 pub struct Crash {
@@ -39,9 +40,14 @@ impl Crash {
             false => word.iter().rev().fold(0, append),
         });
         let count = words.next().unwrap() as usize;
-        let machines = ["x86_64", "i386", "aarch64", "arm", "riscv64", "ppc64", "s390x"];
+        let machines = [
+            "x86_64", "i386", "aarch64", "arm", "riscv64", "ppc64", "s390x",
+        ];
         Self {
-            machine: machines.into_iter().find(|it| name.starts_with(it)).unwrap(),
+            machine: machines
+                .into_iter()
+                .find(|it| name.starts_with(it))
+                .unwrap(),
             registers: words.take(count).collect(),
             stack: state[(count + 1) * size..].into(),
             chain: Vec::new(),
@@ -86,7 +92,10 @@ impl Crash {
 
     /// The functions that `script` prints with these flags.
     pub fn functions(&self, flags: &str) -> String {
-        functions(self.run(&format!("script --no-inline -F ip,sym {flags}")).text())
+        functions(
+            self.run(&format!("script --no-inline -F ip,sym {flags}"))
+                .text(),
+        )
     }
 
     /// The addresses of the frames, and why there are no more.
@@ -98,7 +107,10 @@ impl Crash {
             let end = resolver.stack(item, limit, &mut frames);
             Err(resolver.examine(item, &frames, end))
         });
-        (frames.iter().map(|frame| frame.ip).collect(), first.err().unwrap())
+        (
+            frames.iter().map(|frame| frame.ip).collect(),
+            first.err().unwrap(),
+        )
     }
 
     pub fn end(&self) -> StackEnd {
@@ -114,13 +126,16 @@ impl Crash {
         let header = |index: usize| number(40, 8) + 64 * index;
         let names = number(header(number(62, 2)) + 24, 8);
         let name = format!("{name}\0");
-        let is_it = |at: &usize| self.program[names + number(*at, 4)..].starts_with(name.as_bytes());
+        let is_it =
+            |at: &usize| self.program[names + number(*at, 4)..].starts_with(name.as_bytes());
         let at = (0..number(60, 2)).map(header).find(is_it).unwrap();
         number(at + 24, 8)..number(at + 24, 8) + number(at + 32, 8)
     }
 }
 
 pub fn functions(text: &str) -> String {
-    let names = text.lines().filter_map(|line| line.split_whitespace().nth(1));
+    let names = text
+        .lines()
+        .filter_map(|line| line.split_whitespace().nth(1));
     names.collect::<Vec<_>>().join(" ")
 }

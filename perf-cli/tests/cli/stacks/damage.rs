@@ -10,8 +10,15 @@ use super::crash::{Crash, functions};
 #[track_caller]
 fn assert_one_warning(crash: &Crash, cause: &str) {
     let run = crash.run("script --no-inline -F ip,sym");
-    assert_eq!((run.code, run.stderr.lines().count()), (Some(0), 1), "{run:#?}");
-    let expected = format!("stacks may be cut short: {}: {cause}", crash.stage.path("crash").display());
+    assert_eq!(
+        (run.code, run.stderr.lines().count()),
+        (Some(0), 1),
+        "{run:#?}"
+    );
+    let expected = format!(
+        "stacks may be cut short: {}: {cause}",
+        crash.stage.path("crash").display()
+    );
     assert!(run.stderr.contains(&expected), "{run:#?}");
     assert!(!functions(&run.stdout).is_empty());
 }
@@ -59,7 +66,11 @@ fn with_initial_rules(instructions: [u8; 5]) -> Crash {
 fn an_expression_that_loops_ends() {
     // The CFA is the result of a jump to itself. The return address takes the padding.
     let mut crash = with_initial_rules([0x0f, 3, 0x2f, 0xfd, 0xff]);
-    let at = crash.program.windows(3).position(|it| it == [0x2f, 0xfd, 0xff]).unwrap();
+    let at = crash
+        .program
+        .windows(3)
+        .position(|it| it == [0x2f, 0xfd, 0xff])
+        .unwrap();
     crash.program[at + 3..at + 5].copy_from_slice(&[0x90, 1]);
     assert!(matches!(crash.unwind(99), (frames, StackEnd::BadUnwindInfo(_)) if frames.len() == 1));
 }
@@ -73,7 +84,17 @@ fn a_frame_that_is_its_own_caller_ends() {
     assert!(matches!(crash.unwind(99), (frames, StackEnd::BadUnwindInfo(_)) if frames.len() == 1));
 }
 
-const NAMES: [&str; 9] = ["x86_64", "i386", "aarch64", "arm", "arm-debug", "arm-chain", "riscv64", "ppc64", "s390x"];
+const NAMES: [&str; 9] = [
+    "x86_64",
+    "i386",
+    "aarch64",
+    "arm",
+    "arm-debug",
+    "arm-chain",
+    "riscv64",
+    "ppc64",
+    "s390x",
+];
 
 proptest! {
     #![proptest_config(ProptestConfig {

@@ -38,11 +38,17 @@ fn a_return_address_outside_all_mappings_is_the_last_frame() {
     let mut crash = Crash::new("x86_64");
     crash.stack[..8].copy_from_slice(&0x1234_u64.to_le_bytes());
     crash.registers[6] = 1;
-    assert_eq!((&*crash.functions(""), crash.end()), ("leaf [unknown]", StackEnd::Unmapped));
+    assert_eq!(
+        (&*crash.functions(""), crash.end()),
+        ("leaf [unknown]", StackEnd::Unmapped)
+    );
 }
 
 #[test]
 fn an_architecture_without_rules_says_so() {
-    let crash = Crash { machine: "mips64", ..Crash::new("x86_64") };
+    let crash = Crash {
+        machine: "mips64",
+        ..Crash::new("x86_64")
+    };
     assert_eq!(crash.end(), StackEnd::UnknownArchitecture);
 }

@@ -11,7 +11,10 @@ use crate::{SYMBOLS, ferf, stage};
 #[test]
 fn a_stack_goes_on_through_a_library_without_tables() {
     let stage = stage(&["unwound-mold.data"]);
-    let run = ferf(&stage, &format!("script -i unwound-mold.data -F ip,sym {SYMBOLS}"));
+    let run = ferf(
+        &stage,
+        &format!("script -i unwound-mold.data -F ip,sym {SYMBOLS}"),
+    );
     let mut stacks: Vec<_> = run.text().split_terminator("\n\n").map(functions).collect();
     assert!(stacks.contains(&"fold_block checksum_crc32 main _start".into()));
     stacks.retain(|stack| !stack.ends_with(" main _start"));
@@ -23,7 +26,15 @@ fn a_stack_goes_on_through_a_library_without_tables() {
 fn stubs_that_no_table_describes_are_unwound_at_every_instruction() {
     const STACK_POINTER: u16 = 7;
     let lld = [(0x410, 0), (0x416, 0), (0x41b, 1), (0x400, 1), (0x406, 2)];
-    let mold = [(0x3c0, 0), (0x3c4, 0), (0x3ca, 0), (0x3a0, 0), (0x3a4, 0), (0x3a6, 1), (0x3ac, 2)];
+    let mold = [
+        (0x3c0, 0),
+        (0x3c4, 0),
+        (0x3ca, 0),
+        (0x3a0, 0),
+        (0x3a4, 0),
+        (0x3a6, 1),
+        (0x3ac, 2),
+    ];
     let words = [100_u64, 101, 102].map(u64::to_le_bytes);
     for (linker, steps) in [("lld", &lld[..]), ("mold", &mold)] {
         let path = testdata::root().join(format!("symfs/srv/bin/by-{linker}"));
@@ -34,9 +45,17 @@ fn stubs_that_no_table_describes_are_unwound_at_every_instruction() {
             let mut registers = Registers::new(Architecture::X86_64, offset);
             registers.set(STACK_POINTER, 0x8000);
             let stack = StackCopy::new(0x8000, words.as_flattened(), false);
-            table.rule(offset, true).unwrap().apply(&mut registers, &stack).unwrap();
+            table
+                .rule(offset, true)
+                .unwrap()
+                .apply(&mut registers, &stack)
+                .unwrap();
             let caller = (registers.pc(), registers.sp());
-            assert_eq!(caller, (100 + pushed, Some(0x8008 + 8 * pushed)), "{linker} {offset:#x}");
+            assert_eq!(
+                caller,
+                (100 + pushed, Some(0x8008 + 8 * pushed)),
+                "{linker} {offset:#x}"
+            );
         }
     }
 }

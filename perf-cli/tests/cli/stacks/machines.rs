@@ -10,7 +10,10 @@ const WITHOUT_SIGNALS: &str = "leaf growing rt_handler main _start";
 #[track_caller]
 fn assert_whole(name: &str, expected: &str) {
     let crash = Crash::new(name);
-    assert_eq!((name, &*crash.functions(""), crash.end()), (name, expected, StackEnd::Root));
+    assert_eq!(
+        (name, &*crash.functions(""), crash.end()),
+        (name, expected, StackEnd::Root)
+    );
 }
 
 #[test]
@@ -56,7 +59,10 @@ fn without_tables_the_link_register_has_the_caller_of_a_leaf() {
 #[test]
 fn a_narrow_process_is_unwound_on_a_wide_machine() {
     for (name, machine) in [("i386", "x86_64"), ("arm", "aarch64")] {
-        let crash = Crash { machine, ..Crash::new(name) };
+        let crash = Crash {
+            machine,
+            ..Crash::new(name)
+        };
         assert_eq!(crash.functions(""), WHOLE);
     }
 }
@@ -64,7 +70,11 @@ fn a_narrow_process_is_unwound_on_a_wide_machine() {
 #[test]
 fn the_kernels_frames_come_first_and_have_a_limit_of_their_own() {
     let mut crash = Crash::new("x86_64");
-    let kernel = [0xffff_ffff_8100_0010, 0xffff_ffff_8100_0020, 0xffff_ffff_8100_0030];
+    let kernel = [
+        0xffff_ffff_8100_0010,
+        0xffff_ffff_8100_0020,
+        0xffff_ffff_8100_0030,
+    ];
     let (user, _) = crash.unwind(usize::MAX);
     crash.chain = [&[context::KERNEL][..], &kernel].concat();
     assert_eq!(crash.unwind(usize::MAX).0, [&kernel[..], &user].concat());
@@ -75,24 +85,38 @@ fn the_kernels_frames_come_first_and_have_a_limit_of_their_own() {
 fn listed(name: &str, seen: &[usize]) -> Crash {
     let mut crash = Crash::new(name);
     let (frames, _) = crash.unwind(usize::MAX);
-    let addresses = seen.iter().map(|index| frames[*index] + u64::from(*index > 0));
+    let addresses = seen
+        .iter()
+        .map(|index| frames[*index] + u64::from(*index > 0));
     crash.chain = [context::USER].into_iter().chain(addresses).collect();
     crash
 }
 
 #[test]
 fn on_aarch64_the_caller_of_a_leaf_is_taken_from_the_link_register() {
-    assert_eq!(listed("aarch64", &[0, 2]).functions(""), "leaf growing rt_handler");
+    assert_eq!(
+        listed("aarch64", &[0, 2]).functions(""),
+        "leaf growing rt_handler"
+    );
     // `growing` has saved the register, and what is in it now is stale.
     let crash = listed("aarch64", &[1, 2]);
     assert_eq!(crash.functions(""), "growing rt_handler");
-    assert_eq!(crash.functions("--compat 6.1"), "growing growing rt_handler");
+    assert_eq!(
+        crash.functions("--compat 6.1"),
+        "growing growing rt_handler"
+    );
 }
 
 #[test]
 fn on_power_a_stale_link_register_is_dropped() {
-    assert_eq!(listed("ppc64", &[0, 1, 2]).functions(""), "leaf growing rt_handler");
-    assert_eq!(listed("ppc64", &[1, 1, 2]).functions(""), "growing rt_handler");
+    assert_eq!(
+        listed("ppc64", &[0, 1, 2]).functions(""),
+        "leaf growing rt_handler"
+    );
+    assert_eq!(
+        listed("ppc64", &[1, 1, 2]).functions(""),
+        "growing rt_handler"
+    );
 }
 
 #[test]
@@ -101,10 +125,16 @@ fn an_archive_holds_a_program_that_has_tables_but_no_symbols() {
     let symbols = crash.section(".symtab");
     crash.program[symbols].fill(0);
     let before = crash.run("script -F ip");
-    assert_eq!(before.text().split_whitespace().count(), WHOLE.split(' ').count());
+    assert_eq!(
+        before.text().split_whitespace().count(),
+        WHOLE.split(' ').count()
+    );
     crash.run("archive").text();
     std::fs::remove_file(crash.stage.path("crash")).unwrap();
     crash.program.clear();
-    assert_eq!(crash.run("script -F ip --archive perf.data.tar").text(), before.text());
+    assert_eq!(
+        crash.run("script -F ip --archive perf.data.tar").text(),
+        before.text()
+    );
     assert_ne!(crash.run("script -F ip").text(), before.text());
 }
