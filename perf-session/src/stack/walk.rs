@@ -2,6 +2,7 @@
 
 use perf_format::CpuMode;
 use perf_format::sample::UserStack;
+use perf_symbols::Dialect;
 use perf_symbols::unwind::{Architecture, Registers, StackCopy, Stuck};
 
 use super::process::Process;
@@ -116,9 +117,11 @@ impl<'a> Walk<'a> {
     /// The address in the link register, unless a call of the function's own has left it there.
     #[cold]
     fn linked_caller(&self, step: &Step) -> Option<u64> {
-        // Arm's functions return by a pop, which leaves there the address of a call of theirs.
-        if self.registers.architecture() == Architecture::Arm {
-            return None;
+        match self.registers.architecture() {
+            // Its functions return by a pop, which leaves there the address of a call of theirs.
+            Architecture::Arm => return None,
+            Architecture::S390x if self.process.images.dialect() == Dialect::V6_1 => return None,
+            _ => {}
         }
         let link = self.plain(self.registers.link()?, step);
         let call = link
