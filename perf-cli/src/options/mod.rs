@@ -15,7 +15,8 @@
 //! give `--no-x` a meaning of its own by declaring it.
 //!
 //! A positional with `trailing_var_arg` is a program to run: options end at its first word. If the
-//! command has subcommands too, that word names one unless `--` comes before it.
+//! command has subcommands too, that word names one unless `--` comes before it. The options
+//! before such a subcommand are its own.
 
 mod names;
 #[cfg(test)]
@@ -90,6 +91,7 @@ fn rewrite(
         given: Vec::new(),
     };
     let (operands, name) = options.read()?;
+    let start = plain.len();
     plain.extend(options.given.into_iter().map(|(_, word)| word));
     if !operands.is_empty() {
         plain.push("--".into());
@@ -101,7 +103,7 @@ fn rewrite(
     let Some(subcommand) = command.find_subcommand(&name) else {
         return Err(unknown_command(&name.to_string_lossy()));
     };
-    plain.push(name);
+    plain.insert(if runs_program(command) { start } else { plain.len() }, name);
     rewrite(subcommand, words, plain, unknown_command)
 }
 
@@ -116,7 +118,7 @@ impl<'a> Options<'a> {
     /// Reads up to the end or a subcommand's name, and returns the operands and that name.
     fn read(&mut self) -> Result<(Vec<OsString>, Option<OsString>), String> {
         let (command, mut operands) = (self.command, Vec::new());
-        let runs_program = command.get_positionals().any(Arg::is_trailing_var_arg_set);
+        let runs_program = runs_program(command);
         let needs_subcommand = command.has_subcommands() && !runs_program;
         while let Some(word) = self.words.pop_front() {
             match word.as_bytes() {
@@ -191,6 +193,10 @@ impl<'a> Options<'a> {
         word.extend(value.into_iter().flat_map(|value| ["=".as_ref(), value]));
         self.given.push((arg.get_id(), word));
     }
+}
+
+fn runs_program(command: &Command) -> bool {
+    command.get_positionals().any(Arg::is_trailing_var_arg_set)
 }
 
 fn takes_value(arg: &Arg) -> bool {

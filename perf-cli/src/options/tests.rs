@@ -133,5 +133,6 @@ fn options_end_where_a_program_starts() {
     };
     assert_eq!(read("ls -v -- record"), "stat false ls -v -- record");
     assert_eq!(read("record -v ls --help"), "record true ls --help");
+    assert_eq!(read("-v record ls"), "record true ls");
     assert_eq!(read("-v -- record -x"), "stat true record -x");
 }
