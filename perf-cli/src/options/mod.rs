@@ -103,7 +103,14 @@ fn rewrite(
     let Some(subcommand) = command.find_subcommand(&name) else {
         return Err(unknown_command(&name.to_string_lossy()));
     };
-    plain.insert(if runs_program(command) { start } else { plain.len() }, name);
+    plain.insert(
+        if runs_program(command) {
+            start
+        } else {
+            plain.len()
+        },
+        name,
+    );
     rewrite(subcommand, words, plain, unknown_command)
 }
 

@@ -1,0 +1,7 @@
+//! The options that every command which measures a running system has.
+
+mod events;
+mod target;
+
+pub use events::EventArgs;
+pub use target::TargetArgs;
