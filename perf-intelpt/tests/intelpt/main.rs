@@ -2,3 +2,4 @@
 
 mod packets;
 mod payloads;
+mod round_trip;
