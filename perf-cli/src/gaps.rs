@@ -1,45 +1,18 @@
 //! Saying what a recording holds that ferf cannot show, so that nothing is missing in silence.
 
-use perf_format::{Feature, Metadata};
-use perf_session::Images;
+use perf_session::{Images, Session};
 
 use crate::input::InputArgs;
 use crate::terminal;
 
-fn note(input: &InputArgs, gap: &str) {
-    terminal::message(format_args!("{}: warning: {gap}", input.name()));
-}
-
-/// What the flags say about hardware traces.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Traces {
-    Wanted,
-    Unmentioned,
-    Declined,
-}
-
-impl Traces {
-    pub fn new(wanted: bool, declined: bool) -> Self {
-        match (wanted, declined) {
-            (true, _) => Self::Wanted,
-            (false, false) => Self::Unmentioned,
-            (false, true) => Self::Declined,
-        }
+/// For a command that does not decode hardware traces.
+pub fn note_trace(input: &InputArgs, session: &Session) {
+    if session.trace_kind().is_some() {
+        terminal::message(format_args!(
+            "{}: warning: its hardware trace is left out (`ferf inject --itrace` makes samples of Intel PT)",
+            input.name()
+        ));
     }
-}
-
-/// For a command that perf would decode a hardware trace for.
-pub fn note_traces(input: &InputArgs, metadata: &Metadata, traces: Traces) -> anyhow::Result<()> {
-    match traces {
-        _ if !metadata.features().contains(Feature::AUXTRACE) => {}
-        Traces::Wanted => anyhow::bail!("--itrace is not supported yet"),
-        Traces::Unmentioned => note(
-            input,
-            "its hardware trace is left out: ferf does not decode those yet",
-        ),
-        Traces::Declined => {}
-    }
-    Ok(())
 }
 
 /// For `-v`: why each binary that had samples has no symbols.

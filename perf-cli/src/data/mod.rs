@@ -12,7 +12,7 @@ use perf_session::{Item, Outcome, Records, Session};
 
 use crate::context::Context;
 use crate::filter::{FilterArgs, Filters};
-use crate::gaps::{self, Traces};
+use crate::gaps;
 use crate::input::InputArgs;
 use crate::skipped::Skipped;
 use crate::symbol_args::SymbolArgs;
@@ -86,7 +86,7 @@ impl<'a> Conversion<'a> {
         settings.records = records;
         settings.preload_kernel = args.to_json.is_some();
         let session = Session::new(args.input.open()?, settings);
-        gaps::note_traces(&args.input, session.metadata(), Traces::Unmentioned)?;
+        gaps::note_trace(&args.input, &session);
         let filters = FilterArgs {
             time: args.time.clone(),
             ..FilterArgs::default()

@@ -11,6 +11,8 @@ use perf_buildid::BuildId;
 
 use crate::filter::Names;
 use crate::input::InputArgs;
+use crate::inspect::itrace::ItraceArgs;
+use crate::symbol_args::SymbolArgs;
 
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("input", |arg| arg.default_value("-").help("The recording, or - for stdin")))]
@@ -38,6 +40,23 @@ pub struct Args {
     /// Write a file for each function in the jitdump files, and add mappings of them
     #[arg(short, long)]
     pub jit: bool,
+    #[command(flatten)]
+    pub traces: ItraceArgs,
+    /// With --itrace, drop the recorded samples and context switches
+    #[arg(long)]
+    pub strip: bool,
+    /// With --itrace, read the kernel's code from this vmlinux
+    #[arg(short = 'k', long, value_name = "FILE")]
+    vmlinux: Option<PathBuf>,
+    /// With --itrace, use kallsyms even if a vmlinux is found
+    #[arg(long)]
+    ignore_vmlinux: bool,
+    /// With --itrace, take kernel symbols from this copy of /proc/kallsyms
+    #[arg(long, value_name = "FILE")]
+    kallsyms: Option<PathBuf>,
+    /// With --itrace, look for binaries under this directory
+    #[arg(long, value_name = "DIR[,LAYOUT]", help_heading = crate::options::OWN)]
+    symfs: Option<OsString>,
     /// Show each build id on stderr
     #[arg(short, long, action = ArgAction::Count)]
     pub verbose: u8,
@@ -50,16 +69,6 @@ pub struct Args {
 struct Unsupported {
     #[arg(short, long, hide = true)]
     sched_stat: bool,
-    #[arg(short = 'k', long, hide = true)]
-    vmlinux: Option<OsString>,
-    #[arg(long, hide = true)]
-    ignore_vmlinux: bool,
-    #[arg(long, hide = true)]
-    kallsyms: Option<OsString>,
-    #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
-    itrace: Option<Option<OsString>>,
-    #[arg(long, hide = true)]
-    strip: bool,
     #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
     vm_time_correlation: Option<Option<OsString>>,
     #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
@@ -85,14 +94,22 @@ pub struct Style {
 
 impl Args {
     pub fn refuse_unsupported(&self) -> anyhow::Result<()> {
+        let dependent = [
+            ("strip", self.strip),
+            ("vmlinux", self.vmlinux.is_some()),
+            ("ignore-vmlinux", self.ignore_vmlinux),
+            ("kallsyms", self.kallsyms.is_some()),
+            ("symfs", self.symfs.is_some()),
+        ];
+        if let Some((flag, _)) = dependent
+            .iter()
+            .find(|(_, given)| *given && !self.traces.is_given())
+        {
+            bail!("inject --{flag} needs --itrace");
+        }
         let flags = &self.unsupported;
         let given = [
             ("sched-stat", flags.sched_stat),
-            ("vmlinux", flags.vmlinux.is_some()),
-            ("ignore-vmlinux", flags.ignore_vmlinux),
-            ("kallsyms", flags.kallsyms.is_some()),
-            ("itrace", flags.itrace.is_some()),
-            ("strip", flags.strip),
             ("vm-time-correlation", flags.vm_time_correlation.is_some()),
             ("guest-data", flags.guest_data.is_some()),
             ("guestmount", flags.guestmount.is_some()),
@@ -103,6 +120,17 @@ impl Args {
         match given.iter().find(|(_, given)| *given) {
             Some((flag, _)) => bail!("inject --{flag} is not supported yet"),
             None => Ok(()),
+        }
+    }
+
+    /// Where the code of a trace is found.
+    pub fn symbols(&self) -> SymbolArgs {
+        SymbolArgs {
+            symfs: self.symfs.clone(),
+            kallsyms: self.kallsyms.clone(),
+            vmlinux: self.vmlinux.clone(),
+            ignore_vmlinux: self.ignore_vmlinux,
+            ..SymbolArgs::default()
         }
     }
 

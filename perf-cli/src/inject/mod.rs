@@ -2,6 +2,7 @@
 //!
 //! A record passes through up to four stages: [`Jit`] for jitdump files, [`Downgrade`] for an
 //! older perf, [`Stamper`] for build ids, and the [`Sink`]. None of them loads a binary's symbols.
+//! With `--itrace` the records come from a session, which does.
 
 mod args;
 mod downgrade;
@@ -10,6 +11,7 @@ mod jit;
 mod locate;
 mod rounds;
 mod stamper;
+mod trace;
 mod unhit;
 
 use std::sync::Arc;
@@ -24,8 +26,10 @@ use self::files::Files;
 use self::jit::Jit;
 use self::rounds::Rounds;
 use self::stamper::Stamper;
+use self::trace::Decoded;
 use crate::compat::Release;
 use crate::context::Context;
+use crate::inspect::itrace::{Decoding, Purpose};
 use crate::rewrite::{Grace, Sink, Target, features_of};
 use crate::terminal;
 
@@ -36,10 +40,15 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     args.refuse_unsupported()?;
     let known = args.known_ids()?;
     let grace = args.input.path().is_none().then(Grace::begin);
-    let mut reader = args.input.open()?;
+    let reader = args.input.open()?;
     let target = Target::new(&args.output, &args.input)?;
-    let metadata = Arc::clone(reader.metadata());
     let live = reader.progress().1.is_none();
+    let merged = reader.file_names().len() > 1;
+    let source = Source::new(reader, &args, context)?;
+    let (metadata, decodes) = match &source {
+        Source::Records(reader) => (Arc::clone(reader.metadata()), false),
+        Source::Trace(decoded) => (Arc::clone(&decoded.metadata), true),
+    };
 
     let older = context.chosen_release.filter(|it| *it < Release::V7_3);
     let mut downgrade = older.map(Downgrade::new);
@@ -49,20 +58,18 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
         Stamper::new(style, files, &metadata)
     });
     let jit = (args.jit.then(|| Jit::new(context, &args.input, &metadata))).transpose()?;
-    let merged = reader.file_names().len() > 1;
     let sorted = merged
         || args.jit
         || stamper.as_ref().is_some_and(Stamper::needs_order)
         || (older.is_some() && Downgrade::needs_order(&metadata));
-    reader.set_order(if sorted { Order::Time } else { Order::File });
     // The zstd streams of a directory's files cannot be joined.
-    let unpacks = merged || args.jit || stamper.is_some() || downgrade.is_some();
+    let unpacks = merged || decodes || args.jit || stamper.is_some() || downgrade.is_some();
 
     let streams = metadata.container() == Container::Pipe && target.is_stream();
-    let sink = if streams && downgrade.is_none() {
+    let sink = if streams && downgrade.is_none() && !decodes {
         Sink::verbatim(target, &metadata)?
     } else {
-        let (events, mut features) = description(&metadata, unpacks, &mut downgrade)?;
+        let (events, mut features) = description(&metadata, unpacks, decodes, &mut downgrade)?;
         // A stream gets these in records with trailers.
         features.remove(Feature::BUILD_ID);
         Sink::new(target, &events, features)?
@@ -73,8 +80,15 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
         output: Output { stamper, sink },
     };
     stages.output.begin(&metadata)?;
-    let rounds = sorted.then(|| Rounds::new(merged, metadata.endian()));
-    let damage = copy(&mut reader, rounds, unpacks, &mut stages, context)?;
+    let (metadata, damage) = match source {
+        Source::Records(mut reader) => {
+            reader.set_order(if sorted { Order::Time } else { Order::File });
+            let rounds = sorted.then(|| Rounds::new(merged, metadata.endian()));
+            let damage = copy(&mut reader, rounds, unpacks, &mut stages, context)?;
+            (Arc::clone(reader.metadata()), damage)
+        }
+        Source::Trace(decoded) => decoded.copy(&mut stages, &args, context)?,
+    };
     drop(grace);
     context.progress.end();
     let name = args.input.name();
@@ -85,13 +99,39 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     context.timings.lap("copying records");
 
     let verbose = args.verbose > 0 || context.verbose > 0;
-    for note in stages.finish(reader.metadata(), unpacks, verbose)? {
+    for note in stages.finish(&metadata, unpacks, decodes, verbose)? {
         terminal::message(format_args!("{name}: {note}"));
     }
     context.timings.lap("syncing");
     match damage {
         Some(error) => anyhow::bail!("{name}: {error}; the output has every record before that"),
         None => Ok(()),
+    }
+}
+
+/// Where the records come from.
+enum Source {
+    Records(Box<Reader>),
+    Trace(Box<Decoded>),
+}
+
+impl Source {
+    fn new(reader: Reader, args: &Args, context: &Context) -> anyhow::Result<Self> {
+        if args.traces.is_given() {
+            args.traces.note_undecoded(&args.input, &reader);
+            let decoding = Decoding::new(
+                &args.traces,
+                Purpose::Inject,
+                context.compat.release,
+                &reader,
+            )?;
+            if decoding.itrace.is_some() {
+                return Ok(Self::Trace(
+                    Decoded::new(reader, decoding, args, context)?.into(),
+                ));
+            }
+        }
+        Ok(Self::Records(reader.into()))
     }
 }
 
@@ -149,9 +189,13 @@ fn announces_compression(record: &Record<'_>, metadata: &Metadata) -> bool {
 fn description(
     metadata: &Metadata,
     unpacks: bool,
+    decodes: bool,
     downgrade: &mut Option<Downgrade>,
 ) -> anyhow::Result<(Vec<Event>, Features)> {
     let (mut events, mut features) = (metadata.events().to_vec(), features_of(metadata, unpacks));
+    if decodes {
+        trace::describe(&events, &mut features);
+    }
     if let Some(downgrade) = downgrade {
         downgrade.describe(&mut events, &mut features)?;
     }
@@ -182,12 +226,13 @@ impl Stages {
         mut self,
         metadata: &Metadata,
         unpacks: bool,
+        decodes: bool,
         verbose: bool,
     ) -> anyhow::Result<Vec<String>> {
         if let Some(downgrade) = &mut self.downgrade {
             downgrade.release_all(metadata, &mut self.output)?;
         }
-        let (events, mut features) = description(metadata, unpacks, &mut self.downgrade)?;
+        let (events, mut features) = description(metadata, unpacks, decodes, &mut self.downgrade)?;
         let mut notes = self.downgrade.map_or(Vec::new(), Downgrade::into_notes);
         if let Some(jit) = self.jit {
             jit.complete_header(&mut features)?;

@@ -10,6 +10,8 @@ use perf_format::{Endian, Metadata, Record, RecordKind};
 const MARKERS_TO_DRAIN: usize = 2;
 /// How many records a round has when the input's own markers are of no use.
 const ROUND_LENGTH: u32 = 1 << 14;
+/// The times in a trace are estimates, and step back by far fewer nanoseconds than this.
+const ROUND_DURATION: u64 = 10_000_000;
 
 pub struct Rounds {
     /// Whether the input is several files, whose markers say nothing about each other.
@@ -18,6 +20,8 @@ pub struct Rounds {
     /// The time of the last record, if a reader of the output may still be holding that back.
     last_time: u64,
     length: u32,
+    /// For samples from a trace, the time at which this round started.
+    round_start: Option<u64>,
 }
 
 impl Rounds {
@@ -31,6 +35,15 @@ impl Rounds {
             },
             last_time: 0,
             length: 0,
+            round_start: None,
+        }
+    }
+
+    /// For the samples of a trace, which a reader should sort as it does those that perf injects.
+    pub fn by_time(endian: Endian) -> Self {
+        Self {
+            round_start: Some(0),
+            ..Self::new(true, endian)
         }
     }
 
@@ -48,13 +61,18 @@ impl Rounds {
         let mut markers = 0;
         if record.kind().is_kernel() || record.kind() == RecordKind::BUILD_ID {
             let time = metadata.time_of(record).unwrap_or(0);
-            if time < self.last_time {
-                markers = MARKERS_TO_DRAIN;
+            match &mut self.round_start {
+                Some(start) if time.saturating_sub(*start) >= ROUND_DURATION => {
+                    (*start, markers) = (time, 1)
+                }
+                Some(_) if time != 0 => {}
+                _ if time < self.last_time => markers = MARKERS_TO_DRAIN,
+                _ => {}
             }
             self.last_time = time;
         }
         self.length = (self.length + 1) % ROUND_LENGTH;
-        markers += usize::from(self.merged && self.length == 0);
+        markers += usize::from(self.merged && self.round_start.is_none() && self.length == 0);
         for _ in 0..markers {
             let marker = Record::new(&self.marker, record.endian(), Position::default());
             marker.iter().try_for_each(&mut write)?;

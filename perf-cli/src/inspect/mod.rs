@@ -2,6 +2,8 @@
 
 pub mod dump;
 pub mod header;
+#[path = "../itrace/mod.rs"]
+pub mod itrace;
 mod stats;
 mod tasks;
 
@@ -13,7 +15,8 @@ use perf_session::Settings;
 use crate::context::Context;
 use crate::filter::{FilterArgs, Filters};
 use crate::input::InputArgs;
-use crate::{gaps, reading};
+use crate::inspect::itrace::ItraceArgs;
+use crate::reading;
 
 pub const HEADER_HINT: &str =
     "# To display the perf.data header info, please use --header/--header-only options.\n#\n";
@@ -57,7 +60,7 @@ pub struct Inspection<'a> {
     pub settings: Settings,
     /// `-q`.
     pub quiet: bool,
-    pub traces: gaps::Traces,
+    pub traces: &'a ItraceArgs,
     /// Whether counts of zero are left out.
     pub skip_empty: bool,
 }
@@ -109,7 +112,9 @@ pub fn run(args: &InspectArgs, job: Inspection<'_>) -> anyhow::Result<()> {
     let outcome = if lists_tasks {
         tasks::print(&mut out, reader, &job, args.mmaps)?
     } else if args.dump_raw_trace {
-        gaps::note_traces(input, reader.metadata(), job.traces)?;
+        if !job.quiet {
+            job.traces.note_undecoded(input, &reader);
+        }
         let filters = Filters::new(job.filters, reader.metadata())?;
         dump::print(&mut out, reader, &job, &filters, !in_file_order)?
     } else {

@@ -7,6 +7,7 @@ use clap::{ArgAction, ArgMatches};
 use crate::filter::FilterArgs;
 use crate::input::InputArgs;
 use crate::inspect::InspectArgs;
+use crate::inspect::itrace::ItraceArgs;
 use crate::options::values;
 use crate::source_args::SourceArgs;
 use crate::symbol_args::SymbolArgs;
@@ -35,6 +36,8 @@ pub struct Args {
     pub choice: ChoiceArgs,
     #[command(flatten, next_help_heading = "Other views")]
     pub views: ViewArgs,
+    #[command(flatten)]
+    pub traces: ItraceArgs,
     #[command(flatten, next_help_heading = "Symbols")]
     pub symbols: SymbolArgs,
     #[command(flatten)]
@@ -201,10 +204,6 @@ pub struct ViewArgs {
 #[derive(Debug, clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct LaterArgs {
-    #[arg(long, hide = true, num_args = 0..=1, require_equals = true, default_missing_value = "")]
-    pub itrace: Option<String>,
-    #[arg(long, hide = true, overrides_with = "itrace")]
-    pub no_itrace: bool,
     #[arg(long, hide = true)]
     pub total_cycles: bool,
 }

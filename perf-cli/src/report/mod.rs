@@ -32,6 +32,7 @@ use settings::Settings;
 use crate::context::Context;
 use crate::doctor::Hint;
 use crate::filter::Filters;
+use crate::inspect::itrace::{Decoding, Purpose};
 use crate::inspect::{self, Inspection};
 use crate::{gaps, reading, source_args, terminal};
 
@@ -55,7 +56,7 @@ pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
         filters: &args.filters,
         settings: reading,
         quiet: args.quiet,
-        traces: traces(&args),
+        traces: &args.traces,
         skip_empty: settings::skip_empty(&args, context)?,
     };
     inspect::run(&args.views.inspect, job)
@@ -67,9 +68,19 @@ fn report(
     mut reading: perf_session::Settings,
 ) -> anyhow::Result<()> {
     let reader = args.input.open()?;
-    let mut settings = Settings::new(args, context, reader.metadata())?;
+    let mut decoding = Decoding::new(
+        &args.traces,
+        Purpose::Report,
+        context.compat.release,
+        &reader,
+    )?;
+    let mut settings = Settings::new(args, context, reader.metadata(), &decoding)?;
     let filters = Filters::new(&args.filters, reader.metadata())?;
-    note_gaps(&settings, reader.metadata())?;
+    if !args.quiet {
+        args.traces.note_undecoded(&args.input, &reader);
+    }
+    decoding.limit_to(&filters);
+    reading.itrace.clone_from(&decoding.itrace);
     // Rows show the last names of their threads.
     reading.keep_exited = true;
     reading.preload_kernel = true;
@@ -128,6 +139,7 @@ fn report(
         gaps::note_missing_symbols(&findings.outcome.images);
     }
     hint.print(context, &args.input, &args.symbols, &findings.outcome);
+    decoding.conclude(context, &args.input, &findings.outcome, args.quiet)?;
     // Freeing every stack would only delay the exit.
     std::mem::forget(findings.profile);
     let conclude = if args.quiet {
@@ -136,19 +148,6 @@ fn report(
         reading::conclude
     };
     conclude(context, &args.input, findings.outcome).and(header)
-}
-
-fn traces(args: &Args) -> gaps::Traces {
-    gaps::Traces::new(
-        args.later.itrace.is_some(),
-        args.quiet || args.later.no_itrace,
-    )
-}
-
-fn note_gaps(settings: &Settings<'_>, metadata: &Metadata) -> anyhow::Result<()> {
-    let args = settings.args;
-    gaps::note_traces(&args.input, metadata, traces(args))?;
-    Ok(())
 }
 
 /// Fails, having written all that it could, if a part of the header is damaged.

@@ -17,6 +17,7 @@ use super::paint::Paint;
 use super::payload::{self, Events};
 use crate::compat::Release;
 use crate::context::Context;
+use crate::inspect::itrace::Decoding;
 use crate::options::values;
 use crate::tracepoints::{self, Texts};
 
@@ -58,18 +59,27 @@ struct Contents {
     chains: bool,
     branches: bool,
     switches: bool,
+    /// The stacks that are made from a trace.
+    made: SampleType,
 }
 
 impl Contents {
-    fn new(metadata: &Metadata) -> Self {
+    fn new(metadata: &Metadata, decoding: &Decoding, is_told: bool) -> Self {
         let streamed = metadata.container() == Container::Pipe;
         let attrs = || metadata.events().iter().map(|event| &event.attr);
+        let made = match streamed && !is_told {
+            true => SampleType::empty(),
+            false => decoding.stacks(),
+        };
         Self {
+            made,
             streamed,
-            chains: !streamed && has(metadata, SampleType::CALLCHAIN),
-            branches: !streamed
-                && metadata.features().contains(Feature::BRANCH_STACK)
-                && !has(metadata, SampleType::STACK_USER),
+            chains: made.contains(SampleType::CALLCHAIN)
+                || (!streamed && has(metadata, SampleType::CALLCHAIN)),
+            branches: made.contains(SampleType::BRANCH_STACK)
+                || (!streamed
+                    && metadata.features().contains(Feature::BRANCH_STACK)
+                    && !has(metadata, SampleType::STACK_USER)),
             switches: !streamed
                 && attrs().any(|attr| attr.flags.contains(AttrFlags::CONTEXT_SWITCH)),
         }
@@ -84,9 +94,14 @@ fn has(metadata: &Metadata, field: SampleType) -> bool {
 }
 
 impl<'a> Settings<'a> {
-    pub fn new(args: &'a Args, context: &Context, metadata: &Metadata) -> anyhow::Result<Self> {
+    pub fn new(
+        args: &'a Args,
+        context: &Context,
+        metadata: &Metadata,
+        decoding: &Decoding,
+    ) -> anyhow::Result<Self> {
         let (config, release) = (&context.config, context.compat.release);
-        let contents = Contents::new(metadata);
+        let contents = Contents::new(metadata, decoding, args.traces.is_given());
         let unit = unit(args, metadata, &contents)?;
         let asked_children = args
             .chains
@@ -198,6 +213,9 @@ impl<'a> Settings<'a> {
         let inverted = args.chains.inverted.then_some(Direction::CallerFirst);
         let direction = inverted.or(settings.graph.direction).unwrap_or(usual);
         settings.plan = settings.plan(unit, direction, metadata)?;
+        if let Some(chains) = &mut settings.plan.chains {
+            chains.depth = decoding.depth(args.chains.max_stack, chains.depth);
+        }
         Ok(settings)
     }
 
@@ -331,7 +349,8 @@ pub fn skip_empty(args: &Args, context: &Context) -> anyhow::Result<bool> {
 fn unit(args: &Args, metadata: &Metadata, contents: &Contents) -> anyhow::Result<Unit> {
     let branches =
         args.columns.branch_stack.unwrap_or(contents.branches) && !args.chains.branch_history;
-    let recorded = |field| contents.streamed || has(metadata, field);
+    let recorded =
+        |field| contents.streamed || contents.made.contains(field) || has(metadata, field);
     match (branches, args.columns.mem_mode) {
         (true, true) => bail!("--mem-mode cannot count branches (add --no-branch-stack)"),
         (true, _) if !recorded(SampleType::BRANCH_STACK) => {

@@ -6,6 +6,7 @@ use anyhow::bail;
 use clap::ArgAction;
 use perf_format::RecordKind;
 
+use super::traced::TraceArgs;
 use crate::filter::FilterArgs;
 use crate::input::InputArgs;
 use crate::options::values;
@@ -25,6 +26,8 @@ pub struct Args {
     #[command(flatten)]
     pub(super) show: ShowArgs,
     #[command(flatten)]
+    pub(super) traces: TraceArgs,
+    #[command(flatten)]
     pub(super) absent: AbsentArgs,
 
     /// The fields to print, or +FIELD and -FIELD to change the defaults. A prefix (hw:, sw:,
@@ -33,7 +36,8 @@ pub struct Args {
     /// Fields: comm, pid, tid, cpu, misc, tod, time, period, event, flags, addr, data_src, weight,
     /// ins_lat, retire_lat, cgroup, ip, sym, symoff, dso, dsoff, iregs, uregs, brstack,
     /// brstacksym, brstackoff, bpf-output, phys_addr, data_page_size, code_page_size,
-    /// machine_pid, vcpu, metric, srcline, srccode
+    /// machine_pid, vcpu, metric, srcline, srccode, synth, ipc, callindent, insn, insnlen, disasm,
+    /// brstackinsn, brstackinsnlen, brstackdisasm
     #[arg(short = 'F', long, value_name = "[TYPE:]FIELD,...")]
     pub(super) fields: Vec<String>,
     /// Print no call chains
@@ -164,21 +168,6 @@ impl ShowArgs {
 #[derive(Debug, clap::Args)]
 #[command(about = None, long_about = None)]
 pub(super) struct AbsentArgs {
-    #[arg(long, hide = true, num_args = 0..=1, require_equals = true, default_missing_value = "")]
-    pub itrace: Option<String>,
-    /// Declared apart, since it also silences the note that a trace is not decoded.
-    #[arg(long, hide = true)]
-    pub no_itrace: bool,
-    #[arg(long, hide = true, num_args = 0..=1, require_equals = true, default_missing_value = "")]
-    insn_trace: Option<String>,
-    #[arg(long, hide = true)]
-    call_trace: bool,
-    #[arg(long, hide = true)]
-    call_ret_trace: bool,
-    #[arg(long, hide = true)]
-    xed: bool,
-    #[arg(long, hide = true)]
-    graph_function: Option<String>,
     #[arg(short, long, hide = true)]
     script: Option<OsString>,
     #[arg(short, long, hide = true)]
@@ -205,8 +194,6 @@ pub(super) struct AbsentArgs {
     all_cpus: bool,
     #[arg(long, hide = true)]
     dlarg: Vec<OsString>,
-    #[arg(long, hide = true)]
-    max_blocks: Option<u32>,
 }
 
 impl AbsentArgs {
@@ -217,12 +204,7 @@ impl AbsentArgs {
             &self.guestkallsyms,
             &self.guestmodules,
         ];
-        let decoding = self.insn_trace.is_some() || self.graph_function.is_some();
         let wishes = [
-            (
-                decoding || self.call_trace || self.call_ret_trace || self.xed,
-                "decoding instruction traces (--insn-trace, --call-trace and their kin)",
-            ),
             (
                 self.script.is_some() || self.gen_script.is_some() || self.list,
                 "scripting (-s, -g, -l)",

@@ -35,9 +35,7 @@ macro_rules! set {
 }
 pub(super) use set;
 
-/// The fields that need decoded instructions.
-const UNSUPPORTED: Fields =
-    set![CALLINDENT INSN INSNLEN DISASM BRSTACKINSN BRSTACKINSNLEN BRSTACKDISASM BRCNTR];
+const UNSUPPORTED: Fields = Fields::BRCNTR;
 
 impl Fields {
     #[inline]

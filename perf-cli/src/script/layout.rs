@@ -2,9 +2,11 @@
 
 use anyhow::{bail, ensure};
 use bstr::ByteSlice;
-use perf_format::{Attr, Container, EventType, Feature, Metadata, SampleType};
+use perf_format::{Attr, BranchSampleType, Container, EventType, Feature, Metadata, SampleType};
+use perf_intelpt::synth::Kind;
 
 use super::fields::{Choice, Choices, Class, Fields, set};
+use super::traced;
 use crate::compat::{Compat, Release};
 
 /// A field, the sample field that it needs, and perf's name for that, which tools match on.
@@ -55,6 +57,8 @@ pub struct Layout {
     pub branches: bool,
     /// Whether `addr` is an address of code or data that has a symbol.
     pub names_addr: bool,
+    /// What its raw data is, if that comes from a trace.
+    pub synth: Option<Kind>,
     pub name: Vec<u8>,
     /// The name as the `event` field has it.
     pub label: Vec<u8>,
@@ -64,6 +68,7 @@ pub struct Layout {
 pub struct Rules {
     pub choices: Choices,
     pub hide_chains: bool,
+    pub has_trace: bool,
     pub compat: Compat,
 }
 
@@ -82,7 +87,13 @@ impl Rules {
             };
             if !metadata.features().contains(Feature::STAT) {
                 let name = perf_session::event_name(metadata, index, self.compat.dialect);
-                check_event(choice, &metadata.events()[index].attr, &name, metadata)?;
+                check_event(
+                    choice,
+                    &metadata.events()[index].attr,
+                    &name,
+                    metadata,
+                    self.has_trace,
+                )?;
             }
         }
         Ok(())
@@ -110,6 +121,7 @@ impl Rules {
                 fields,
                 chains: has_chains && !self.hide_chains && fields.has(Fields::IP),
                 branches,
+                synth: Kind::from_config(attr.config).filter(|_| *class == Class::Synthesized),
                 names_addr: branches || is_page_fault(attr),
                 label: [&b" ".repeat(width - name.len()), &name[..], b": "].concat(),
                 name,
@@ -148,8 +160,10 @@ impl Rules {
                 .filter(|(_, own)| class.is_none_or(|class| class == **own));
             !self.hide_chains && events.any(|(event, _)| event.attr.sample_type.intersects(wanted))
         };
-        if metadata.container() == Container::Pipe {
-            // On a stream, perf adds these even to a list that the user gave.
+        let is_made = metadata.events()[first].is_synthesized
+            && any_has(metadata.events(), SampleType::CALLCHAIN, None);
+        if metadata.container() == Container::Pipe || is_made {
+            // For an event that no header describes, perf adds these even to a list that the user gave.
             let stacks = SampleType::CALLCHAIN | SampleType::BRANCH_STACK | SampleType::STACK_USER;
             if !fields.is_empty() && any_has(&metadata.events()[..=first], stacks, None) {
                 fields |= set![IP SYM] - choice.removed;
@@ -200,13 +214,14 @@ fn check_event(
     attr: &Attr,
     name: &[u8],
     metadata: &Metadata,
+    has_trace: bool,
 ) -> anyhow::Result<()> {
     // The counters in a stream from `perf stat` have no samples to print fields of.
     if attr.sample_type.is_empty() {
         return Ok(());
     }
     let (fields, features) = (choice.fields, metadata.features());
-    let excused = if features.contains(Feature::AUXTRACE) {
+    let excused = if has_trace || features.contains(Feature::AUXTRACE) {
         FROM_TRACE
     } else {
         Fields::empty()
@@ -234,6 +249,16 @@ fn check_event(
     ensure!(
         !fields.has(set![SRCLINE SRCCODE]) || fields.has(Fields::IP),
         "-F: `srcline` and `srccode` need `ip`"
+    );
+    let mut filters = metadata
+        .events()
+        .iter()
+        .map(|event| event.attr.branch_sample_type);
+    ensure!(
+        !fields.has(traced::BLOCKS)
+            || has_trace
+            || filters.any(|it| it.contains(BranchSampleType::ANY)),
+        "-F: the instructions of a branch stack need all its branches (`perf record -b`)"
     );
     ensure!(
         !fields.has(Fields::TOD) || features.contains(Feature::CLOCK_DATA),

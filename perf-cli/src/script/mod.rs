@@ -14,12 +14,13 @@ mod places;
 mod plan;
 mod printer;
 pub mod put;
+mod traced;
 
 use std::io::Write;
 use std::sync::Arc;
 
 use anyhow::Context as _;
-use perf_format::{Container, Metadata, Order};
+use perf_format::{Container, Order};
 use perf_session::{Item, Outcome, Records, Session};
 
 pub use self::args::Args;
@@ -30,13 +31,14 @@ use self::printer::Printer;
 use crate::compat::Release;
 use crate::context::Context;
 use crate::doctor::Hint;
+use crate::inspect::itrace::{Decoding, Purpose};
 use crate::inspect::{self, dump::Dumper};
 use crate::terminal::{self, Output};
 use crate::{gaps, reading, source_args};
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     args.absent.refuse()?;
-    let choices = Choices::parse(&args.fields)?;
+    let choices = Choices::parse(&args.traces.field_lists(&args.fields))?;
     let verbose = args.verbose > 0 || context.verbose > 0;
     let mut settings = reading::settings(context, &args.input, &args.symbols, verbose)?;
     let mut reader = args.input.open()?;
@@ -59,8 +61,15 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     let mut output = context.output()?;
     output.write_all(&header)?;
 
-    let mut plan = Plan::new(&args, choices, reader.metadata(), context.compat)?;
-    note_gaps(&args, reader.metadata())?;
+    let letters = args.traces.letters();
+    let mut decoding = Decoding::new(&letters, Purpose::Script, context.compat.release, &reader)?;
+    letters.note_undecoded(&args.input, &reader);
+    let mut plan = Plan::new(&args, choices, &reader, &decoding, context.compat)?;
+    decoding.limit_to(&plan.filters);
+    settings.itrace.clone_from(&decoding.itrace);
+    if let Some(itrace) = &mut settings.itrace {
+        itrace.call_depth = plan.follows_calls();
+    }
     settings.records = Records::Only(plan.records());
     settings.preload_kernel =
         plan.prints(Fields::IP) || plan.prints(Fields::TRACE) && plan.texts.needs_symbols();
@@ -69,10 +78,21 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     settings.keep_exited = context.compat.release == Release::V6_1;
     if args.dump_raw_trace || args.dump_unsorted_raw_trace {
         plan.dumper = Some(
-            Dumper::new(&args.input, &reader, &mut settings, context.compat, ordered).for_script(),
+            Dumper::new(
+                &args.input,
+                &reader,
+                &mut settings,
+                context.compat,
+                ordered,
+                &letters,
+            )
+            .for_script(),
         );
     }
     let session = Session::new(reader, settings);
+    if session.decodes_trace() {
+        plan.add_events(&args, session.metadata())?;
+    }
     let chains = plan.layouts.iter().any(|layout| layout.chains);
     let depth = (chains && plan.prints(Fields::IP)).then_some(plan.max_stack);
     let hint = Hint::new(&session, plan.prints(Fields::SYM), depth);
@@ -95,12 +115,8 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     if !args.debug_mode {
         hint.print(context, &args.input, &args.symbols, &outcome);
     }
+    decoding.conclude(context, &args.input, &outcome, false)?;
     reading::conclude(context, &args.input, outcome).and(bad_feature)
-}
-
-fn note_gaps(args: &Args, metadata: &Metadata) -> anyhow::Result<()> {
-    let traces = gaps::Traces::new(args.absent.itrace.is_some(), args.absent.no_itrace);
-    gaps::note_traces(&args.input, metadata, traces)
 }
 
 fn print(
@@ -111,6 +127,13 @@ fn print(
 ) -> anyhow::Result<Outcome> {
     let images = Arc::clone(session.images());
     let printer = || Printer::new(plan, Arc::clone(&images));
+    if let Some(dumper) = plan.dumper.as_ref().filter(|dumper| dumper.has_trace()) {
+        let mut printer = printer();
+        let format = |item: &Item<'_>, out: &mut Vec<u8>| printer.print(item, out);
+        return Ok(inspect::dump::print_with_trace(
+            session, dumper, format, output,
+        )?);
+    }
     // A batch is large unless a live stream has paused, and then its lines should be seen.
     let sink = |text: &[u8]| output.write_all(text).and_then(|()| output.flush());
     let format = |printer: &mut Printer<'_>, item: &Item<'_>, out: &mut Vec<u8>| {

@@ -93,22 +93,32 @@ impl<'p> Places<'p> {
     /// `(name)` or `(name+offset)`.
     pub fn put_image(&self, location: &Location, fields: Fields, out: &mut Vec<u8>) {
         let Some(id) = location.image else {
-            out.put(b"(").put(UNKNOWN).put(b")");
+            self.put_image_name(UNKNOWN, out.put(b"("));
+            out.put(b")");
             return;
         };
         let images = self.resolver.images();
         let image = images.get(id);
         let with_offset = fields.has(Fields::DSOFF) && is_file(images, id);
         let long = self.plan.kernel_paths || (with_offset && image.name().starts_with(b"["));
-        out.put(b"(").put(if long {
+        let name = if long {
             image.long_name()
         } else {
             image.name()
-        });
+        };
+        self.put_image_name(name, out.put(b"("));
         if with_offset {
             out.put(b"+0x").hex(location.address, 0);
         }
         out.put(b")");
+    }
+
+    #[inline]
+    fn put_image_name(&self, name: &[u8], out: &mut Vec<u8>) {
+        match self.plan.traces.image_width {
+            Some(width) => out.left(&name[..name.len().min(width - 1)], width),
+            None => out.put(name),
+        };
     }
 
     /// Whichever of ` symbol+offset (binary)` are among the fields.

@@ -5,14 +5,16 @@ use std::sync::Arc;
 use anyhow::Context as _;
 use jiff::tz::TimeZone;
 use perf_format::feature::ClockData;
-use perf_format::{Metadata, RecordKind};
+use perf_format::{Metadata, Reader, RecordKind};
 
-use super::fields::{Choices, Fields, set};
+use super::fields::{Choices, Class, Fields, set};
 use super::layout::{Layout, Rules};
+use super::traced::TracePlan;
 use super::{Args, counts};
 use crate::compat::Compat;
 use crate::filter::{Filters, Names, Switch};
 use crate::inspect::dump::Dumper;
+use crate::inspect::itrace::Decoding;
 use crate::text::registers::RegisterNames;
 use crate::tracepoints::Texts;
 
@@ -49,6 +51,7 @@ pub struct Plan {
     pub source_paths: bool,
     pub registers: RegisterNames,
     pub texts: Texts,
+    pub traces: TracePlan,
     /// For `-D`.
     pub dumper: Option<Dumper>,
     /// Whether the events were counted by `perf stat`, not sampled.
@@ -59,12 +62,15 @@ impl Plan {
     pub fn new(
         args: &Args,
         choices: Choices,
-        metadata: &Metadata,
+        reader: &Reader,
+        decoding: &Decoding,
         compat: Compat,
     ) -> anyhow::Result<Self> {
+        let metadata = reader.metadata();
         let rules = Rules {
             choices,
             hide_chains: args.hide_call_graph,
+            has_trace: reader.trace_info().is_some(),
             compat,
         };
         rules.check(metadata)?;
@@ -85,14 +91,13 @@ impl Plan {
 
         Ok(Self {
             filters: Filters::new(&filters, metadata)?,
-            switch: Switch::new(
-                [&args.switch_on, &args.switch_off],
-                args.show_on_off_events,
-                metadata,
-                compat.dialect,
-            )?,
+            switch: match decoding.itrace {
+                Some(_) => Switch::new([&None; 2], false, metadata, compat.dialect)?,
+                None => switch(args, metadata, compat)?,
+            },
+            traces: TracePlan::new(&args.traces, metadata, compat.release)?,
             shown,
-            max_stack: args.max_stack.unwrap_or(DEFAULT_MAX_STACK),
+            max_stack: decoding.depth(args.max_stack, DEFAULT_MAX_STACK),
             stop_symbols: args
                 .stop_bt
                 .as_deref()
@@ -104,7 +109,7 @@ impl Plan {
                 (_, true) => TimeBase::PreviousLine,
                 _ => TimeBase::Clock,
             },
-            nanoseconds: args.ns,
+            nanoseconds: args.ns || args.traces.wants_nanoseconds(),
             wall_clock: clock.map(|clock| (clock, TimeZone::system())),
             narrow: args.latency,
             kernel_paths: args.show_kernel_path,
@@ -123,6 +128,21 @@ impl Plan {
         })
     }
 
+    /// Takes in the events whose samples are made from a trace.
+    pub fn add_events(&mut self, args: &Args, metadata: &Metadata) -> anyhow::Result<()> {
+        self.rules.check(metadata)?;
+        (self.layouts, self.generation) =
+            (self.rules.layouts(metadata).into(), metadata.generation());
+        self.switch = switch(args, metadata, self.rules.compat)?;
+        Ok(())
+    }
+
+    /// Whether the depth of the calls in a trace matters.
+    pub fn follows_calls(&self) -> bool {
+        let fields = self.rules.choices.of(Class::Hardware).fields;
+        fields.has(Fields::CALLINDENT) || self.traces.functions.is_some()
+    }
+
     /// Whether any event has one of these fields.
     pub fn prints(&self, fields: Fields) -> bool {
         self.layouts.iter().any(|layout| layout.fields.has(fields))
@@ -131,6 +151,11 @@ impl Plan {
     /// The records that a printer has to see besides samples.
     pub fn records(&self) -> Vec<RecordKind> {
         let mut kinds = self.shown.clone();
+        kinds.extend(
+            self.traces
+                .shows_errors
+                .then_some(RecordKind::AUXTRACE_ERROR),
+        );
         kinds.extend(self.prints(Fields::CGROUP).then_some(RecordKind::CGROUP));
         kinds.extend(
             self.prints(set![MACHINE_PID VCPU])
@@ -145,6 +170,12 @@ impl Plan {
         self.counted
             || self.time_base != TimeBase::Clock
             || self.switch.is_used()
+            || self.follows_calls()
             || self.prints(set![CGROUP MACHINE_PID VCPU DATA_SRC METRIC SRCCODE])
     }
+}
+
+fn switch(args: &Args, metadata: &Metadata, compat: Compat) -> anyhow::Result<Switch> {
+    let events = [&args.switch_on, &args.switch_off];
+    Switch::new(events, args.show_on_off_events, metadata, compat.dialect)
 }

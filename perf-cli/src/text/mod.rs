@@ -6,6 +6,7 @@ pub mod events;
 pub mod memory;
 pub mod record;
 pub mod registers;
+pub mod synth;
 
 use std::fmt::{self, Display};
 use std::io::Write;

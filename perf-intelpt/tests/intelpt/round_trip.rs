@@ -79,7 +79,9 @@ impl Program {
                 Op::SystemCall => b"\xcd\x80",
                 Op::Ptwrite => b"\xf3\x0f\xae\xe0",
             };
-            let distance = self.target(ip, op).map(|to| to.wrapping_sub(ip + SIZE) as u32);
+            let distance = self
+                .target(ip, op)
+                .map(|to| to.wrapping_sub(ip + SIZE) as u32);
             let operand = distance.into_iter().flat_map(u32::to_le_bytes);
             let bytes: Vec<u8> = opcode.iter().copied().chain(operand).collect();
             code.resize(code.len() + SIZE as usize - bytes.len(), PADDING);
@@ -98,7 +100,9 @@ impl Program {
             trace.advance(luck.ticks);
             if luck.is_interrupted {
                 trace.interrupt(ip, Some(anywhere));
-                history.branches.push((std::mem::replace(&mut ip, anywhere), anywhere));
+                history
+                    .branches
+                    .push((std::mem::replace(&mut ip, anywhere), anywhere));
                 continue;
             }
             history.instructions.push(ip);
@@ -145,13 +149,21 @@ fn decode(trace: &[u8], code: &[u8], options: Options, stride: usize) -> History
         (config.mtc_period, config.cycles) = (clock.mtc_period.unwrap_or(0), clock.cycles);
         config.max_non_turbo = clock.base_ratio.get();
     }
-    let mut sampler = Sampler::new(&config, Sampling::new(Period::Instructions(1), Branches::All));
+    let mut sampler = Sampler::new(
+        &config,
+        Sampling::new(Period::Instructions(1), Branches::All),
+    );
     let (mut decoder, mut state, mut path) = (Decoder::new(config), State::new(0), Path::default());
     let (mut history, regions) = (History::default(), [Region::new(0, BASE, code)]);
     for stop in (0..trace.len()).step_by(stride).chain([trace.len()]) {
         let mut stopped = Stop::Full;
         while stopped == Stop::Full {
-            stopped = decoder.decode(&mut state, Chunk::new(trace, 0), stop as u64, &mut &regions[..]);
+            stopped = decoder.decode(
+                &mut state,
+                Chunk::new(trace, 0),
+                stop as u64,
+                &mut &regions[..],
+            );
             path = decoder.take_path(path);
             while let Some(event) = sampler.next(&path) {
                 if event.kinds.contains(Kinds::INSTRUCTION) {
@@ -162,7 +174,9 @@ fn decode(trace: &[u8], code: &[u8], options: Options, stride: usize) -> History
                 }
                 for detail in event.details {
                     match *detail {
-                        Detail::Synth(Synth::Ptwrite { value, .. }) => history.writes.push((event.from, value)),
+                        Detail::Synth(Synth::Ptwrite { value, .. }) => {
+                            history.writes.push((event.from, value))
+                        }
                         Detail::Error(error) => history.errors.push(error),
                         _ => {}
                     }
@@ -189,19 +203,35 @@ fn program() -> impl Strategy<Value = Program> {
 }
 
 fn lucks() -> impl Strategy<Value = Vec<Luck>> {
-    let parts = (any::<(bool, Index, u32)>(), proptest::bool::weighted(0.02), 0..100_u64);
-    let luck = |((taken, target, value), is_interrupted, ticks)| Luck { taken, target, value, is_interrupted, ticks };
+    let parts = (
+        any::<(bool, Index, u32)>(),
+        proptest::bool::weighted(0.02),
+        0..100_u64,
+    );
+    let luck = |((taken, target, value), is_interrupted, ticks)| Luck {
+        taken,
+        target,
+        value,
+        is_interrupted,
+        ticks,
+    };
     vec(parts.prop_map(luck), 0..600)
 }
 
 fn options() -> impl Strategy<Value = Options> {
-    (any::<[bool; 5]>(), 60..400_usize).prop_map(|([compresses, is_long, defers, is_timed, counts], period)| {
-        let (mut options, mut clock) = (Options::default(), Clock::default());
-        clock.cycles = counts;
-        (options.compress_returns, options.long_tnt, options.defer_tips) = (compresses, is_long, defers);
-        (options.psb_period, options.clock) = (period, is_timed.then_some(clock));
-        options
-    })
+    (any::<[bool; 5]>(), 60..400_usize).prop_map(
+        |([compresses, is_long, defers, is_timed, counts], period)| {
+            let (mut options, mut clock) = (Options::default(), Clock::default());
+            clock.cycles = counts;
+            (
+                options.compress_returns,
+                options.long_tnt,
+                options.defer_tips,
+            ) = (compresses, is_long, defers);
+            (options.psb_period, options.clock) = (period, is_timed.then_some(clock));
+            options
+        },
+    )
 }
 
 proptest! {

@@ -2,6 +2,7 @@
 
 mod sample;
 mod side_band;
+mod trace;
 
 use std::io::Write;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -9,11 +10,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use perf_format::{AttrFlags, Container, CpuMode, Event, Metadata, Reader, RecordKind, SampleType};
 use perf_session::{Images, Item, Outcome, Records, Session, Settings, event_name};
 
+use self::trace::Trace;
+pub use self::trace::print_with_trace;
 use super::Inspection;
 use super::stats::{self, EventCounts, SampleCounts};
 use crate::compat::Compat;
 use crate::filter::Filters;
 use crate::input::InputArgs;
+use crate::inspect::itrace::ItraceArgs;
 use crate::terminal::Output;
 use crate::text::registers::RegisterNames;
 use crate::text::{Hex, put, putf, record};
@@ -31,6 +35,7 @@ pub struct Dumper {
     registers: RegisterNames,
     ordered: bool,
     in_script: bool,
+    trace: Trace,
 }
 
 impl Dumper {
@@ -43,7 +48,9 @@ impl Dumper {
         settings: &mut Settings,
         compat: Compat,
         ordered: bool,
+        traces: &ItraceArgs,
     ) -> Self {
+        settings.itrace = None;
         (settings.records, settings.merge_deferred) = (Records::All, false);
         let (name, metadata) = (input.name(), reader.metadata());
         let is_stream = metadata.container() == Container::Pipe;
@@ -59,6 +66,7 @@ impl Dumper {
             registers: RegisterNames::new(metadata),
             ordered,
             in_script: false,
+            trace: Trace::of(reader, traces),
         }
     }
 
@@ -68,6 +76,11 @@ impl Dumper {
             in_script: true,
             ..self
         }
+    }
+
+    /// Whether the items must go through [`print_with_trace`].
+    pub fn has_trace(&self) -> bool {
+        self.trace != Trace::Absent
     }
 
     /// Appends the item's record, unless an earlier item had it.
@@ -157,7 +170,14 @@ pub(super) fn print(
 ) -> anyhow::Result<Outcome> {
     let (compat, mut settings) = (job.context.compat, job.settings.clone());
     settings.keep_exited = true;
-    let dumper = Dumper::new(job.input, &reader, &mut settings, compat, ordered);
+    let dumper = Dumper::new(
+        job.input,
+        &reader,
+        &mut settings,
+        compat,
+        ordered,
+        job.traces,
+    );
     let session = Session::new(reader, settings);
     let images = Arc::clone(session.images());
     let counts = Mutex::new(SampleCounts::default());
@@ -175,7 +195,15 @@ pub(super) fn print(
                 .add(sample.event);
         }
     };
-    let outcome = session.map_ordered(|| (), format, |text| out.write_all(text))?;
+    let outcome = match dumper.has_trace() {
+        true => print_with_trace(
+            session,
+            &dumper,
+            |item, text| format(&mut (), item, text),
+            out,
+        )?,
+        false => session.map_ordered(|| (), format, |text| out.write_all(text))?,
+    };
 
     let counts = counts.into_inner().unwrap_or_else(PoisonError::into_inner);
     let events = (0..outcome.metadata.events().len()).map(|index| EventCounts {

@@ -103,6 +103,7 @@ fn script_handles(body: &Body<'_>) -> bool {
     matches!(
         body,
         Body::ThreadMap(_)
+            | Body::AuxtraceError(_)
             | Body::CpuMap(_)
             | Body::Stat(_)
             | Body::StatConfig(_)

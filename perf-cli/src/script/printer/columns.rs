@@ -1,20 +1,21 @@
 //! The fields on either side of a sample's address, which few recordings have.
 
 use perf_format::CpuMode;
+use perf_intelpt::synth::Synth;
 use perf_session::{Item, Sample, Task};
 
 use super::Printer;
 use crate::script::fields::{Fields, set};
 use crate::script::payload;
 use crate::script::put::Put;
+use crate::script::traced;
 use crate::text;
 
 impl Printer<'_> {
     pub(super) fn address(&mut self, task: &Task, sample: &Sample<'_>, out: &mut Vec<u8>) {
-        let (address, layout) = (
-            sample.fields.addr().unwrap_or(0),
-            &self.layouts[sample.event],
-        );
+        let target = || sample.traced.map_or(0, |traced| traced.target);
+        let address = sample.fields.addr().unwrap_or_else(target);
+        let layout = &self.layouts[sample.event];
         out.hex(address, 16);
         if layout.names_addr {
             self.places.put_names(
@@ -44,13 +45,24 @@ impl Printer<'_> {
         fields: Fields,
         out: &mut Vec<u8>,
     ) {
-        /// Only samples decoded from a trace have flags to put in this column.
-        const FLAGS_WIDTH: usize = 24;
-        out.spaces(if fields.has(Fields::FLAGS) {
-            FLAGS_WIDTH
-        } else {
-            0
-        });
+        if fields.has(Fields::FLAGS) {
+            self.traces.put_flags(sample, out);
+        }
+        if fields.has(Fields::CALLINDENT) {
+            (self.history.calls).put(
+                &mut self.places,
+                task,
+                sample,
+                self.layouts[sample.event].fields,
+                out,
+            );
+        }
+        if let Some(kind) = self.layouts[sample.event].synth
+            && fields.has(Fields::SYNTH)
+            && let Some(event) = Synth::parse(kind, sample.fields.raw().unwrap_or_default())
+        {
+            text::synth::event(out, &event);
+        }
         if fields.has(Fields::ADDR) {
             self.address(task, sample, out);
         }
@@ -89,6 +101,28 @@ impl Printer<'_> {
         out.resize(start + *width, b' ');
     }
 
+    /// What follows the start of a branch.
+    pub(super) fn after_branch(
+        &mut self,
+        item: &Item<'_>,
+        sample: &Sample<'_>,
+        fields: Fields,
+        has_line: bool,
+        out: &mut Vec<u8>,
+    ) {
+        if fields.has(Fields::ADDR) {
+            self.address(item.task(), sample, out.put(b" => "));
+        }
+        if fields.has(Fields::IPC) {
+            traced::put_ipc(sample, out);
+        }
+        if has_line {
+            self.source_line(item.task(), sample, out);
+        }
+        self.traces
+            .put_code(&mut self.places, item, sample, fields, out);
+    }
+
     pub(super) fn after_ip(
         &mut self,
         item: &Item<'_>,
@@ -117,6 +151,8 @@ impl Printer<'_> {
         if fields.has(Fields::BPF_OUTPUT) && event.is_bpf_output() && !event.is_off_cpu() {
             payload::put_bpf_output(recorded.raw().unwrap_or_default(), out);
         }
+        self.traces
+            .put_code(&mut self.places, item, sample, fields, out);
         if fields.has(Fields::PHYS_ADDR) {
             out.hex(recorded.phys_addr().unwrap_or(0), 16);
         }
@@ -128,6 +164,9 @@ impl Printer<'_> {
                 out.put(b" ")
                     .put(text::memory::page_size(size.unwrap_or(0)).as_bytes());
             }
+        }
+        if fields.has(Fields::IPC) {
+            traced::put_ipc(sample, out);
         }
     }
 }

@@ -20,14 +20,17 @@ use super::listing::Listing;
 use super::metrics::Metrics;
 use super::places::Places;
 use super::put::Put;
+use super::traced::{self, CallTree, TraceText};
 use crate::filter::{LocationFilter, Switch};
 use crate::inspect::dump::Dumper;
 use crate::tracepoints::Writer;
 
 /// The fields between the event's name and the address, and those after it.
-const BEFORE_IP: Fields = set![FLAGS ADDR DATA_SRC WEIGHT INS_LAT RETIRE_LAT CGROUP];
+const BEFORE_IP: Fields =
+    set![FLAGS CALLINDENT SYNTH ADDR DATA_SRC WEIGHT INS_LAT RETIRE_LAT CGROUP];
 const AFTER_IP: Fields =
-    set![IREGS UREGS BRSTACK BRSTACKSYM BRSTACKOFF PHYS_ADDR DATA_PAGE_SIZE CODE_PAGE_SIZE];
+    set![IREGS UREGS BRSTACK BRSTACKSYM BRSTACKOFF PHYS_ADDR DATA_PAGE_SIZE CODE_PAGE_SIZE IPC]
+        .union(traced::CODE);
 
 /// Text that stays the same from sample to sample, and what it was made from.
 #[derive(Default)]
@@ -56,6 +59,7 @@ struct History {
     guests: HashMap<u64, Guest>,
     counts: Counts,
     metrics: Metrics,
+    calls: CallTree,
     listing: Listing,
 }
 
@@ -69,6 +73,7 @@ pub struct Printer<'p> {
     headings: Headings<'p>,
     tracepoints: Writer<'p>,
     places: Places<'p>,
+    traces: TraceText<'p>,
     lines: Vec<Lines>,
     frames: Vec<Frame>,
     chain: Chain,
@@ -88,6 +93,7 @@ impl<'p> Printer<'p> {
             headings: Headings::new(plan),
             tracepoints: plan.texts.writer(Arc::clone(&images)),
             places: Places::new(plan, images),
+            traces: TraceText::new(&plan.traces),
             lines: Vec::new(),
             frames: Vec::new(),
             chain: Chain::default(),
@@ -124,6 +130,9 @@ impl<'p> Printer<'p> {
             && (sample.cpu.is_none() || filters.keeps_cpu(sample.cpu))
             && filters.keeps_thread(&task.comm, task.pid, task.tid)
             && self.locations.keeps(task, sample)
+            && (self.plan.traces.functions.as_ref()).is_none_or(|functions| {
+                (self.history.calls).is_inside(functions, &mut self.places, task, sample)
+            })
             && self.switch.passes(sample.event)
     }
 
@@ -182,9 +191,9 @@ impl<'p> Printer<'p> {
                 task,
                 sample,
                 if branches {
-                    fields & Fields::FLAGS
+                    fields & set![FLAGS CALLINDENT]
                 } else {
-                    fields
+                    fields - Fields::CALLINDENT
                 },
                 out,
             );
@@ -202,13 +211,10 @@ impl<'p> Printer<'p> {
         if has_line && !branches {
             self.source_line(task, sample, out);
         }
-        if branches && fields.has(Fields::ADDR) {
-            self.address(task, sample, out.put(b" => "));
-        } else if !branches && (fields.has(AFTER_IP) || sample.fields.raw().is_some()) {
+        if branches {
+            self.after_branch(item, sample, fields, has_line, out);
+        } else if fields.has(AFTER_IP) || sample.fields.raw().is_some() {
             self.after_ip(item, sample, fields, out);
-        }
-        if has_line && branches {
-            self.source_line(task, sample, out);
         }
         out.push(b'\n');
         if fields.has(Fields::SRCCODE) {

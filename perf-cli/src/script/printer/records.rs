@@ -25,6 +25,11 @@ impl Printer<'_> {
                     .entry(cgroup.id)
                     .or_insert_with(|| cgroup.path.to_vec())
             }
+            Body::AuxtraceError(error) if self.plan.traces.shows_errors => {
+                if self.plan.filters.keeps_time(error.time.unwrap_or(0)) {
+                    text::synth::error(out, error);
+                }
+            }
             Body::IdIndex(entries) => {
                 let guests = entries
                     .iter()

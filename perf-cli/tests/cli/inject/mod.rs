@@ -92,8 +92,8 @@ fn the_workload_ends_and_has_its_symbol() {
 fn flags_that_cannot_be_followed_are_refused() {
     let stage = stage(&["flat.data"]);
     for (flags, cause) in [
-        ("--itrace=i10us", "--itrace is not supported yet"),
-        ("--itrace", "--itrace is not supported yet"),
+        ("--itrace=i10g", "the period 10 needs a unit"),
+        ("--strip", "--strip needs --itrace"),
         ("-s", "--sched-stat is not supported yet"),
         ("--known-build-ids=abc", "`abc` is not a hexadecimal id"),
     ] {
