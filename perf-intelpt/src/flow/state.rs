@@ -37,6 +37,8 @@ pub struct State {
     pub(super) untimed: u64,
     /// The latest time that an event may have.
     pub(super) reached: u64,
+    /// What that was at the last gap, until the clock is past it.
+    pub(super) before_gap: u64,
     /// Whether packets have told a time that the flow has yet to catch up with.
     pub(super) is_behind: bool,
     pub(super) cycles_are_exact: bool,
@@ -150,6 +152,7 @@ impl State {
             clock: Clock::default(),
             untimed: 0,
             reached: 0,
+            before_gap: 0,
             is_behind: false,
             cycles_are_exact: false,
             after_cyc: false,
@@ -162,9 +165,14 @@ impl State {
         self.offset
     }
 
-    /// The time for which the decoder [selects](crate::Code::select) code. It never falls.
+    /// The time for which the decoder [selects](crate::Code::select) code. It may be an estimate.
     pub fn time(&self) -> u64 {
         self.reached
+    }
+
+    /// The least that [`time`](Self::time) can be from here on.
+    pub fn earliest_time(&self) -> u64 {
+        self.reached.min(self.clock.now.max(self.before_gap))
     }
 
     /// Says that the next byte does not follow from the last, as between two snapshots.
@@ -174,6 +182,7 @@ impl State {
             after_gap: true,
             clock: self.clock.clone(),
             reached: self.reached,
+            before_gap: self.reached,
             reported_ratio: self.reported_ratio,
             ..Self::new(self.offset)
         };

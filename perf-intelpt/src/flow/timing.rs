@@ -12,6 +12,12 @@ use crate::path::{Change, Tally, Timing};
 impl Run<'_> {
     pub(super) fn take_tsc(&mut self, tsc: u64, after_cyc: bool) {
         self.state.clock.set(tsc, self.chunk.reference, after_cyc);
+        // Estimates may have run ahead. If they held for good, no guess at a state would be right.
+        let state = &mut *self.state;
+        if state.clock.now >= state.before_gap {
+            (state.reached, state.before_gap) = (state.reached.min(state.clock.now), 0);
+            self.until = 0;
+        }
         self.mark_time(Tally::Nothing);
     }
 

@@ -151,7 +151,7 @@ impl Pool {
             return Next::End;
         };
         if let Some((path, offsets)) = first.path.take() {
-            let time = first.state.as_ref().map_or(0, State::time);
+            let time = first.state.as_ref().map_or(0, State::earliest_time);
             self.spaces.release(buffer, time);
             // The piece after it can be decoded while this path is merged.
             self.first_slot(&mut lanes, buffer);
