@@ -66,13 +66,15 @@ impl<'a> Sprinter<'a> {
     /// Passes a block that needs no packet.
     #[inline(always)]
     fn pass(&mut self, link: &Link) -> Option<()> {
-        match link.exit {
-            Exit::Call => self.call(link).map(|()| self.follow(link, NESTING)),
-            Exit::CallNext => Some(self.follow(link, NESTING)),
-            Exit::Jump => Some(self.follow(link, Hop::TAKEN)),
-            Exit::Onward => Some(self.follow(link, 0)),
-            _ => None,
-        }
+        let bits = match link.exit {
+            Exit::Call => self.call(link).map(|()| NESTING)?,
+            Exit::CallNext => NESTING,
+            Exit::Jump => Hop::TAKEN,
+            Exit::Onward => 0,
+            _ => return None,
+        };
+        self.follow(link, bits);
+        Some(())
     }
 
     #[inline(always)]
@@ -82,9 +84,9 @@ impl<'a> Sprinter<'a> {
             if link.exit == Exit::Conditional {
                 self.follow(link, taken);
             } else if link.exit == Exit::Return && taken != 0 && self.compresses_returns {
-                let target = self
-                    .calls
-                    .pop_if(|to| is_kernel(*to) == is_kernel(link.to[0]))?;
+                let is_plain = |to: &&u64| is_kernel(**to) == is_kernel(link.to[0]);
+                let &target = self.calls.last().filter(is_plain)?;
+                self.calls.pop();
                 self.go(link, target);
             } else {
                 self.pass(link)?;

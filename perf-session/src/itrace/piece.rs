@@ -30,6 +30,7 @@ pub(super) struct Piece {
     reference: u64,
 }
 
+#[allow(clippy::large_enum_variant, reason = "nearly every one is a path")]
 pub(super) enum Decoded {
     /// The path from the offset `start` to the state `end`, which may be short of the stop.
     Path {
