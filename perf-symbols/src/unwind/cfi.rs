@@ -110,7 +110,7 @@ impl Cfi {
         let row = entry.unwind_info_for_address(section, bases, &mut context, address)?;
         let code =
             |expression: &UnwindExpression<usize>| Ok(expression.get(section)?.0.slice().into());
-        compact(self.architecture, &entry, row, &code).map(Some)
+        compact(self.architecture, &entry, row, code).map(Some)
     }
 
     /// The offset of the last entry that starts at or before `address`, if the header is usable.
@@ -171,7 +171,7 @@ fn compact(
     architecture: Architecture,
     entry: &FrameDescriptionEntry<Bytes<'_>>,
     row: &UnwindTableRow<usize>,
-    code: &dyn Fn(&UnwindExpression<usize>) -> Result<Box<[u8]>, Error>,
+    code: impl Fn(&UnwindExpression<usize>) -> Result<Box<[u8]>, Error>,
 ) -> Result<Rule, Error> {
     let abi = architecture.abi();
     let in_register = |register: gimli::Register, offset| {
