@@ -7,11 +7,12 @@ use crate::{Stage, root};
 
 /// The release whose text ferf prints without `--compat`.
 const DEFAULT_RELEASE: &str = "7.3";
-const TABLES: [(&str, Standing); 6] = [
+const TABLES: [(&str, Standing); 7] = [
     ("script", Standing::Agreed),
     ("stacks", Standing::Agreed),
     ("report", Standing::Agreed),
     ("inspect", Standing::Agreed),
+    ("traces", Standing::Agreed),
     ("differences", Standing::PerfIsWrong),
     ("gaps", Standing::FerfFallsShort),
 ];

@@ -18,6 +18,7 @@ mod right_file;
 mod script;
 mod stacks;
 mod streams;
+mod traces;
 
 use std::io::Write;
 use std::process::{Command, Output, Stdio};

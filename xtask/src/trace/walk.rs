@@ -84,13 +84,10 @@ impl<'a> Walker<'a> {
             kind: 0,
             value: self.rng.u32(..).into(),
         });
-        trace.packet(Packet::ControlFlowEvent {
-            kind: INTR,
-            vector: PAGE_FAULT,
-            fup: false,
-        });
+        let (kind, vector, fup) = (INTR, PAGE_FAULT, false);
+        trace.packet_at(Packet::ControlFlowEvent { kind, vector, fup }, from);
         trace.set_mode(true, false);
-        trace.interrupt(from, Some(self.ip));
+        trace.far(Some(self.ip));
     }
 
     /// A signal, whose handler is any function and never returns.
