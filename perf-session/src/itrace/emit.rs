@@ -14,7 +14,7 @@ use super::info::Setup;
 use super::record::{self, Fields};
 use super::{Itrace, Traced, Who, is_kernel, mode_of};
 use crate::pipeline::Batch;
-use crate::{Dialect, Task};
+use crate::Task;
 
 /// A frequency is shown once this few samples are left to skip, since it holds for the rest.
 const SKIP_SLACK: u64 = 4;
@@ -106,7 +106,6 @@ pub(super) struct Emitter {
     pub setup: Arc<Setup>,
     pub events: Events,
     pub errors: u64,
-    dialect: Dialect,
     /// A branch is a sample if it has any of these.
     wanted_branches: Flags,
     /// How many samples there have been, if any are to be skipped.
@@ -123,7 +122,7 @@ pub(super) struct Emitter {
 }
 
 impl Emitter {
-    pub fn new(itrace: Itrace, setup: Arc<Setup>, events: Events, dialect: Dialect) -> Self {
+    pub fn new(itrace: Itrace, setup: Arc<Setup>, events: Events) -> Self {
         let mut wanted_branches = Flags::empty();
         wanted_branches.set(Flags::CALL | Flags::ASYNC | Flags::TRACE_END, itrace.calls);
         wanted_branches.set(Flags::RETURN | Flags::TRACE_BEGIN, itrace.returns);
@@ -134,7 +133,6 @@ impl Emitter {
             setup,
             events,
             errors: 0,
-            dialect,
             wanted_branches,
             counted: 0,
             missed: HashMap::default(),
@@ -370,9 +368,6 @@ impl Emitter {
         };
         if event.flags.intersects(Flags::ASYNC | Flags::TX_ABORT) {
             traced.insn_len = 0;
-            if self.dialect == Dialect::V6_1 && event.to == 0 {
-                traced.flags -= Flags::ASYNC;
-            }
         }
         match draft.payload {
             None | Some(Synth::InterruptFlag { .. }) => {}

@@ -102,7 +102,6 @@ impl Tracer {
             itrace.clone(),
             Arc::clone(&setup),
             events,
-            settings.symbols.dialect,
         );
         Ok(Some(Self {
             ahead: Ahead::new(&setup, &pool, machine),

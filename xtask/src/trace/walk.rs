@@ -133,11 +133,8 @@ impl<'a> Walker<'a> {
             Mnemonic::Syscall | Mnemonic::Int => self.enter_kernel(trace),
             Mnemonic::Sysretq => self.leave_kernel(trace),
             Mnemonic::Iretq => {
-                trace.packet(Packet::ControlFlowEvent {
-                    kind: IRET,
-                    vector: 0,
-                    fup: false,
-                });
+                let (kind, vector, fup) = (IRET, 0, true);
+                trace.packet_at(Packet::ControlFlowEvent { kind, vector, fup }, ip);
                 self.leave_kernel(trace);
             }
             Mnemonic::Cli => trace.set_interrupts(ip, false),
