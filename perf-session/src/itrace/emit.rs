@@ -13,8 +13,8 @@ use super::events::Events;
 use super::info::Setup;
 use super::record::{self, Fields};
 use super::{Itrace, Traced, Who, is_kernel, mode_of};
-use crate::pipeline::Batch;
 use crate::Task;
+use crate::pipeline::Batch;
 
 /// A frequency is shown once this few samples are left to skip, since it holds for the rest.
 const SKIP_SLACK: u64 = 4;

@@ -98,11 +98,7 @@ impl Tracer {
         let spaces = Spaces::new(Arc::clone(machine.catalog.images()), buffers.list.len());
         let pool = Arc::new(Pool::new(buffers, spaces));
         let events = Events::new(reader.metadata(), &setup, itrace);
-        let emitter = Emitter::new(
-            itrace.clone(),
-            Arc::clone(&setup),
-            events,
-        );
+        let emitter = Emitter::new(itrace.clone(), Arc::clone(&setup), events);
         Ok(Some(Self {
             ahead: Ahead::new(&setup, &pool, machine),
             merger: Merger::new(emitter, Arc::clone(&pool), setup.sampling(itrace)),
