@@ -20,13 +20,14 @@ const MAGIC: &str = "ferf-archive";
 const VERSION: u32 = 1;
 const ABSENT: &str = "-";
 const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'%');
-const KINDS: [(Kind, &str); 6] = [
+const KINDS: [(Kind, &str); 7] = [
     (Kind::Binary, "binary"),
     (Kind::Copied, "copied"),
     (Kind::Kernel, "kernel"),
     (Kind::Module, "module"),
     (Kind::JitMap, "jit"),
     (Kind::JitDump, "jitdump"),
+    (Kind::Debug, "debug"),
 ];
 
 #[derive(Debug, Default)]

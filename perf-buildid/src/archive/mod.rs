@@ -87,6 +87,8 @@ pub enum Kind {
     JitMap,
     /// A jitdump file.
     JitDump,
+    /// A file of debug information that has not supplied symbols.
+    Debug,
 }
 
 /// What a recording calls a source of code.

@@ -20,7 +20,7 @@ use crate::input::InputArgs;
 use crate::rewrite::{Staged, survive_size_limit};
 use crate::symbol_args::SymbolArgs;
 use crate::text::local_time;
-use crate::{options, reading, terminal};
+use crate::{options, reading, source_args, terminal};
 
 const STDOUT: &str = "-";
 const BUFFER_SIZE: usize = 1 << 20;
@@ -110,7 +110,11 @@ pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
             let name = image.name().as_bstr();
             terminal::message(format_args!("warning: {name} is left out: {miss}"));
         }
+        if let Some(lines) = outcome.images.lines(id) {
+            lines.pack(&mut builder);
+        }
     }
+    source_args::note_missing_lines(&outcome.images, false);
     write(&builder, &output).with_context(|| output.display().to_string())?;
     if output != Path::new(STDOUT) {
         let mut out = context.unpaged_output()?;

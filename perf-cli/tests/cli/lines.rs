@@ -111,19 +111,21 @@ fn a_missing_part_is_named_and_leaves_the_lines() {
 }
 
 #[test]
-fn an_archive_has_the_lines() {
-    let stage =
-        changed("objcopy --only-keep-debug inlined a; objcopy -g --add-gnu-debuglink=a inlined");
-    assert_eq!(
-        ferf(&stage, "archive --symfs own,flat inlined.data").code,
-        Some(0)
-    );
-    fs::remove_dir_all(stage.path("own")).unwrap();
-    let run = ferf(
-        &stage,
-        "script -i inlined.data --archive inlined.data.tar -F +srcline",
-    );
-    assert_eq!(run.text(), perf_text(WHOLE));
+fn an_archive_has_every_file_of_debug_information() {
+    let kept = ["dwo", "dwp", "dwz", "dwz5"];
+    let kept = kept.map(|form| format!("cp ../symfs/srv/debug/{form}/* ."));
+    let made = [
+        "objcopy --only-keep-debug inlined a; objcopy -g --add-gnu-debuglink=a inlined",
+        // The binary supplies the symbols, so only the lines come from the debug file.
+        "mkdir .debug; objcopy --only-keep-debug inlined .debug/inlined; objcopy -g inlined",
+    ];
+    for change in kept.iter().map(String::as_str).chain(made) {
+        let stage = changed(change);
+        ferf(&stage, "archive --symfs own,flat inlined.data").text();
+        fs::remove_dir_all(stage.path("own")).unwrap();
+        let run = ferf(&stage, "script -i inlined.data --archive inlined.data.tar -F +srcline");
+        assert_eq!(run.text(), perf_text(WHOLE), "{change}");
+    }
 }
 
 /// perf counts only one of the lines at an address, and gives `_start` an offset of 4194311.

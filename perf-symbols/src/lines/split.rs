@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use gimli::{DwarfPackage, DwarfSections, DwoId, SectionId, UnitRef};
+use perf_buildid::archive::Key;
 
-use super::source::Finder;
+use super::source::{Finder, first_found};
 use super::units::{Unit, Units, section};
 use crate::Miss;
 use crate::elf::{Elf, SectionBytes};
@@ -13,6 +14,8 @@ use crate::loader::as_path;
 
 /// The half of a unit that has its functions.
 pub(super) struct Split {
+    /// What an archive calls its file.
+    pub key: Key,
     pub path: PathBuf,
     pub units: Units,
     unit: Unit,
@@ -24,12 +27,12 @@ impl Split {
     }
 
     /// The unit among `units` that `skeleton` stands for.
-    fn new(path: &Path, units: Units, skeleton: &Unit) -> Option<Self> {
+    fn new(key: &Key, path: &Path, units: Units, skeleton: &Unit) -> Option<Self> {
         let mut all = (0..units.len()).filter_map(|index| units.read(index).ok());
         let mut unit = all.find(|unit| unit.dwo_id == skeleton.dwo_id)?;
         unit.copy_relocated_attributes(skeleton);
-        let path = path.into();
-        Some(Self { path, units, unit })
+        let (key, path) = (key.clone(), path.into());
+        Some(Self { key, path, units, unit })
     }
 }
 
@@ -38,6 +41,7 @@ impl Split {
 pub(super) struct Packages(OnceLock<Vec<Result<Package, Miss>>>);
 
 struct Package {
+    key: Key,
     path: PathBuf,
     contents: DwarfPackage<SectionBytes>,
 }
@@ -55,11 +59,12 @@ impl From<gimli::Error> for PackageError {
 }
 
 impl Package {
-    fn open(path: &Path) -> Result<Self, Miss> {
-        let file = Elf::open(path)?;
+    fn new((key, file): (Key, Elf)) -> Result<Self, Miss> {
+        let path = &*file.path;
         let read = |id| split_section(&file, id).map_err(PackageError::Section);
         let contents = DwarfPackage::load(read, file.own_section(Vec::new()));
         Ok(Self {
+            key,
             path: path.into(),
             contents: contents.map_err(|error| match error {
                 PackageError::Section(miss) => miss,
@@ -71,7 +76,7 @@ impl Package {
     fn find(&self, skeleton: UnitRef<'_, SectionBytes>, id: DwoId) -> Result<Split, Miss> {
         let found = self.contents.find_cu(id, skeleton.dwarf);
         let dwarf = found.map_err(|error| Miss::corrupt(&self.path, error))?;
-        let split = dwarf.and_then(|dwarf| Split::new(&self.path, Units::new(dwarf), &skeleton));
+        let split = dwarf.and_then(|dwarf| Split::new(&self.key, &self.path, Units::new(dwarf), &skeleton));
         split.ok_or_else(|| lacks(&self.path, id))
     }
 }
@@ -85,8 +90,8 @@ impl Packages {
         id: DwoId,
     ) -> Result<Split, Miss> {
         let packages = (self.0).get_or_init(|| {
-            let paths = finder.packages();
-            paths.map(|path| Package::open(&path)).collect()
+            let files = finder.packages();
+            files.map(|file| Package::new(file?)).collect()
         });
         let packed = packages.iter().map(|package| {
             let package = package.as_ref().map_err(Miss::clone)?;
@@ -96,23 +101,14 @@ impl Packages {
         let name = name.and_then(|name| skeleton.attr_string(name).ok());
         let name = as_path(name.as_deref().unwrap_or_default());
         let directory = as_path(skeleton.comp_dir.as_deref().unwrap_or_default());
-        let paths = finder.split_files(directory, name);
-        let loose = paths.iter().map(|path| in_file(path, skeleton, id));
-        let mut miss = Miss::NotFound {
-            path: directory.join(name),
-        };
-        for found in packed.chain(loose) {
-            match found {
-                Ok(split) => return Ok(split),
-                Err(later) => miss.note(later),
-            }
-        }
-        Err(miss)
+        let files = finder.split_files(directory, name);
+        let loose = files.map(|file| in_file(file?, skeleton, id));
+        first_found(&directory.join(name), packed.chain(loose))
     }
 }
 
-fn in_file(path: &Path, skeleton: UnitRef<'_, SectionBytes>, id: DwoId) -> Result<Split, Miss> {
-    let file = Elf::open(path)?;
+fn in_file((key, file): (Key, Elf), skeleton: UnitRef<'_, SectionBytes>, id: DwoId) -> Result<Split, Miss> {
+    let path = &*file.path;
     let sections = DwarfSections::load(|id| match id {
         SectionId::DebugInfo => Ok(file.own_section(Vec::new())),
         _ => split_section(&file, id),
@@ -121,7 +117,7 @@ fn in_file(path: &Path, skeleton: UnitRef<'_, SectionBytes>, id: DwoId) -> Resul
         let mut dwarf = sections.borrow(SectionBytes::clone);
         dwarf.make_dwo(skeleton.dwarf);
         dwarf.debug_info = part?.into();
-        if let Some(split) = Split::new(path, Units::new(dwarf), &skeleton) {
+        if let Some(split) = Split::new(&key, path, Units::new(dwarf), &skeleton) {
             return Ok(split);
         }
     }

@@ -1,10 +1,13 @@
 //! The look-up of one address.
 
+use std::collections::BTreeMap;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use gimli::{Dwarf, SectionId, UnitRef};
+use perf_buildid::Part;
+use perf_buildid::archive::{Builder, Item, Key, Source};
 
 use super::functions::{Functions, Scope};
 use super::index::Index;
@@ -14,7 +17,7 @@ use super::source::Finder;
 use super::split::{Packages, Split};
 use super::units::{Units, section};
 use super::{SourceFrame, SourceLine};
-use crate::binary::Segment;
+use crate::binary::{Origin, Segment};
 use crate::elf::{Elf, MODULE_BASE, SectionBytes};
 use crate::{Binary, Miss};
 
@@ -72,6 +75,7 @@ pub struct LineTable {
     floor: u64,
     units: Units,
     supplement: Option<Units>,
+    supplement_file: Option<(Key, PathBuf)>,
     packages: Packages,
     index: Index,
     parts: Box<[OnceLock<Box<Parts>>]>,
@@ -82,11 +86,12 @@ impl LineTable {
     pub(super) fn new(finder: Finder, placement: Placement, demangles: bool) -> Result<Self, Miss> {
         let (file, is_module) = (&finder.file, matches!(placement, Placement::Module));
         let mut dwarf = load(file, is_module, finder.cache())?;
-        let supplement = finder
-            .supplement()
-            .map(|file| load(&file?, false, finder.cache()));
+        let supplement = finder.supplement().map(|found| {
+            let (key, file) = found?;
+            Ok((Units::new(load(&file, false, finder.cache())?), (key, file.path)))
+        });
         let fault = (supplement.as_ref()).and_then(|found| found.as_ref().err().cloned());
-        let supplement = supplement.and_then(Result::ok).map(Units::new);
+        let (supplement, supplement_file) = supplement.and_then(Result::ok).unzip();
         dwarf.sup = supplement.as_ref().map(|units| Arc::clone(&units.dwarf));
         let first_code = file
             .code_sections()
@@ -110,6 +115,7 @@ impl LineTable {
             parts: (0..units.len()).map(|_| OnceLock::new()).collect(),
             units,
             supplement,
+            supplement_file,
             packages: Packages::default(),
             index,
             fault: Mutex::new(cut.or(fault)),
@@ -163,6 +169,31 @@ impl LineTable {
     pub fn fault(&self) -> Option<Miss> {
         let fault = self.fault.lock().unwrap_or_else(PoisonError::into_inner);
         fault.clone()
+    }
+
+    /// Adds the files that it needs beyond those of [`Binary::pack`]. Any that cannot be found
+    /// becomes its [`fault`](Self::fault).
+    pub fn pack(&self, archive: &mut Builder) {
+        let own = (self.finder.key.clone()).map(|key| (key, self.path().into()));
+        let mut files: BTreeMap<Key, PathBuf> = own.into_iter().collect();
+        let units = (0..self.units.len()).filter_map(|index| self.units.read(index).ok());
+        for (id, unit) in units.filter_map(|unit| Some((unit.dwo_id?, unit))) {
+            let skeleton = unit.unit_ref(&self.units.dwarf);
+            match self.packages.find(&self.finder, skeleton, id) {
+                Ok(split) => drop(files.insert(split.key, split.path)),
+                Err(miss) => self.note(miss),
+            }
+        }
+        let mut add = |key: &Key, path: &Path, place| {
+            let mut item = Item::new(key.clone(), char::from(Origin::Itself as u8), path);
+            item.symbols = Some(archive.add_file(Source::File(path.into()), place));
+            archive.add_item(item);
+        };
+        if let Some((key, path)) = &self.supplement_file {
+            // Binaries share it, and a file with a place is stored only once.
+            add(key, path, (key.id.as_ref()).map(|id| (Path::new("[dwz]"), id, Part::Debug)));
+        }
+        files.iter().for_each(|(key, path)| add(key, path, None));
     }
 
     fn frame<'a>(&self, function: Option<&'a [u8]>) -> SourceFrame<'a> {
