@@ -25,7 +25,9 @@ objcopy --compress-debug-sections=zstd inlined
 copy dwo -gsplit-dwarf
 
 copy dwp -gsplit-dwarf -gdwarf-4
-dwp inlined.dwo -o inlined.dwp && rm inlined.dwo
+# Optimized code has lists of locations, which the package's index then refers to.
+head -c 16 /dev/zero >list && objcopy --add-section .debug_loc.dwo=list inlined.dwo
+dwp inlined.dwo -o inlined.dwp && rm inlined.dwo list
 
 copy dwz
 cp inlined twin && dwz -m shared inlined twin && rm twin

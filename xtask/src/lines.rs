@@ -20,6 +20,9 @@ pub struct Options {
     /// The distance between the addresses taken from an ELF file.
     #[arg(long, default_value = "7", value_name = "BYTES")]
     step: std::num::NonZeroUsize,
+    /// Ask LLVM about this build of an ELF file's code, for forms that it cannot read.
+    #[arg(long, value_name = "FILE")]
+    twin: Option<PathBuf>,
 }
 
 const TARGET_PERCENT: f64 = 99.9;
@@ -31,7 +34,7 @@ pub fn run(options: &Options) -> Result<()> {
     for path in &options.files {
         let is_binary = path.is_file() && perf_buildid::of_file(path).is_ok();
         let score = match is_binary {
-            true => check_binary(path, options.step.get()),
+            true => check_binary(path, options),
             false => check_recording(path),
         };
         let score = score.with_context(|| path.display().to_string())?;
@@ -67,16 +70,17 @@ impl std::fmt::Display for Score {
     }
 }
 
-fn check_binary(path: &Path, step: usize) -> Result<Score> {
+fn check_binary(path: &Path, options: &Options) -> Result<Score> {
     let loader = Loader::new(LoaderOptions::default());
     let binary = loader.binary(path.canonicalize()?.as_os_str().as_bytes(), None)?;
     let functions = binary.symbols().iter();
     let functions = functions.filter(|symbol| symbol.kind != SymbolKind::Object);
-    let offsets = functions.flat_map(|symbol| (symbol.start..symbol.end).step_by(step));
+    let offsets = functions.flat_map(|symbol| (symbol.start..symbol.end).step_by(options.step.get()));
     let mut score = Score::default();
     let table = loader.lines(&binary)?;
+    let path = options.twin.as_deref().unwrap_or(path);
     compare(path, &binary, Some(&table), &offsets.collect(), &mut score)?;
-    Ok(score)
+    table.fault().map_or(Ok(score), |fault| Err(fault.into()))
 }
 
 fn check_recording(path: &Path) -> Result<Score> {

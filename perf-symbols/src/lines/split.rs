@@ -61,7 +61,12 @@ impl From<gimli::Error> for PackageError {
 impl Package {
     fn new((key, file): (Key, Elf)) -> Result<Self, Miss> {
         let path = &*file.path;
-        let read = |id| split_section(&file, id).map_err(PackageError::Section);
+        let empty = || Ok(file.own_section(Vec::new()));
+        // A unit's share of every section is checked against its size, even if it is never read.
+        let read = |id: SectionId| {
+            let bytes = id.dwo_name().and_then(|name| file.debug_section(name));
+            bytes.unwrap_or_else(empty).map_err(PackageError::Section)
+        };
         let contents = DwarfPackage::load(read, file.own_section(Vec::new()));
         Ok(Self {
             key,

@@ -8,11 +8,10 @@ use crate::Miss;
 use crate::elf::{Elf, SectionBytes};
 
 /// The sections that lines and the names of functions come from.
-const NEEDED: [SectionId; 11] = [
+const NEEDED: [SectionId; 10] = [
     SectionId::DebugAbbrev,
     SectionId::DebugAddr,
     SectionId::DebugAranges,
-    SectionId::DebugCuIndex,
     SectionId::DebugInfo,
     SectionId::DebugLine,
     SectionId::DebugLineStr,
