@@ -12,6 +12,10 @@ use crate::{ImageId, Images, Location, TextId};
 /// The cache starts over when it holds this many scopes, which take about 40 MiB.
 const MAX_SCOPES: usize = 1 << 20;
 
+/// Addresses whose distance is more than this seldom share a run without inlined calls.
+const BLOCK_SIZE: u64 = 128;
+const PLAIN_BITS: u32 = 12;
+
 /// A line of source code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -72,6 +76,16 @@ pub struct Sources {
     scopes: Vec<Scope>,
     /// For each image, whether it has debug information, once that has been asked.
     has_table: Vec<Option<bool>>,
+    /// One for each hash of a block.
+    plain: Box<[Plain]>,
+}
+
+/// Addresses in one symbol at which nothing was inlined. Such runs are far fewer than addresses.
+#[derive(Clone, Copy, Default)]
+struct Plain {
+    symbol: Option<(ImageId, u32)>,
+    first: u64,
+    last: u64,
 }
 
 /// The ids of texts, so that each is demangled, and the session's list is locked, only once.
@@ -94,6 +108,7 @@ impl Sources {
             known: HashMap::default(),
             scopes: Vec::new(),
             has_table: Vec::new(),
+            plain: vec![Plain::default(); 1 << PLAIN_BITS].into(),
         }
     }
 
@@ -126,8 +141,32 @@ impl Sources {
     /// Whether [`scopes`](Self::scopes) gives any function but the symbol's own.
     #[inline]
     pub fn has_inlined_calls(&mut self, location: &Location) -> bool {
-        self.may_have_calls(location)
-            && self.scopes(location, Detail::Functions) != [Scope::default()]
+        if !self.may_have_calls(location) {
+            return false;
+        }
+        let (address, symbol) = (location.address, location.image.zip(location.symbol));
+        let key = (address / BLOCK_SIZE) ^ (u64::from(location.symbol.unwrap_or(0)) << 40);
+        let index = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - PLAIN_BITS)) as usize;
+        let plain = self.plain[index];
+        let is_plain = plain.symbol == symbol && (plain.first..=plain.last).contains(&address);
+        !is_plain && self.look_for_calls(location, index)
+    }
+
+    #[inline(never)]
+    fn look_for_calls(&mut self, location: &Location, slot: usize) -> bool {
+        let (Some(image), images) = (location.image, &self.names.images) else {
+            return false;
+        };
+        let is_known = self.known.contains_key(&(image, location.address, Detail::Functions));
+        if let Some(table) = images.lines(image).filter(|_| !is_known && !images.renames_copies())
+            && let (frames, same) = table.functions_span(location.address)
+            && frames.len() < 2
+        {
+            let (symbol, (first, last)) = (location.image.zip(location.symbol), same.into_inner());
+            self.plain[slot] = Plain { symbol, first, last };
+            return false;
+        }
+        self.scopes(location, Detail::Functions) != [Scope::default()]
     }
 
     #[inline]

@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use perf_format::CpuMode;
 use perf_session::{
     Detail, Frame, ImageId, ImageKind, Images, Line, Location, Resolver, Scope, Sources, Task,
@@ -23,8 +22,10 @@ pub struct Places<'p> {
     pub sources: Sources,
     /// Those of the frame that is being printed.
     scopes: Vec<Scope>,
+    /// By image and symbol, one more than the index in `symbols`, or 0.
+    numbers: Vec<Vec<u32>>,
     /// The start of each symbol that has been printed, and where its name is in `names`.
-    symbols: HashMap<(ImageId, u32), (u64, Range<usize>)>,
+    symbols: Vec<(u64, Range<usize>)>,
     names: Vec<u8>,
 }
 
@@ -35,7 +36,8 @@ impl<'p> Places<'p> {
             sources: Sources::new(Arc::clone(&images)),
             scopes: Vec::new(),
             resolver: Resolver::new(images),
-            symbols: HashMap::default(),
+            numbers: Vec::new(),
+            symbols: Vec::new(),
             names: Vec::new(),
         }
     }
@@ -43,24 +45,29 @@ impl<'p> Places<'p> {
     /// The start and name of the symbol at a location.
     pub fn symbol(&mut self, location: &Location) -> Option<(u64, &[u8])> {
         let (image, index) = location.image.zip(location.symbol)?;
-        let (start, name) = match self.symbols.get(&(image, index)) {
-            Some(known) => known.clone(),
-            None => self.learn(image, index),
+        let numbers = self.numbers.get(image.index());
+        let number = match numbers.and_then(|numbers| numbers.get(index as usize)) {
+            Some(&number @ 1..) => number,
+            _ => self.learn(image, index)?,
         };
+        let (start, name) = self.symbols[number as usize - 1].clone();
         Some((start, &self.names[name]))
     }
 
     #[cold]
-    fn learn(&mut self, image: ImageId, index: u32) -> (u64, Range<usize>) {
+    fn learn(&mut self, image: ImageId, index: u32) -> Option<u32> {
         let (images, from) = (self.resolver.images(), self.names.len());
-        let symbol = images.symbols(image).and_then(|table| table.get(index));
+        let table = images.symbols(image)?;
         self.names.put(&images.symbol_name(image, index));
-        let known = (
-            symbol.map_or(0, |symbol| symbol.start),
-            from..self.names.len(),
-        );
-        self.symbols.insert((image, index), known.clone());
-        known
+        self.symbols.push((table.get(index)?.start, from..self.names.len()));
+        let count = self.numbers.len().max(image.index() + 1);
+        self.numbers.resize_with(count, Vec::new);
+        let numbers = &mut self.numbers[image.index()];
+        if numbers.is_empty() {
+            *numbers = vec![0; table.len()];
+        }
+        numbers[index as usize] = self.symbols.len() as u32;
+        Some(numbers[index as usize])
     }
 
     /// The mapping of a data address or of an end of a branch. The sample's mode is only a guess

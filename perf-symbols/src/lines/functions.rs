@@ -1,6 +1,6 @@
 //! The functions of one compilation unit, and the calls that were inlined into them.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::OnceLock;
 
 use gimli::{AttributeValue, DebuggingInformationEntry, UnitOffset, UnitRef};
@@ -70,6 +70,15 @@ impl Functions {
     ) -> Option<&gimli::Result<Body>> {
         let (offset, body) = &self.list[self.by_address.get(address)?];
         Some(body.get_or_init(|| Body::read(unit, *offset)))
+    }
+
+    /// As [`Spans::narrow`], for an address that has been looked up.
+    pub fn narrow(&self, address: u64, same: &mut RangeInclusive<u64>) {
+        self.by_address.narrow(address, same);
+        let function = self.by_address.get(address);
+        if let Some(Ok(body)) = function.and_then(|index| self.list[index].1.get()) {
+            body.by_address.narrow(address, same);
+        }
     }
 }
 

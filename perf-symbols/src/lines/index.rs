@@ -1,6 +1,6 @@
 //! Which compilation unit describes an address.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::OnceLock;
 
 use gimli::UnitType;
@@ -54,6 +54,14 @@ impl Index {
         let found = self.listed.get(address);
         let found = found.or_else(|| self.declared.get_or_init(ask_each).get(address))?;
         Some(from_the_end(units, found))
+    }
+
+    /// As [`Spans::narrow`], for an address that has been looked up.
+    pub fn narrow(&self, address: u64, same: &mut RangeInclusive<u64>) {
+        self.listed.narrow(address, same);
+        if let Some(declared) = self.declared.get() {
+            declared.narrow(address, same);
+        }
     }
 
     fn add_declared(&self, units: &Units, index: usize, ranges: &mut Ranges) -> gimli::Result<()> {

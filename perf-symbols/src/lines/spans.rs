@@ -1,7 +1,7 @@
 //! From ranges of addresses that may overlap to the one that counts at each address.
 
 use std::collections::BinaryHeap;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 const NONE: u32 = u32::MAX;
 
@@ -42,6 +42,14 @@ impl Spans {
         let (_, number) = self.changes[after.checked_sub(1)?];
         (number != NONE).then_some(number as usize)
     }
+
+    /// Narrows `same`, which holds `address`, to where the answer is the one there.
+    pub fn narrow(&self, address: u64, same: &mut RangeInclusive<u64>) {
+        let after = self.changes.partition_point(|(at, _)| *at <= address);
+        let first = self.changes[..after].last().map_or(0, |(at, _)| *at);
+        let last = self.changes.get(after).map_or(u64::MAX, |(at, _)| at - 1);
+        *same = first.max(*same.start())..=last.min(*same.end());
+    }
 }
 
 #[cfg(test)]
@@ -58,6 +66,10 @@ proptest::proptest! {
         for address in 0..41 {
             let expected = ranges.iter().rposition(|range| range.contains(&address));
             proptest::prop_assert_eq!(spans.get(address), expected);
+            let mut same = 0..=41;
+            spans.narrow(address, &mut same);
+            proptest::prop_assert!(same.contains(&address));
+            proptest::prop_assert!(same.all(|other| spans.get(other) == expected));
         }
     }
 }

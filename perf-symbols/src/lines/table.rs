@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -157,11 +158,28 @@ impl LineTable {
 
     /// As [`frames`](Self::frames), but without lines, which saves reading their tables.
     pub fn functions(&self, address: u64) -> Vec<SourceFrame<'_>> {
+        self.functions_span(address).0
+    }
+
+    /// As [`functions`](Self::functions), with some addresses around that have the same answer.
+    pub fn functions_span(&self, address: u64) -> (Vec<SourceFrame<'_>>, RangeInclusive<u64>) {
         let mut frames = Vec::new();
-        if let Some(found) = self.find(address) {
-            found.each_scope(|_, function| frames.push(self.frame(function)));
+        let Some(found) = self.find(address) else {
+            return (frames, address..=address);
+        };
+        found.each_scope(|_, function| frames.push(self.frame(function)));
+        let mut same = 0..=u64::MAX;
+        self.index.narrow(found.address, &mut same);
+        if let Some(Some(functions)) = found.parts.functions.get() {
+            functions.narrow(found.address, &mut same);
         }
-        frames
+        let first = address.saturating_sub(found.address - same.start());
+        let last = address.saturating_add(same.end() - found.address);
+        let placed = |edge: u64, linked: &u64| match self.placement.linked(edge) == Some(*linked) {
+            true => edge,
+            false => address,
+        };
+        (frames, placed(first, same.start())..=placed(last, same.end()))
     }
 
     /// Damage, or a missing `.dwo` or dwz file, that a look-up has met so far. Which of several

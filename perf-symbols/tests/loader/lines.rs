@@ -263,6 +263,9 @@ proptest! {
                 let (frames, functions) = (table.frames(address), table.functions(address));
                 prop_assert_eq!(frames.first().and_then(|frame| frame.line), table.line(address));
                 prop_assert_eq!(frames.len().max(1), functions.len().max(1));
+                let (first, last) = table.functions_span(address).1.into_inner();
+                prop_assert!((first..=last).contains(&address));
+                prop_assert!([first, last].iter().all(|edge| table.functions(*edge) == functions));
             }
         }
     }
