@@ -7,7 +7,16 @@ use crate::context::Context;
 use crate::tracepoints;
 
 /// The features of perf that ferf has its own way of doing. `libbfd` stands for PE files.
-const BUILT: &[&str] = &["dwarf", "dwarf-unwind", "libdw-dwarf-unwind", "libbfd", "libelf", "lzma", "zlib", "zstd"];
+const BUILT: &[&str] = &[
+    "dwarf",
+    "dwarf-unwind",
+    "libdw-dwarf-unwind",
+    "libbfd",
+    "libelf",
+    "lzma",
+    "zlib",
+    "zstd",
+];
 
 /// Each release's features in its order, as `name:MACRO`, where MACRO stands in `HAVE_MACRO`.
 const FEATURES_6_1: &str = "dwarf:DWARF_SUPPORT dwarf_getlocations:DWARF_GETLOCATIONS_SUPPORT \

@@ -157,13 +157,21 @@ impl Sources {
         let (Some(image), images) = (location.image, &self.names.images) else {
             return false;
         };
-        let is_known = self.known.contains_key(&(image, location.address, Detail::Functions));
-        if let Some(table) = images.lines(image).filter(|_| !is_known && !images.renames_copies())
+        let is_known = self
+            .known
+            .contains_key(&(image, location.address, Detail::Functions));
+        if let Some(table) = images
+            .lines(image)
+            .filter(|_| !is_known && !images.renames_copies())
             && let (frames, same) = table.functions_span(location.address)
             && frames.len() < 2
         {
             let (symbol, (first, last)) = (location.image.zip(location.symbol), same.into_inner());
-            self.plain[slot] = Plain { symbol, first, last };
+            self.plain[slot] = Plain {
+                symbol,
+                first,
+                last,
+            };
             return false;
         }
         self.scopes(location, Detail::Functions) != [Scope::default()]

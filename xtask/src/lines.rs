@@ -75,7 +75,8 @@ fn check_binary(path: &Path, options: &Options) -> Result<Score> {
     let binary = loader.binary(path.canonicalize()?.as_os_str().as_bytes(), None)?;
     let functions = binary.symbols().iter();
     let functions = functions.filter(|symbol| symbol.kind != SymbolKind::Object);
-    let offsets = functions.flat_map(|symbol| (symbol.start..symbol.end).step_by(options.step.get()));
+    let offsets =
+        functions.flat_map(|symbol| (symbol.start..symbol.end).step_by(options.step.get()));
     let mut score = Score::default();
     let table = loader.lines(&binary)?;
     let path = options.twin.as_deref().unwrap_or(path);

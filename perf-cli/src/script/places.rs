@@ -59,7 +59,8 @@ impl<'p> Places<'p> {
         let (images, from) = (self.resolver.images(), self.names.len());
         let table = images.symbols(image)?;
         self.names.put(&images.symbol_name(image, index));
-        self.symbols.push((table.get(index)?.start, from..self.names.len()));
+        self.symbols
+            .push((table.get(index)?.start, from..self.names.len()));
         let count = self.numbers.len().max(image.index() + 1);
         self.numbers.resize_with(count, Vec::new);
         let numbers = &mut self.numbers[image.index()];

@@ -123,7 +123,10 @@ fn an_archive_has_every_file_of_debug_information() {
         let stage = changed(change);
         ferf(&stage, "archive --symfs own,flat inlined.data").text();
         fs::remove_dir_all(stage.path("own")).unwrap();
-        let run = ferf(&stage, "script -i inlined.data --archive inlined.data.tar -F +srcline");
+        let run = ferf(
+            &stage,
+            "script -i inlined.data --archive inlined.data.tar -F +srcline",
+        );
         assert_eq!(run.text(), perf_text(WHOLE), "{change}");
     }
 }

@@ -146,7 +146,10 @@ impl Finder {
             let (key, file) = found?;
             match file.supplement_checksum() == self.file.supplement_checksum() {
                 true => Ok((key, file.verified(id)?)),
-                false => Err(Miss::corrupt(&file.path, "is the supplement of other binaries")),
+                false => Err(Miss::corrupt(
+                    &file.path,
+                    "is the supplement of other binaries",
+                )),
             }
         });
         Some(first_found(name, verified))

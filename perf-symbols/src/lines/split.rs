@@ -32,7 +32,12 @@ impl Split {
         let mut unit = all.find(|unit| unit.dwo_id == skeleton.dwo_id)?;
         unit.copy_relocated_attributes(skeleton);
         let (key, path) = (key.clone(), path.into());
-        Some(Self { key, path, units, unit })
+        Some(Self {
+            key,
+            path,
+            units,
+            unit,
+        })
     }
 }
 
@@ -81,7 +86,8 @@ impl Package {
     fn find(&self, skeleton: UnitRef<'_, SectionBytes>, id: DwoId) -> Result<Split, Miss> {
         let found = self.contents.find_cu(id, skeleton.dwarf);
         let dwarf = found.map_err(|error| Miss::corrupt(&self.path, error))?;
-        let split = dwarf.and_then(|dwarf| Split::new(&self.key, &self.path, Units::new(dwarf), &skeleton));
+        let split =
+            dwarf.and_then(|dwarf| Split::new(&self.key, &self.path, Units::new(dwarf), &skeleton));
         split.ok_or_else(|| lacks(&self.path, id))
     }
 }
@@ -112,7 +118,11 @@ impl Packages {
     }
 }
 
-fn in_file((key, file): (Key, Elf), skeleton: UnitRef<'_, SectionBytes>, id: DwoId) -> Result<Split, Miss> {
+fn in_file(
+    (key, file): (Key, Elf),
+    skeleton: UnitRef<'_, SectionBytes>,
+    id: DwoId,
+) -> Result<Split, Miss> {
     let path = &*file.path;
     let sections = DwarfSections::load(|id| match id {
         SectionId::DebugInfo => Ok(file.own_section(Vec::new())),

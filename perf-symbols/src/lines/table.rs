@@ -89,7 +89,10 @@ impl LineTable {
         let mut dwarf = load(file, is_module, finder.cache())?;
         let supplement = finder.supplement().map(|found| {
             let (key, file) = found?;
-            Ok((Units::new(load(&file, false, finder.cache())?), (key, file.path)))
+            Ok((
+                Units::new(load(&file, false, finder.cache())?),
+                (key, file.path),
+            ))
         });
         let fault = (supplement.as_ref()).and_then(|found| found.as_ref().err().cloned());
         let (supplement, supplement_file) = supplement.and_then(Result::ok).unzip();
@@ -179,7 +182,10 @@ impl LineTable {
             true => edge,
             false => address,
         };
-        (frames, placed(first, same.start())..=placed(last, same.end()))
+        (
+            frames,
+            placed(first, same.start())..=placed(last, same.end()),
+        )
     }
 
     /// Damage, or a missing `.dwo` or dwz file, that a look-up has met so far. Which of several
@@ -209,7 +215,11 @@ impl LineTable {
         };
         if let Some((key, path)) = &self.supplement_file {
             // Binaries share it, and a file with a place is stored only once.
-            add(key, path, (key.id.as_ref()).map(|id| (Path::new("[dwz]"), id, Part::Debug)));
+            add(
+                key,
+                path,
+                (key.id.as_ref()).map(|id| (Path::new("[dwz]"), id, Part::Debug)),
+            );
         }
         files.iter().for_each(|(key, path)| add(key, path, None));
     }
