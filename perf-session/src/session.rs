@@ -97,9 +97,7 @@ impl Session {
         let damage = damage.or(features.build_ids().err());
         let damage = damage.or(features.event_descriptions().err());
         // A trace is decoded well after the records around it, exits included.
-        let keep_exited = settings.keep_exited
-            || features.contains(Feature::AUXTRACE)
-            || reader.trace_info().is_some();
+        let keep_exited = settings.keep_exited || features.contains(Feature::AUXTRACE);
         let cpus = features
             .cpu_counts()
             .ok()

@@ -40,6 +40,11 @@ impl Cycles {
         (self.approximate, self.are_exact) = (self.total, exact);
     }
 
+    /// At an error the flow goes no further, so every cycle so far is told.
+    pub fn settle(&mut self, are_exact: bool) {
+        (self.approximate, self.told, self.are_exact) = (self.total, self.total, are_exact);
+    }
+
     /// The count for an event.
     #[inline]
     pub fn take(&mut self, approximate: bool) -> Option<u64> {

@@ -326,7 +326,7 @@ impl Sampler {
             in_guest,
             ..
         } = incident;
-        let before = self.time;
+        let (before, cycles_are_exact) = (self.time, self.cycles.are_exact);
         let (time, cycles) = self.stamp(incident.time);
         let mut event = Event {
             kinds,
@@ -346,7 +346,10 @@ impl Sampler {
         match event.error() {
             // perf passes over most of these in silence, and then keeps its time.
             Some(Error::NoBytes(_)) => self.set_time(before),
-            Some(_) => self.is_fresh = true,
+            Some(_) => {
+                self.is_fresh = true;
+                self.cycles.settle(cycles_are_exact);
+            }
             None if is_sampled => event.kinds |= Kinds::INSTRUCTION,
             None => {}
         }

@@ -36,6 +36,8 @@ pub(super) enum Action {
     /// Delivers this many of the staged items.
     Deliver(usize),
     Show(usize, Arc<Task>, Cause),
+    /// This many threads are on a CPU now.
+    Count(u32),
     /// Decodes all of a buffer that has no time.
     Drain(usize, View),
     ReportLoss(Box<(SampleId, Task)>),
@@ -74,6 +76,7 @@ pub(super) struct Ahead {
     version: u64,
     /// The kernel's stamp and count of changes, and a small number for the pair.
     kernel: ((u64, usize), u64),
+    parallelism: u32,
     /// The time of the record that is being taken in.
     time: u64,
 }
@@ -91,6 +94,7 @@ impl Ahead {
             by_sample,
             version: 0,
             kernel,
+            parallelism: 1,
             time: 0,
         };
         for (index, buffer) in pool.buffers.list.iter().enumerate() {
@@ -166,9 +170,6 @@ impl Ahead {
             _ => SampleId::default(),
         };
         match &body {
-            Body::Exit(exit) if !setup.is_timed => {
-                self.drain_thread(exit.thread.tid, machine, pool)
-            }
             Body::Sample(sample)
                 if let Some(&index) = self.by_sample.get(&record.position().offset) =>
             {
@@ -202,6 +203,10 @@ impl Ahead {
             self.refresh(record, &body, machine, pool);
         }
         self.version = machine.version();
+        if self.parallelism != machine.parallelism() {
+            self.parallelism = machine.parallelism();
+            self.push(Action::Count(self.parallelism));
+        }
     }
 
     /// Takes in the end of the recording, which has staged this many items.
@@ -259,8 +264,11 @@ impl Ahead {
             }
             let view = self.view(machine.task(*thread), pool);
             let old = &self.followers[index].view;
-            if (view.space, view.task.id, &view.task.comm)
-                != (old.space, old.task.id, &old.task.comm)
+            // A thread that has exited may be forgotten, while its trace goes on a little.
+            let is_gone = view.task.id == 0 && old.task.id != 0;
+            if !is_gone
+                && (view.space, view.task.id, &view.task.comm)
+                    != (old.space, old.task.id, &old.task.comm)
             {
                 self.show(index, view, Cause::Change, pool);
             }
@@ -273,7 +281,8 @@ impl Ahead {
         self.followers[index].view = view;
     }
 
-    fn drain_thread(&mut self, tid: i32, machine: &mut Machine, pool: &Pool) {
+    /// Without time, a thread's trace is decoded at its exit, with the mappings that it has then.
+    pub fn drain_thread(&mut self, tid: i32, machine: &mut Machine, pool: &Pool) {
         if self.by_sample.is_empty() {
             for (index, buffer) in pool.buffers.list.iter().enumerate() {
                 if buffer.tid == tid {

@@ -117,6 +117,7 @@ pub(super) struct Emitter {
     pub(super) counters: HashMap<(i32, u64), u64>,
     /// The batch that a thread was last added to, and where in it.
     last_task: Option<(Arc<Task>, u64, u32)>,
+    parallelism: u32,
     pub(super) encoder: Encoder,
     pub(super) values: SampleValues,
 }
@@ -138,6 +139,7 @@ impl Emitter {
             missed: HashMap::default(),
             counters: HashMap::default(),
             last_task: None,
+            parallelism: 1,
             values: SampleValues::default(),
         }
     }
@@ -405,6 +407,11 @@ impl Emitter {
         });
     }
 
+    /// Notes how many threads are on a CPU, which a buffer's view of its thread does not follow.
+    pub fn set_parallelism(&mut self, running: u32) {
+        (self.parallelism, self.last_task) = (running, None);
+    }
+
     /// The index of a thread's view in a batch, which it is added to unless it just was.
     #[inline]
     pub(super) fn task_in(&mut self, task: &Arc<Task>, batch: &mut Batch) -> u32 {
@@ -413,7 +420,9 @@ impl Emitter {
                 *index
             }
             _ => {
-                let index = batch.add_task(Task::clone(task));
+                let mut view = Task::clone(task);
+                view.parallelism = self.parallelism;
+                let index = batch.add_task(view);
                 self.last_task = Some((Arc::clone(task), batch.number, index));
                 index
             }

@@ -199,6 +199,7 @@ impl Merger {
                     is_opening: false,
                 });
             }
+            Action::Count(running) => self.emitter.set_parallelism(running),
             Action::ReportLoss(lost) => self.emitter.loss(&lost.0, &lost.1, batch),
             Action::Assign { cpu, counter, id } => self.emitter.assign(cpu, counter, id),
         }

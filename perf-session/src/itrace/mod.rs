@@ -31,7 +31,7 @@ mod waiting;
 use std::sync::Arc;
 
 pub(crate) use merge::Pause;
-use perf_format::{CpuMode, Error, Metadata, Reader, Record};
+use perf_format::{Body, CpuMode, Error, Metadata, Reader, Record};
 pub(crate) use pool::{Pool, Scratch};
 pub use settings::{Itrace, Period, TraceLog, Traced};
 
@@ -132,6 +132,16 @@ impl Tracer {
     pub fn stage(&mut self, machine: &mut Machine) -> &mut Batch {
         self.ahead
             .stage(&self.merger.emitter.events.recorded, machine)
+    }
+
+    /// Takes in a record that is about to be applied to the machine.
+    pub fn prepare(&mut self, record: &Record<'_>, metadata: &Metadata, machine: &mut Machine) {
+        if !self.setup.is_timed
+            && let Ok(Body::Exit(exit)) = record.body(metadata)
+        {
+            self.ahead
+                .drain_thread(exit.thread.tid, machine, &self.pool);
+        }
     }
 
     /// Takes in a record, or the end of them, that has staged this many items.

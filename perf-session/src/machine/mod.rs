@@ -65,6 +65,11 @@ impl Machine {
         self.version
     }
 
+    /// How many threads are on a CPU.
+    pub fn parallelism(&self) -> u32 {
+        self.running.clamp(1, self.cpus.into()) as u32
+    }
+
     /// Creates a thread if it is new.
     pub fn introduce(&mut self, id: ThreadId) {
         self.threads.ensure(id);
@@ -117,7 +122,7 @@ impl Machine {
             tid: id.tid,
             has_name: name.is_some(),
             comm: name.unwrap_or_else(|| self.threads.names.placeholder(id.tid)),
-            parallelism: self.running.clamp(1, self.cpus.into()) as u32,
+            parallelism: self.parallelism(),
             cgroup_namespace,
             user,
             kernel: Arc::clone(&self.kernel),

@@ -52,9 +52,13 @@ impl Sequencer {
 
     fn read_ahead(&mut self, tracer: &mut Tracer) {
         let state = &mut self.state;
+        let next = self.reader.next_record();
+        if let Ok(Some((record, metadata))) = &next {
+            tracer.prepare(record, metadata, &mut state.machine);
+        }
         let staged = tracer.stage(&mut state.machine);
         let before = staged.len();
-        match self.reader.next_record() {
+        match next {
             Ok(Some((record, metadata))) => {
                 let result = match record.kind() {
                     RecordKind::SAMPLE => state.sample(&record, metadata, staged),
