@@ -8,6 +8,8 @@ use gimli::{LineProgramHeader, UnitRef};
 use super::spans::Spans;
 use crate::elf::SectionBytes;
 
+type FilePath = Box<[u8]>;
+
 #[derive(Clone, Copy)]
 pub(super) struct Row {
     address: u64,
@@ -22,7 +24,7 @@ pub(super) struct Rows {
     sequences: Vec<(Range<u64>, Range<usize>)>,
     by_address: Spans,
     /// By number in the table's header. Most are never asked for.
-    paths: Box<[OnceLock<Option<Box<[u8]>>>]>,
+    paths: Box<[OnceLock<Option<FilePath>>]>,
 }
 
 impl Rows {
@@ -96,7 +98,7 @@ fn full_path(
     unit: UnitRef<'_, SectionBytes>,
     header: &LineProgramHeader<SectionBytes>,
     file: u32,
-) -> Option<Box<[u8]>> {
+) -> Option<FilePath> {
     let file = header
         .file(file.into())
         .filter(|_| file > 0 || header.version() >= 5)?;
