@@ -1,7 +1,7 @@
 //! The inlined calls and source lines at addresses, and remembering the answers.
 
 use std::borrow::Cow;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -74,18 +74,27 @@ pub struct Sources {
     names: Names,
     known: HashMap<(ImageId, u64, Detail), Range<u32>>,
     scopes: Vec<Scope>,
-    /// For each image, whether it has debug information, once that has been asked.
-    has_table: Vec<Option<bool>>,
+    /// For each image, the widest so far: all of one that has no debug information, and most of
+    /// one that has it only for a few of its objects.
+    widest: Vec<Plain>,
     /// One for each hash of a block.
-    plain: Box<[Plain]>,
+    recent: Box<[Plain]>,
 }
 
-/// Addresses in one symbol at which nothing was inlined. Such runs are far fewer than addresses.
+/// A run of addresses at which nothing was inlined. These are far fewer than their addresses.
 #[derive(Clone, Copy, Default)]
 struct Plain {
-    symbol: Option<(ImageId, u32)>,
+    image: Option<ImageId>,
+    /// The first address, and the distance to the last.
     first: u64,
-    last: u64,
+    reach: u64,
+}
+
+impl Plain {
+    #[inline]
+    fn holds(&self, image: ImageId, address: u64) -> bool {
+        self.image == Some(image) && address.wrapping_sub(self.first) <= self.reach
+    }
 }
 
 /// The ids of texts, so that each is demangled, and the session's list is locked, only once.
@@ -107,8 +116,8 @@ impl Sources {
             },
             known: HashMap::default(),
             scopes: Vec::new(),
-            has_table: Vec::new(),
-            plain: vec![Plain::default(); 1 << PLAIN_BITS].into(),
+            widest: Vec::new(),
+            recent: vec![Plain::default(); 1 << PLAIN_BITS].into(),
         }
     }
 
@@ -126,9 +135,10 @@ impl Sources {
         let Some(image) = location.image else {
             return PLAIN;
         };
+        let has_table = || location.symbol.is_some() && self.names.images.lines(image).is_some();
         let detail = match detail {
-            Detail::Functions if !self.may_have_calls(location) => return PLAIN,
-            Detail::Both if !self.may_have_calls(location) => Detail::Line,
+            Detail::Functions if !has_table() => return PLAIN,
+            Detail::Both if !has_table() => Detail::Line,
             _ => detail,
         };
         let range = match self.known.get(&(image, location.address, detail)) {
@@ -141,58 +151,51 @@ impl Sources {
     /// Whether [`scopes`](Self::scopes) gives any function but the symbol's own.
     #[inline]
     pub fn has_inlined_calls(&mut self, location: &Location) -> bool {
-        if !self.may_have_calls(location) {
-            return false;
-        }
-        let (address, symbol) = (location.address, location.image.zip(location.symbol));
-        let key = (address / BLOCK_SIZE) ^ (u64::from(location.symbol.unwrap_or(0)) << 40);
-        let index = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - PLAIN_BITS)) as usize;
-        let plain = self.plain[index];
-        let is_plain = plain.symbol == symbol && (plain.first..=plain.last).contains(&address);
-        !is_plain && self.look_for_calls(location, index)
-    }
-
-    #[inline(never)]
-    fn look_for_calls(&mut self, location: &Location, slot: usize) -> bool {
-        let (Some(image), images) = (location.image, &self.names.images) else {
-            return false;
-        };
-        let is_known = self
-            .known
-            .contains_key(&(image, location.address, Detail::Functions));
-        if let Some(table) = images
-            .lines(image)
-            .filter(|_| !is_known && !images.renames_copies())
-            && let (frames, same) = table.functions_span(location.address)
-            && frames.len() < 2
-        {
-            let (symbol, (first, last)) = (location.image.zip(location.symbol), same.into_inner());
-            self.plain[slot] = Plain {
-                symbol,
-                first,
-                last,
-            };
-            return false;
-        }
-        self.scopes(location, Detail::Functions) != [Scope::default()]
-    }
-
-    #[inline]
-    fn may_have_calls(&mut self, location: &Location) -> bool {
         let Some(image) = location.image.filter(|_| location.symbol.is_some()) else {
             return false;
         };
-        match self.has_table.get(image.index()) {
-            Some(Some(known)) => *known,
-            _ => self.look_for_table(image),
-        }
+        let widest = self.widest.get(image.index());
+        !widest.is_some_and(|plain| plain.holds(image, location.address))
+            && self.look_for_calls(image, location)
     }
 
-    #[cold]
-    fn look_for_table(&mut self, image: ImageId) -> bool {
-        let count = self.has_table.len().max(image.index() + 1);
-        self.has_table.resize(count, None);
-        *self.has_table[image.index()].insert(self.names.images.lines(image).is_some())
+    #[inline(never)]
+    fn look_for_calls(&mut self, image: ImageId, location: &Location) -> bool {
+        let (address, images) = (location.address, &self.names.images);
+        let key = (address / BLOCK_SIZE) ^ (u64::from(image.0) << 40);
+        let slot = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - PLAIN_BITS)) as usize;
+        if self.recent[slot].holds(image, address) {
+            return false;
+        }
+        let run = match images.lines(image) {
+            None => Some(0..=u64::MAX),
+            Some(_) if images.renames_copies() => None,
+            Some(_)
+                if self
+                    .known
+                    .contains_key(&(image, address, Detail::Functions)) =>
+            {
+                None
+            }
+            Some(table) => {
+                let (frames, same) = table.functions_span(address);
+                (frames.len() < 2).then_some(same)
+            }
+        };
+        let Some((first, last)) = run.map(RangeInclusive::into_inner) else {
+            return self.scopes(location, Detail::Functions) != [Scope::default()];
+        };
+        let (count, reach) = (self.widest.len().max(image.index() + 1), last - first);
+        self.recent[slot] = Plain {
+            image: Some(image),
+            first,
+            reach,
+        };
+        self.widest.resize(count, Plain::default());
+        if reach >= self.widest[image.index()].reach {
+            self.widest[image.index()] = self.recent[slot];
+        }
+        false
     }
 
     /// The line that the code at a location came from.

@@ -6,6 +6,7 @@
 
 mod functions;
 mod index;
+mod placement;
 mod rows;
 mod saved;
 mod source;
@@ -17,10 +18,10 @@ mod units;
 use std::borrow::Cow;
 use std::os::unix::ffi::OsStrExt;
 
+use placement::Placement;
 pub(crate) use source::DebugSource;
 use source::Finder;
 pub use table::LineTable;
-use table::Placement;
 
 use crate::{Binary, Demangle, Kernel, Loader, Miss, demangle};
 use perf_buildid::archive::Kind;

@@ -12,50 +12,16 @@ use perf_buildid::archive::{Builder, Item, Key, Source};
 
 use super::functions::{Functions, Scope};
 use super::index::Index;
+use super::placement::Placement;
 use super::rows::Rows;
 use super::saved;
 use super::source::Finder;
 use super::split::{Packages, Split};
 use super::units::{Units, section};
 use super::{SourceFrame, SourceLine};
-use crate::binary::{Origin, Segment};
+use crate::Miss;
+use crate::binary::Origin;
 use crate::elf::{Elf, MODULE_BASE, SectionBytes};
-use crate::{Binary, Miss};
-
-/// How the addresses of symbols become those of the debug information.
-pub(super) enum Placement {
-    /// They are offsets in a file with these segments.
-    Mapped(Vec<Segment>),
-    /// They are greater by this much.
-    Moved(u64),
-    Module,
-}
-
-impl Placement {
-    pub fn mapped(binary: &Binary) -> Self {
-        // The files that `perf inject --jit` writes have sections but no segments.
-        let sections = binary.debug.files.iter().flat_map(Elf::code_sections);
-        let sections = sections.map(|(addresses, offset)| Segment {
-            address: addresses.start,
-            offset,
-            file_size: addresses.end - addresses.start,
-            memory_size: 0,
-            align: 1,
-        });
-        Self::Mapped(match &binary.segments[..] {
-            [] => sections.collect(),
-            segments => segments.into(),
-        })
-    }
-
-    fn linked(&self, address: u64) -> Option<u64> {
-        match self {
-            Self::Mapped(segments) => segments.iter().find_map(|own| own.address_of(address)),
-            Self::Moved(shift) => Some(address.wrapping_sub(*shift)),
-            Self::Module => address.checked_add(MODULE_BASE),
-        }
-    }
-}
 
 /// What has been read of one compilation unit.
 #[derive(Default)]
@@ -166,26 +132,20 @@ impl LineTable {
 
     /// As [`functions`](Self::functions), with some addresses around that have the same answer.
     pub fn functions_span(&self, address: u64) -> (Vec<SourceFrame<'_>>, RangeInclusive<u64>) {
-        let mut frames = Vec::new();
-        let Some(found) = self.find(address) else {
+        let (mut frames, mut same) = (Vec::new(), 0..=u64::MAX);
+        let Some(linked) = self.placement.linked(address) else {
             return (frames, address..=address);
         };
-        found.each_scope(|_, function| frames.push(self.frame(function)));
-        let mut same = 0..=u64::MAX;
-        self.index.narrow(found.address, &mut same);
-        if let Some(Some(functions)) = found.parts.functions.get() {
-            functions.narrow(found.address, &mut same);
+        if let Some(found) = self.find(address) {
+            found.each_scope(|_, function| frames.push(self.frame(function)));
+            if let Some(Some(functions)) = found.parts.functions.get() {
+                functions.narrow(linked, &mut same);
+            }
         }
-        let first = address.saturating_sub(found.address - same.start());
-        let last = address.saturating_add(same.end() - found.address);
-        let placed = |edge: u64, linked: &u64| match self.placement.linked(edge) == Some(*linked) {
-            true => edge,
-            false => address,
-        };
-        (
-            frames,
-            placed(first, same.start())..=placed(last, same.end()),
-        )
+        self.index.narrow(linked, &mut same);
+        let first = address.saturating_sub(linked - same.start());
+        let last = address.saturating_add(same.end() - linked);
+        (frames, self.placement.within_segment(address, first..=last))
     }
 
     /// Damage, or a missing `.dwo` or dwz file, that a look-up has met so far. Which of several
@@ -195,7 +155,7 @@ impl LineTable {
         fault.clone()
     }
 
-    /// Adds the files that it needs beyond those of [`Binary::pack`]. Any that cannot be found
+    /// Adds the files that it needs beyond those of [`Binary::pack`](crate::Binary::pack). Any that cannot be found
     /// becomes its [`fault`](Self::fault).
     pub fn pack(&self, archive: &mut Builder) {
         let own = (self.finder.key.clone()).map(|key| (key, self.path().into()));
