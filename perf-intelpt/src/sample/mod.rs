@@ -220,9 +220,14 @@ impl Sampler {
         } else if hops.last().is_some_and(is_early) {
             hops.len()
         } else {
-            // A hop has at least one instruction.
-            let most = (due - u64::from(self.cursor.at)) as usize;
-            hops[..most.min(hops.len())].partition_point(is_early)
+            // Another core wrote the hops, so each one that is looked at is likely a cache miss.
+            // Going by their mean length comes much nearer than halving does.
+            let at = u64::from(self.cursor.at);
+            let span = u64::from(hops[hops.len() - 1].end) - at;
+            let guess = ((due - at) * (hops.len() as u64 - 1) / span) as usize;
+            let (before, after) = hops.split_at(guess);
+            let late = before.iter().rev().take_while(|hop| !is_early(hop)).count();
+            guess - late + after.iter().take_while(|hop| is_early(hop)).count()
         };
         self.cursor.hop += count - 1;
         self.pass(hops[count - 1]);

@@ -40,6 +40,8 @@ pub(super) enum Action {
     Count(u32),
     /// Decodes all of a buffer that has no time.
     Drain(usize, View),
+    /// perf would open the binaries of this thread, to tell which vdso it has.
+    Probe(Box<Task>),
     ReportLoss(Box<(SampleId, Task)>),
     /// On this CPU, the PEBS records of a counter belong to the event with this id.
     Assign {
@@ -190,6 +192,9 @@ impl Ahead {
                     counter,
                     id: trailer.id.unwrap_or(0),
                 });
+            }
+            Body::Mmap(mmap) if mmap.path == b"[vdso]" => {
+                self.push(Action::Probe(Box::new(machine.task(mmap.thread))));
             }
             Body::TextPoke(poke) => pool.spaces.pokes.add(poke),
             _ => {}

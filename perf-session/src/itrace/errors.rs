@@ -36,6 +36,13 @@ impl Emitter {
         self.report(error, record, source.task, batch);
     }
 
+    /// Counts a miss that is not shown, for each binary of a thread that has had none.
+    pub fn probe(&mut self, task: &Task) {
+        for image in task.user_images() {
+            self.missed.entry(image.index() as u64).or_insert(1);
+        }
+    }
+
     /// Reports the AUX record with this trailer, which says that a buffer was full.
     pub fn loss(&mut self, trailer: &SampleId, task: &Task, batch: &mut Batch) {
         let mut record = AuxtraceError::default();

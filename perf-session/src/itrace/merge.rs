@@ -200,6 +200,7 @@ impl Merger {
                 });
             }
             Action::Count(running) => self.emitter.set_parallelism(running),
+            Action::Probe(task) => self.emitter.probe(&task),
             Action::ReportLoss(lost) => self.emitter.loss(&lost.0, &lost.1, batch),
             Action::Assign { cpu, counter, id } => self.emitter.assign(cpu, counter, id),
         }

@@ -117,6 +117,10 @@ impl Task {
         }
     }
 
+    pub(crate) fn user_images(&self) -> impl Iterator<Item = ImageId> {
+        self.user.iter().map(|mapping| mapping.image)
+    }
+
     pub(crate) fn kernel_image(&self) -> Option<ImageId> {
         self.kernel.core.as_ref().map(|(image, _)| *image)
     }
