@@ -159,7 +159,9 @@ impl Setup {
             Period::Instructions(count) => perf_intelpt::Period::Instructions(count),
             time => perf_intelpt::Period::Ticks(self.period(time)),
         };
-        let shows_jumps = itrace.branches && !(itrace.calls || itrace.returns);
+        // After skipping, the frequency is shown at the first branch of any kind.
+        let shows_jumps = (itrace.branches && !(itrace.calls || itrace.returns))
+            || (itrace.power && itrace.skip > 0);
         let has_chains = itrace.callchain.or(itrace.add_callchain).is_some();
         let branches = if shows_jumps || itrace.last_branches.or(itrace.add_last_branches).is_some()
         {

@@ -149,7 +149,8 @@ impl<'p> Printer<'p> {
             pid: sample.pid,
             tid: sample.tid,
             cpu: sample.cpu,
-            time: sample.time,
+            // A trace without time has 0, where a record without time has all ones.
+            time: sample.time.or(sample.traced.map(|_| 0)),
             kind: RecordKind::SAMPLE,
             misc: item.record().misc(),
             guest: if guests.is_empty() {

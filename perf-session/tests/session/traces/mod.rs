@@ -4,10 +4,11 @@ mod rig;
 
 use std::path::Path;
 
+use perf_format::feature::CpuCounts;
 use perf_format::record::{Mmap, TextPoke, ThreadId, misc};
 use perf_format::write::Recording;
-use perf_format::{Body, CpuMode, EventType, SampleType};
-use perf_session::Period;
+use perf_format::{Body, CpuMode, EventType, Reader, SampleType};
+use perf_session::{Period, Session};
 
 use self::rig::{Loop, Recorder, TEXT, addresses, elf, read, settings};
 
@@ -215,4 +216,53 @@ fn the_kernels_changes_to_its_code_hold_from_their_time_on() {
     let seen = through_scheduler(&[(false, b""), (false, b"\x66\x90"), (false, b"\x0f\x1f\x00")]);
     let offsets: Vec<u64> = seen.into_iter().map(|(_, offset)| offset).collect();
     assert_eq!(offsets, [5, 6, 0, 1, 2, 3, 5, 6, 0, 2, 3, 5, 6, 0, 3, 5, 6]);
+}
+
+#[test]
+fn a_trace_without_time_has_the_mappings_that_its_thread_had_at_its_exit() {
+    let (symfs, mut rng) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(5));
+    let (recorder, pid) = (Recorder::default(), PIDS[0]);
+    let mut trace = recorder.encoder();
+    trace.enable(TEXT);
+    let ran = PROGRAMS[0].run(&mut trace, 5, &mut rng);
+    let recording = PROGRAMS[0].launch(recorder.begin().thread(pid, pid), symfs.path());
+    let pipe = recorder
+        .piece(recording.exit(), pid, &trace.take())
+        .into_pipe()
+        .unwrap();
+    assert_eq!(
+        addresses(&read(&pipe, &settings(symfs.path()), 1), pid),
+        ran
+    );
+}
+
+#[test]
+fn a_sample_counts_the_threads_that_run_on_other_cpus() {
+    let (symfs, mut rng) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(6));
+    let recording = TIMED
+        .begin()
+        .features(|all| all.set_cpu_counts(CpuCounts::new(4, 4)));
+    let recording = PROGRAMS[0].launch(recording.thread(PIDS[0], PIDS[0]), symfs.path());
+    let mut recording = recording.record(&Body::Switch(None), 0);
+    let mut trace = TIMED.encoder();
+    trace.enable(TEXT);
+    for direction in [0, misc::SWITCH_OUT, misc::SWITCH_OUT] {
+        PROGRAMS[0].run(&mut trace, 200, &mut rng);
+        recording = recording
+            .cpu(1)
+            .at(trace.now())
+            .record(&Body::Switch(None), direction);
+    }
+    let file = TIMED
+        .piece(recording, 0, &trace.take())
+        .into_file()
+        .unwrap();
+    let reader = Reader::from_stream(std::io::Cursor::new(file)).unwrap();
+    let mut counts = Vec::new();
+    let Ok(_) = Session::new(reader, settings(symfs.path())).for_each(|item| {
+        counts.push(item.task().parallelism);
+        Ok::<(), std::convert::Infallible>(())
+    });
+    counts.dedup();
+    assert_eq!(counts, [2, 3, 2]);
 }
