@@ -7,7 +7,10 @@ use crate::{Stage, root};
 
 /// The release whose text ferf prints without `--compat`.
 const DEFAULT_RELEASE: &str = "7.3";
-const TABLES: [(&str, Standing); 7] = [
+const TABLES: [(&str, Standing); 10] = [
+    ("data", Standing::Agreed),
+    ("sched", Standing::Agreed),
+    ("trace", Standing::Agreed),
     ("script", Standing::Agreed),
     ("stacks", Standing::Agreed),
     ("report", Standing::Agreed),

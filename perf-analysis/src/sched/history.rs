@@ -223,6 +223,7 @@ impl History {
     }
 
     /// Takes a switch, and gives the slice that it ends if that is in the window and not skipped.
+    /// With `idle_only`, idle time that follows no thread has none.
     pub fn switch(
         &mut self,
         owner: Owner,
@@ -235,6 +236,7 @@ impl History {
         if let Owner::Thread(thread) = owner {
             cpu.last_thread = Some(thread);
         }
+        let follows_nobody = self.idle_only && cpu.last_thread.is_none();
         let stretch = self.clip(start, event.time);
         let stretch = stretch.filter(|_| treatment != Treatment::Skip);
         let end = stretch.map_or(event.time, |(_, end)| end);
@@ -257,7 +259,7 @@ impl History {
             runnable: runnable.then_some(end),
             migrated: None,
         };
-        slice
+        slice.filter(|_| !follows_nobody)
     }
 
     fn clip(&self, start: Option<u64>, end: u64) -> Option<(Option<u64>, u64)> {

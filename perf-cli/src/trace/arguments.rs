@@ -201,9 +201,6 @@ pub fn write_result(
         },
         _ => Style::Long,
     };
-    Pen {
-        architecture,
-        ..pen
-    }
-    .write(out, style, result.cast_unsigned());
+    // As in perf, a result has no prefixes.
+    Pen { architecture, prefixed: false, ..pen }.write(out, style, result.cast_unsigned());
 }
