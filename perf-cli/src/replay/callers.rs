@@ -4,34 +4,63 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use perf_format::CpuMode;
-use perf_session::{Frame, Images, Item, Location, Resolver};
+use perf_session::{Detail, Frame, Item, Location, Resolver, Session, Sources, TextId};
+
+use crate::compat::Release;
+use crate::source_args::SourceArgs;
+
+/// A function in a call chain.
+pub struct Caller<'a> {
+    pub place: &'a Location,
+    pub name: Option<Cow<'a, [u8]>>,
+    pub is_inlined: bool,
+}
 
 pub struct Callers {
     resolver: Resolver,
+    /// Present if inlined calls are shown.
+    sources: Option<Sources>,
     frames: Vec<Frame>,
-    locations: Vec<Location>,
+    found: Vec<(Location, Option<TextId>)>,
 }
 
 impl Callers {
-    pub fn new(images: Arc<Images>) -> Self {
+    pub fn new(session: &Session, release: Release) -> Self {
+        let inlines = SourceArgs::default().inlines(release, session.metadata());
         Self {
-            resolver: Resolver::new(images),
+            resolver: Resolver::new(Arc::clone(session.images())),
+            sources: inlines.then(|| Sources::new(Arc::clone(session.images()))),
             frames: Vec::new(),
-            locations: Vec::new(),
+            found: Vec::new(),
         }
     }
 
     /// Looks up at most `limit` frames of an item's call chain, for [`found`](Self::found).
     pub fn find(&mut self, item: &Item<'_>, limit: usize) {
-        self.locations.clear();
+        self.found.clear();
         self.resolver.stack(item, limit, &mut self.frames);
-        let locate = |frame: &Frame| self.resolver.locate(item.task(), frame.mode, frame.ip);
-        self.locations.extend(self.frames.iter().map(locate));
+        for frame in &self.frames {
+            let place = self.resolver.locate(item.task(), frame.mode, frame.ip);
+            match &mut self.sources {
+                Some(sources) => {
+                    let scopes = sources.scopes(&place, Detail::Functions).iter();
+                    self.found.extend(scopes.map(|scope| (place, scope.inlined)));
+                }
+                None => self.found.push((place, None)),
+            }
+        }
     }
 
-    /// The frames, innermost first.
-    pub fn found(&self) -> &[Location] {
-        &self.locations
+    /// The functions, innermost first.
+    pub fn found(&self) -> impl ExactSizeIterator<Item = Caller<'_>> {
+        self.found.iter().map(|(place, inlined)| Caller {
+            place,
+            name: match inlined {
+                Some(name) => Some(self.resolver.images().text(*name).into()),
+                None => self.symbol(place),
+            },
+            is_inlined: inlined.is_some(),
+        })
     }
 
     pub fn locate(&mut self, item: &Item<'_>, mode: CpuMode, address: u64) -> Location {

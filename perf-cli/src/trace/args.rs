@@ -20,6 +20,9 @@ pub struct Args {
     /// Only these system calls and events, which may be patterns; after a leading !, all others
     #[arg(short, long, visible_alias = "expr", value_name = "NAME,...")]
     pub(super) event: Vec<String>,
+    /// Only the events whose fields pass this test, as in `perf record --filter`
+    #[arg(long, value_name = "FILTER")]
+    pub(super) filter: Option<String>,
     /// Show system calls even if -e names none
     #[arg(long)]
     pub(super) syscalls: Option<bool>,
@@ -88,6 +91,9 @@ pub struct Args {
     /// Show each sample of a system call on a line of its own too
     #[arg(long)]
     pub(super) print_sample: bool,
+    /// Show the fields of events as `script` does
+    #[arg(long = "libtraceevent_print")]
+    pub(super) libtraceevent_print: bool,
     /// Show sets of CPUs as lists
     #[arg(long)]
     pub(super) bitmask_list: bool,
@@ -148,18 +154,18 @@ pub struct Looks {
     pub prefixes: bool,
     /// The width of a call before its result.
     pub alignment: usize,
+    /// Whether an event's fields are shown by its `print fmt`.
+    pub print_fmt: bool,
 }
 
 impl Looks {
-    pub fn new(_: &Args, config: &Config) -> anyhow::Result<Self> {
+    pub fn new(args: &Args, config: &Config) -> anyhow::Result<Self> {
         const WIDEST: usize = 4096;
         let shows = |what: &str| config.boolean(&format!("trace.show_{what}"));
         let argument_names = shows("arg_names")?.unwrap_or(true);
         let alignment = config.parsed("trace.args_alignment")?.unwrap_or(70);
-        ensure!(
-            alignment <= WIDEST,
-            "trace.args_alignment exceeds the limit of {WIDEST}"
-        );
+        ensure!(alignment <= WIDEST, "trace.args_alignment exceeds the limit of {WIDEST}");
+        let beautifiers = config.text("trace.tracepoint_beautifiers");
         Ok(Self {
             timestamps: shows("timestamp")?.unwrap_or(true),
             durations: shows("duration")?.unwrap_or(true),
@@ -168,6 +174,8 @@ impl Looks {
             zeros: shows("zeros")?.unwrap_or(false) || !argument_names,
             prefixes: shows("prefix")?.unwrap_or(false),
             alignment,
+            print_fmt: args.libtraceevent_print
+                || beautifiers.is_some_and(|name| name.eq_ignore_ascii_case("libtraceevent")),
         })
     }
 

@@ -15,6 +15,7 @@ use super::style::Pen;
 use crate::replay::{Callers, time};
 use crate::script::put::Put;
 use crate::text::{Hex, put, putf};
+use crate::tracepoints::Writer;
 
 const LONGEST_COMM: usize = 14;
 const CHAIN_INDENT: usize = 39;
@@ -85,6 +86,8 @@ pub struct Lines<'a> {
     pub callers: Callers,
     /// The name of each event, and what its samples are.
     pub events: Vec<(Vec<u8>, Source)>,
+    /// Present if fields are shown by their `print fmt`.
+    pub texts: Option<Writer<'a>>,
     pub state: State,
 }
 
@@ -304,6 +307,7 @@ impl Lines<'_> {
                 let invocation = entry.read(at.raw(), &mut self.calls)?;
                 invocation.write_arguments(fields, self.pen(at.roster), &self.looks);
             }
+            Source::Other(_) if let Some(texts) = &mut self.texts => texts.write(at.item, fields),
             Source::Other(other) => {
                 other.write(fields, at.raw(), self.pen(at.roster), &self.looks)?
             }
@@ -368,18 +372,18 @@ impl Lines<'_> {
 
     fn end(&self, out: &mut Vec<u8>) {
         out.push(b'\n');
-        for frame in self.callers.found() {
+        for caller in self.callers.found() {
             out.spaces(CHAIN_INDENT);
-            match self.callers.symbol(frame) {
+            match caller.name {
                 Some(name) => put!(out, *name),
-                None => put!(out, "[", Hex(frame.address), "]"),
+                None => put!(out, "[", Hex(caller.place.address), "]"),
             }
-            put!(
-                out,
-                " (",
-                self.callers.file(frame).unwrap_or(b"[unknown]"),
-                ")\n"
-            );
+            let file = match caller.is_inlined {
+                true => b"inlined",
+                false => self.callers.file(caller.place).unwrap_or(b"[unknown]"),
+            };
+            put!(out, " (", file, ")
+");
         }
     }
 

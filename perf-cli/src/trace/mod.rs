@@ -23,7 +23,7 @@ use self::architecture::Architecture;
 pub use self::args::Args;
 use self::args::{Looks, SummaryMode};
 use self::calls::Calls;
-use self::lines::{Lines, Moment, Source};
+use self::lines::{Lines, Moment, Source, State};
 use self::selection::Selection;
 use crate::context::Context;
 use crate::reading;
@@ -31,7 +31,7 @@ use crate::replay::{self, Callers};
 use crate::rewrite::{Existing, TextFile};
 use crate::skipped::Skipped;
 use crate::terminal::Output;
-use crate::tracepoints::Tracepoints;
+use crate::tracepoints::Texts;
 
 struct Trace<'a> {
     args: &'a Args,
@@ -52,7 +52,8 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     let mut settings = reading::settings(context, input, &args.symbols, args.verbose > 0)?;
     settings.records = Records::Only(Roster::RECORDS.into());
     let session = Session::new(input.open()?, settings);
-    let mut trace = Trace::new(&args, &session, context)?;
+    let texts = Texts::new(input, session.metadata());
+    let mut trace = Trace::new(&args, &session, &texts, context)?;
     let (file, mut output) = match &args.output {
         Some(path) => TextFile::create(path, Existing::Replaced, input, context)
             .map(|(file, output)| (Some(file), output))?,
@@ -97,14 +98,14 @@ enum Stop {
 }
 
 impl<'a> Trace<'a> {
-    fn new(args: &'a Args, session: &Session, context: &Context) -> anyhow::Result<Self> {
+    fn new(args: &'a Args, session: &Session, texts: &'a Texts, context: &Context) -> anyhow::Result<Self> {
         let (metadata, name, dialect) = (
             session.metadata(),
             args.input.name(),
             context.compat.dialect,
         );
-        let tracepoints = Tracepoints::new(metadata);
-        let formats = replay::formats(&tracepoints, metadata, &args.input, context);
+        let tracepoints = texts.tracepoints();
+        let formats = replay::formats(tracepoints, metadata, &args.input, context);
         let decoder =
             Decoder::new(metadata.events(), &formats, args.sched).context(name.clone())?;
         let events = 0..formats.len();
@@ -120,7 +121,7 @@ impl<'a> Trace<'a> {
             .clone()
             .map(|event| event_name(metadata, event, dialect))
             .collect();
-        let selection = Selection::new(args, metadata, &names, &mut calls, dialect)?;
+        let selection = Selection::new(args, metadata, &names, &formats, &mut calls, dialect)?;
 
         let mut looks = Looks::new(args, &context.config)?;
         let has_faults = |event: usize| decoder.reads(event) && formats[event].is_none();
@@ -134,8 +135,9 @@ impl<'a> Trace<'a> {
             looks,
             events: names.into_iter().zip(sources).collect(),
             calls,
-            callers: Callers::new(Arc::clone(session.images())),
-            state: Default::default(),
+            callers: Callers::new(session, context.compat.release),
+            texts: looks.print_fmt.then(|| texts.writer(Arc::clone(session.images()))),
+            state: State::default(),
         };
         Ok(Self {
             args,
@@ -159,6 +161,9 @@ impl<'a> Trace<'a> {
         }
         if self.lines.state.origin.is_none() && !self.args.time {
             self.lines.state.origin = sample.time;
+        }
+        if self.skipped.check(item, self.selection.passes(sample)) != Some(true) {
+            return;
         }
         let step = self.skipped.check(item, self.decoder.step(sample));
         let Some(mut step) = step.filter(|step| step.is_some() || self.args.shows_lines()) else {

@@ -1,11 +1,12 @@
 //! Which samples the options ask for.
 
-use anyhow::{Context as _, ensure};
+use anyhow::{Context as _, anyhow, ensure};
 use bstr::ByteSlice;
 use foldhash::HashSet;
 use perf_analysis::syscalls::Step;
 use perf_format::Metadata;
 use perf_session::{Dialect, Sample};
+use perf_tracepoint::{Filter, Format, OutOfRecord};
 
 use super::args::{Args, Faults};
 use super::calls::Calls;
@@ -58,10 +59,24 @@ impl Named {
     }
 }
 
+/// Fails if `text` suits no event, with the cause for the last.
+fn tests(text: &str, formats: &[Option<&Format>]) -> anyhow::Result<Vec<Option<Filter>>> {
+    let mut cause = anyhow!("the recording has no tracepoints");
+    let compile = |format: &Option<&Format>| {
+        let format = (*format)?;
+        let explain = |error| cause = anyhow!("it suits no event; for {}: {error}", format.name());
+        Filter::new(format, text).map_err(explain).ok()
+    };
+    let tests: Vec<_> = formats.iter().map(compile).collect();
+    if tests.iter().any(Option::is_some) { Ok(tests) } else { Err(cause) }
+}
+
 pub struct Selection {
     filters: Filters,
     without_threads: Option<Ranges<i32>>,
     switch: Switch,
+    /// The test of `--filter` for each event that has its fields.
+    tests: Vec<Option<Filter>>,
     only: Option<Named>,
     without: Option<Named>,
     syscalls: Option<bool>,
@@ -74,6 +89,7 @@ impl Selection {
         args: &Args,
         metadata: &Metadata,
         events: &[Vec<u8>],
+        formats: &[Option<&Format>],
         calls: &mut Calls,
         dialect: Dialect,
     ) -> anyhow::Result<Self> {
@@ -100,6 +116,7 @@ impl Selection {
             filters: Filters::new(&filters, metadata)?,
             without_threads: without_threads.context("--filter-pids")?,
             switch: Switch::new(switches, args.show_on_off_events, metadata, dialect)?,
+            tests: (args.filter.as_ref()).map_or(Ok(Vec::new()), |text| tests(text, formats)).context("--filter")?,
             only,
             without,
             syscalls: args.syscalls.filter(|wanted| !(*wanted && names_calls)),
@@ -122,6 +139,15 @@ impl Selection {
             && self.filters.keeps_thread(b"", sample.pid, sample.tid)
             && self.filters.keeps_cpu(sample.cpu)
             && !(self.without_threads.as_ref()).is_some_and(|tids| tids.contains(sample.tid))
+    }
+
+    /// Whether its fields pass `--filter`.
+    #[inline]
+    pub fn passes(&self, sample: &Sample<'_>) -> Result<bool, OutOfRecord> {
+        match self.tests.get(sample.event) {
+            Some(Some(test)) => test.matches(sample.fields.raw().unwrap_or_default()),
+            _ => Ok(true),
+        }
     }
 
     /// Whether it is of a wanted event or system call.

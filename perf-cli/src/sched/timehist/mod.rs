@@ -4,7 +4,6 @@ mod lines;
 mod summary;
 
 use std::io::Write;
-use std::sync::Arc;
 
 use anyhow::{Context as _, ensure};
 use perf_analysis::sched::{Change, Event, History, Owner, Switch, Treatment};
@@ -20,6 +19,7 @@ use crate::context::Context;
 use crate::filter::{self, FilterArgs, Filters, Ranges};
 use crate::replay::Callers;
 use crate::symbol_args::SymbolArgs;
+use crate::text::put;
 
 /// What perf takes a machine to have if the recording does not say.
 const USUAL_CPUS: u32 = 4;
@@ -155,7 +155,7 @@ impl<'a> Timehist<'a> {
                 .context("--prio")?,
             has_filtered: false,
             lines: Lines::new(args, context.compat.release),
-            callers: shows_chains.then(|| Callers::new(Arc::clone(pass.session.images()))),
+            callers: shows_chains.then(|| Callers::new(&pass.session, context.compat.release)),
             chain: Vec::new(),
             idle_callers: IdleCallers::default(),
             cpus: online.filter(|online| *online > 0).unwrap_or(USUAL_CPUS),
@@ -291,13 +291,13 @@ impl<'a> Timehist<'a> {
             return;
         };
         callers.find(item, self.args.max_stack.saturating_add(HIDDEN_FRAMES));
-        let names = callers.found().iter().map(|frame| callers.symbol(frame));
         self.chain.clear();
-        for name in names {
-            let name = name.as_deref().unwrap_or(b"[unknown]");
+        for caller in callers.found() {
+            let name = caller.name.as_deref().unwrap_or(b"[unknown]");
             if !SCHEDULER.contains(&name) {
                 let arrow = if self.chain.is_empty() { "" } else { " <- " };
-                crate::text::put!(&mut self.chain, arrow, name);
+                let mark = if caller.is_inlined { " (inlined)" } else { "" };
+ put!(&mut self.chain, arrow, name, mark);
             }
         }
     }
@@ -311,6 +311,6 @@ fn write_loss(out: &mut Vec<u8>, item: &Item<'_>) {
     {
         crate::replay::time::seconds(out, trailer.time.unwrap_or(0), 15);
         let cpu = trailer.cpu.map_or(-1, u32::cast_signed);
-        crate::text::put!(out, " lost ", lost.count, " events on cpu ", cpu, "\n");
+        put!(out, " lost ", lost.count, " events on cpu ", cpu, "\n");
     }
 }
