@@ -3,8 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use foldhash::HashMap;
-use perf_format::{Body, RecordKind};
-use perf_session::Item;
+use perf_format::{Body, Metadata, Record, RecordKind};
 
 const UNKNOWN: i32 = -1;
 
@@ -35,6 +34,8 @@ pub struct Member {
 pub struct Roster {
     members: Vec<Member>,
     by_tid: HashMap<i32, usize>,
+    /// The thread that was entered last, which is usually the next too.
+    latest: usize,
 }
 
 impl Default for Roster {
@@ -42,6 +43,7 @@ impl Default for Roster {
         let mut roster = Self {
             members: Vec::new(),
             by_tid: HashMap::default(),
+            latest: 0,
         };
         let idle = roster.enter(0, 0);
         roster.name(idle, b"swapper");
@@ -59,9 +61,9 @@ impl Roster {
         RecordKind::MMAP2,
     ];
 
-    /// Follows a thread's start, renaming or exit, and gives its index. Other items do nothing.
-    pub fn apply(&mut self, item: &Item<'_>) -> Option<usize> {
-        Some(match item.record().body(item.metadata()).ok()? {
+    /// Follows a thread's start, renaming or exit, and gives its index. Other records do nothing.
+    pub fn apply(&mut self, record: &Record<'_>, metadata: &Metadata) -> Option<usize> {
+        Some(match record.body(metadata).ok()? {
             Body::Comm(comm) => {
                 let index = self.enter(comm.thread.pid, comm.thread.tid);
                 self.name(index, comm.name);
@@ -99,6 +101,14 @@ impl Roster {
     /// fills in a process that was unknown.
     #[inline]
     pub fn enter(&mut self, pid: i32, tid: i32) -> usize {
+        let is_it = |member: &Member| (member.pid, member.tid) == (pid, tid) && !member.exited;
+        if !self.members.get(self.latest).is_some_and(is_it) {
+            self.latest = self.look_up(pid, tid);
+        }
+        self.latest
+    }
+
+    fn look_up(&mut self, pid: i32, tid: i32) -> usize {
         let index = *self.by_tid.entry(tid).or_insert_with(|| {
             self.members.push(Member {
                 pid,

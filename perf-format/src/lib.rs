@@ -34,6 +34,7 @@ mod cursor;
 mod endian;
 mod error;
 pub mod feature;
+mod ids;
 mod metadata;
 mod numbered;
 mod order;

@@ -1,8 +1,7 @@
 //! What a recording says about itself: its events and its header features.
 
-use foldhash::HashMap;
-
-use crate::record::{CpuSet, EventUpdate};
+use crate::ids::EventIds;
+use crate::record::{CpuSet, EventUpdate, ThreadId};
 use crate::sample::Layout;
 use crate::vendor::VendorRecord;
 use crate::{
@@ -58,6 +57,15 @@ impl Event {
         (self.name.as_ref()).is_some_and(|name| name.starts_with(b"offcpu-time"))
     }
 
+    /// The thread of a SAMPLE record of this event. It fails where [`sample`](Self::sample) does.
+    #[inline(always)]
+    pub fn sampled_thread(&self, record: &Record<'_>) -> Result<Option<ThreadId>, Error> {
+        match self.layout.check(record, &self.attr) {
+            Some(thread) => Ok(thread),
+            None => Err(record.too_short()),
+        }
+    }
+
     /// Decodes a SAMPLE record of this event.
     #[inline(always)]
     pub fn sample<'a>(&'a self, record: &Record<'a>) -> Result<Sample<'a>, Error> {
@@ -81,7 +89,7 @@ pub struct Metadata {
     features: Features,
     events: Vec<Event>,
     generation: u64,
-    event_by_id: HashMap<u64, usize>,
+    event_by_id: EventIds,
     /// The offsets of the records that described the last events.
     attr_offsets: Vec<u64>,
     /// Where a sample has its id and, if every event agrees on that, its time.
@@ -101,7 +109,7 @@ impl Metadata {
             features: Features::new(endian),
             events: Vec::new(),
             generation: 0,
-            event_by_id: HashMap::default(),
+            event_by_id: EventIds::default(),
             attr_offsets: Vec::new(),
             id_offset: None,
             shared_time_offset: None,
@@ -151,13 +159,13 @@ impl Metadata {
     /// The index of the event that has this id.
     #[inline]
     pub fn event_with_id(&self, id: u64) -> Option<usize> {
-        self.event_by_id.get(&id).copied()
+        self.event_by_id.get(id)
     }
 
     /// The index of the event that a kernel record belongs to.
     ///
     /// Records that carry no id, or the 0 of a made-up record, belong to the first.
-    #[inline]
+    #[inline(always)]
     pub fn event_index(&self, record: &Record<'_>) -> Result<usize, Error> {
         let first = match self.events.as_slice() {
             [] => return Err(record.error("it comes before any event is described")),
@@ -189,7 +197,7 @@ impl Metadata {
         }
         // The last word is junk where the kernel overstated the size.
         let last = record.endian().u64(*record.bytes().last_chunk()?);
-        let known = |id: &u64| self.event_by_id.contains_key(id);
+        let known = |id: &u64| self.event_by_id.get(*id).is_some();
         let found = Some(last).filter(known);
         found
             .or_else(|| parsed().filter(|id| *id == 0 || known(id)))
@@ -248,8 +256,7 @@ impl Metadata {
             self.shared_time_offset = None;
         }
         let index = self.events.len();
-        self.event_by_id
-            .extend(event.ids.iter().map(|id| (*id, index)));
+        event.ids.iter().for_each(|id| self.event_by_id.insert(*id, index));
         self.events.push(event);
     }
 

@@ -261,6 +261,19 @@ impl Reader {
         Ok(record.map(|record| (record, &self.metadata)))
     }
 
+    /// Delivers some of the next records to `visit`, until it declines more. They are samples that
+    /// are at hand, and there may be none.
+    ///
+    /// It is never needed, but calling it after [`next_record`](Self::next_record) gets through a
+    /// run of samples from one CPU at a fraction of the cost.
+    #[inline]
+    pub fn visit_samples(&mut self, mut visit: impl FnMut(&Record<'_>, &Metadata) -> bool) {
+        if self.lent.is_none() && self.stacks.is_none() {
+            let metadata = &*self.metadata;
+            self.queue.visit_samples(metadata, |record| visit(record, metadata));
+        }
+    }
+
     #[cold]
     fn restore_stack(&mut self) {
         if let Some(stacks) = &mut self.stacks

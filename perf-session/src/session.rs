@@ -145,13 +145,13 @@ impl Session {
         result.map(|()| feed.finish())
     }
 
-    /// Has workers, each with a state from `init`, turn items into bytes, and gives those to
-    /// `sink` in order until it fails.
-    pub fn map_ordered<S, E: Send>(
+    /// Has workers, each with a state from `init`, turn items into bytes or other values, and
+    /// gives those to `sink` in order until it fails.
+    pub fn map_ordered<S, T: Send, E: Send>(
         self,
         init: impl Fn() -> S + Sync,
-        format: impl Fn(&mut S, &Item<'_>, &mut Vec<u8>) + Sync,
-        sink: impl FnMut(&[u8]) -> Result<(), E> + Send,
+        format: impl Fn(&mut S, &Item<'_>, &mut Vec<T>) + Sync,
+        sink: impl FnMut(&[T]) -> Result<(), E> + Send,
     ) -> Result<Outcome, E> {
         let feed = Feed::new(self.sequencer);
         let turns = Turns::new(sink, 2 * rayon::current_num_threads());

@@ -55,6 +55,7 @@ impl Decoder {
     }
 
     /// Whether the samples of this event are steps.
+    #[inline]
     pub fn reads(&self, event: usize) -> bool {
         matches!(self.0.get(event), Some(Some(_)))
     }
@@ -68,7 +69,7 @@ impl Decoder {
     }
 
     /// What a sample says, if it is a step.
-    #[inline]
+    #[inline(always)]
     pub fn step(&self, sample: &Sample<'_>) -> Result<Option<Step>, Fault> {
         let Some(Some(layout)) = self.0.get(sample.event) else {
             return Ok(None);

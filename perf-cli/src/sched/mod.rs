@@ -187,7 +187,7 @@ impl<'a> Pass<'a> {
             let occurrence = match item.sample() {
                 Some(sample) => (skipped.check(item, self.decoder.event(sample)).flatten())
                     .map_or(Occurrence::Other, Occurrence::Event),
-                None => (roster.apply(item))
+                None => (roster.apply(item.record(), item.metadata()))
                     .filter(|_| item.record().kind() == RecordKind::EXIT)
                     .map_or(Occurrence::Other, Occurrence::Exit),
             };

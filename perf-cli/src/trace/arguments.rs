@@ -1,6 +1,6 @@
 //! The arguments and the result of a system call, where one can give meaning to another.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use perf_analysis::syscalls::{MAX_ARGUMENTS, error_number};
 
@@ -12,14 +12,14 @@ use crate::text::put;
 
 /// A system call as a thread made it.
 pub struct Invocation {
-    pub call: Rc<Call>,
+    pub call: Arc<Call>,
     pub values: [u64; MAX_ARGUMENTS],
     /// What the parameters with these indexes pointed to, where that was recorded.
     pub strings: Vec<(usize, Vec<u8>)>,
 }
 
 impl Invocation {
-    pub fn new(call: Rc<Call>, values: [u64; MAX_ARGUMENTS]) -> Self {
+    pub fn new(call: Arc<Call>, values: [u64; MAX_ARGUMENTS]) -> Self {
         let strings = Vec::new();
         Self {
             call,

@@ -1,8 +1,7 @@
 //! The system calls of a recording's kernel: their names and parameters.
 
 use std::borrow::Cow;
-use std::rc::Rc;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use foldhash::HashMap;
 use perf_analysis::syscalls::{MAX_ARGUMENTS, Step};
@@ -99,7 +98,7 @@ pub struct Calls {
     /// The id of each number of a 32-bit program.
     narrow_ids: Vec<i32>,
     /// Those that have been asked for, by id and whether a 32-bit program made them.
-    described: HashMap<(i32, bool), Rc<Call>>,
+    described: HashMap<(i32, bool), Arc<Call>>,
 }
 
 fn names(architecture: &Architecture) -> impl Iterator<Item = (i32, &'static str)> {
@@ -174,12 +173,12 @@ impl Calls {
     }
 
     /// The call with an id, as a program of that width makes it.
-    pub fn get(&mut self, id: i32, is_narrow: bool) -> Rc<Call> {
+    pub fn get(&mut self, id: i32, is_narrow: bool) -> Arc<Call> {
         if let Some(call) = self.described.get(&(id, is_narrow)) {
             return call.clone();
         }
         let architecture = self.narrow.filter(|_| is_narrow).unwrap_or(self.own);
-        let call = Rc::new(Call::new(self.name(id), architecture));
+        let call = Arc::new(Call::new(self.name(id), architecture));
         self.described.insert((id, is_narrow), call.clone());
         call
     }

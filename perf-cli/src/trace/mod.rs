@@ -10,6 +10,7 @@ mod lines;
 mod selection;
 mod style;
 mod summary;
+mod tally;
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -25,7 +26,9 @@ use self::args::{Looks, SummaryMode};
 use self::calls::Calls;
 use self::lines::{Lines, Moment, Source, State};
 use self::selection::Selection;
+use self::tally::{Sieve, Tally};
 use crate::context::Context;
+use crate::filter::Switch;
 use crate::reading;
 use crate::replay::{self, Callers};
 use crate::rewrite::{Existing, TextFile};
@@ -35,12 +38,10 @@ use crate::tracepoints::Texts;
 
 struct Trace<'a> {
     args: &'a Args,
-    decoder: Decoder,
-    selection: Selection,
-    roster: Roster,
-    summary: Summary,
+    switch: Switch,
+    sieve: Sieve,
+    tally: Tally,
     lines: Lines<'a>,
-    skipped: Skipped,
 }
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
@@ -61,24 +62,23 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     };
 
     let out = &mut Vec::new();
-    let ended = session.for_each(|item| {
-        trace.take(out, item);
-        trace.pass_on(out, &mut output)
-    });
+    let ended = if args.shows_lines() || trace.switch.is_used() {
+        session.for_each(|item| {
+            trace.take(out, item);
+            trace.pass_on(out, &mut output)
+        })
+    } else {
+        Ok((trace.tally).add_all(session, &trace.sieve, &trace.lines.calls))
+    };
     let outcome = match ended {
         Ok(outcome) => Some(outcome),
         Err(Stop::Full) => None,
         Err(Stop::Failed(error)) => return Err(error.into()),
     };
-    trace.lines.interrupt(out, &trace.roster);
-    if args.shows_summary() {
-        summary::write(
-            out,
-            &trace.summary,
-            &trace.roster,
-            &trace.lines.calls,
-            &args,
-        );
+    let Tally { roster, summary } = &trace.tally;
+    trace.lines.interrupt(out, roster);
+    if let Some(summary) = summary {
+        summary::write(out, summary, roster, &trace.lines.calls, &args);
     }
     output.write_all(out)?;
     output.finish()?;
@@ -87,7 +87,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
         args.symbols.note_unusable(&outcome.images);
         reading::conclude(context, input, outcome)?;
     }
-    trace.skipped.conclude(input)
+    trace.sieve.skipped.conclude(input)
 }
 
 /// Why the rest of a recording is not read.
@@ -121,7 +121,7 @@ impl<'a> Trace<'a> {
             .clone()
             .map(|event| event_name(metadata, event, dialect))
             .collect();
-        let selection = Selection::new(args, metadata, &names, &formats, &mut calls, dialect)?;
+        let selection = Selection::new(args, metadata, &names, &formats, &mut calls)?;
 
         let mut looks = Looks::new(args, &context.config)?;
         let has_faults = |event: usize| decoder.reads(event) && formats[event].is_none();
@@ -139,57 +139,39 @@ impl<'a> Trace<'a> {
             texts: looks.print_fmt.then(|| texts.writer(Arc::clone(session.images()))),
             state: State::default(),
         };
+        let switches = [&args.switch_on, &args.switch_off];
+        let by_thread = args.summary_mode == SummaryMode::Thread;
         Ok(Self {
             args,
-            decoder,
-            selection,
-            roster: Roster::default(),
-            summary: Summary::new(args.summary_mode == SummaryMode::Thread),
+            switch: Switch::new(switches, args.show_on_off_events, metadata, dialect)?,
+            sieve: Sieve { decoder, selection, skipped: Skipped::default() },
+            tally: Tally { roster: Roster::default(), summary: args.shows_summary().then(|| Summary::new(by_thread)) },
             lines,
-            skipped: Skipped::default(),
         })
     }
 
     #[inline]
     fn take(&mut self, out: &mut Vec<u8>, item: &Item<'_>) {
+        let Self { sieve, tally, lines, .. } = self;
         let Some(sample) = item.sample() else {
-            self.roster.apply(item);
+            tally.roster.apply(item.record(), item.metadata());
             return;
         };
-        if !self.selection.covers(sample) || sample.event >= self.lines.events.len() {
-            return;
-        }
-        if self.lines.state.origin.is_none() && !self.args.time {
-            self.lines.state.origin = sample.time;
-        }
-        if self.skipped.check(item, self.selection.passes(sample)) != Some(true) {
-            return;
-        }
-        let step = self.skipped.check(item, self.decoder.step(sample));
-        let Some(mut step) = step.filter(|step| step.is_some() || self.args.shows_lines()) else {
+        let is_covered = self.switch.passes(sample.event) && sieve.selection.covers(sample);
+        let Some((_, source)) = lines.events.get(sample.event).filter(|_| is_covered) else {
             return;
         };
-        let thread = self.roster.enter(sample.pid, sample.tid);
-        if self.roster[thread].is_narrow {
-            step = step.map(|step| self.lines.calls.widen(step));
+        if lines.state.origin.is_none() && !self.args.time {
+            lines.state.origin = sample.time;
         }
-        let gives_path = matches!(self.lines.events[sample.event].1, Source::Path(_));
-        if !(self.selection.names(sample.event, step) || gives_path) {
+        let Some(mut act) = sieve.read(item, sample) else {
             return;
-        }
-        if let Some(step) = step.filter(|_| self.args.shows_summary()) {
-            self.summary.add(thread, sample.time.unwrap_or(0), step);
-        }
-        if self.args.shows_lines() {
-            let roster = &self.roster;
-            let at = Moment {
-                item,
-                sample,
-                roster,
-                thread,
-            };
-            self.skipped
-                .check(item, self.lines.add(out, at, step, &self.decoder));
+        };
+        let (is_wanted, thread) = tally.add(&mut act, &sieve.selection, &lines.calls);
+        if self.args.shows_lines() && (is_wanted || matches!(source, Source::Path(_))) {
+            let roster = &tally.roster;
+            let at = Moment { item, sample, roster, thread };
+            (sieve.skipped).check(item, lines.add(out, at, act.step, &sieve.decoder));
         }
     }
 

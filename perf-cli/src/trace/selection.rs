@@ -5,13 +5,13 @@ use bstr::ByteSlice;
 use foldhash::HashSet;
 use perf_analysis::syscalls::Step;
 use perf_format::Metadata;
-use perf_session::{Dialect, Sample};
+use perf_session::Sample;
 use perf_tracepoint::{Filter, Format, OutOfRecord};
 
 use super::args::{Args, Faults};
 use super::calls::Calls;
 use super::style::Style;
-use crate::filter::{self, FilterArgs, Filters, Ranges, Switch};
+use crate::filter::{self, FilterArgs, Filters, Ranges};
 
 /// The events and system calls that some words of `-e` name.
 #[derive(Default)]
@@ -74,7 +74,6 @@ fn tests(text: &str, formats: &[Option<&Format>]) -> anyhow::Result<Vec<Option<F
 pub struct Selection {
     filters: Filters,
     without_threads: Option<Ranges<i32>>,
-    switch: Switch,
     /// The test of `--filter` for each event that has its fields.
     tests: Vec<Option<Filter>>,
     only: Option<Named>,
@@ -91,7 +90,6 @@ impl Selection {
         events: &[Vec<u8>],
         formats: &[Option<&Format>],
         calls: &mut Calls,
-        dialect: Dialect,
     ) -> anyhow::Result<Self> {
         let [mut only, mut without] = [None::<Named>, None];
         for list in &args.event {
@@ -110,12 +108,10 @@ impl Selection {
             ..FilterArgs::default()
         };
         let without_threads = args.filter_pids.as_deref().map(filter::ids).transpose();
-        let switches = [&args.switch_on, &args.switch_off];
         let names_calls = only.as_ref().is_some_and(|only| !only.calls.is_empty());
         Ok(Self {
             filters: Filters::new(&filters, metadata)?,
             without_threads: without_threads.context("--filter-pids")?,
-            switch: Switch::new(switches, args.show_on_off_events, metadata, dialect)?,
             tests: (args.filter.as_ref()).map_or(Ok(Vec::new()), |text| tests(text, formats)).context("--filter")?,
             only,
             without,
@@ -132,11 +128,10 @@ impl Selection {
         })
     }
 
-    /// Whether a sample is of a wanted thread, CPU and stretch. It must see all, in order.
+    /// Whether a sample is of a wanted thread and CPU.
     #[inline]
-    pub fn covers(&mut self, sample: &Sample<'_>) -> bool {
-        self.switch.passes(sample.event)
-            && self.filters.keeps_thread(b"", sample.pid, sample.tid)
+    pub fn covers(&self, sample: &Sample<'_>) -> bool {
+        self.filters.keeps_thread(b"", sample.pid, sample.tid)
             && self.filters.keeps_cpu(sample.cpu)
             && !(self.without_threads.as_ref()).is_some_and(|tids| tids.contains(sample.tid))
     }

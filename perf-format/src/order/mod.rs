@@ -22,7 +22,7 @@ use std::mem;
 use self::store::{Store, Stored};
 use crate::container::{Frame, Input, Origin, frame};
 use crate::record::Position;
-use crate::{Error, Metadata, Record};
+use crate::{Error, Metadata, Record, RecordKind};
 
 /// A piece ends at the first record that starts after this many bytes.
 const PIECE_SIZE: usize = 64 << 10;
@@ -179,6 +179,29 @@ impl Queue {
             }
         }
         self.switch_piece(metadata)
+    }
+
+    /// Steps through the samples that come next in the current piece, until `visit` declines more.
+    #[inline]
+    pub fn visit_samples(&mut self, metadata: &Metadata, mut visit: impl FnMut(&Record<'_>) -> bool) {
+        let Some(Waiting { key, piece }) = &mut self.current else {
+            return;
+        };
+        let (bytes, origin, bound) = (piece.stored.bytes(), piece.origin, self.bound);
+        let (mut cursor, mut length, (mut latest, number)) = (piece.cursor, self.length, key.0);
+        while let Some(rest) = bytes.get(cursor + length..)
+            && let Some((time, size)) = timed_record(rest, metadata)
+            && (time, number) < bound
+            && let Some(record) = Record::new(&rest[..size], metadata.endian(), origin.position(cursor + length))
+            && record.kind() == RecordKind::SAMPLE
+        {
+            (cursor, length, latest) = (cursor + length, size, time);
+            prefetch(rest, size);
+            if !visit(&record) {
+                break;
+            }
+        }
+        (piece.cursor, self.length, key.0.0, self.last_released) = (cursor, length, latest, latest);
     }
 
     fn switch_piece(&mut self, metadata: &Metadata) -> Result<bool, Error> {

@@ -2,7 +2,7 @@
 
 use super::{BranchStack, Counters, Registers, Sample};
 use crate::cursor::Cursor;
-use crate::record::HEADER_SIZE;
+use crate::record::{HEADER_SIZE, ThreadId};
 use crate::{Attr, Record, SampleType};
 
 /// A field of OpenHarmony's own kernel: the process that each address of the chain is in.
@@ -66,7 +66,7 @@ impl Offsets {
 pub(crate) struct Layout {
     fixed: Offsets,
     fixed_end: u16,
-    /// The fields whose place depends on the sample.
+    /// The fields whose size depends on the sample, and those after them.
     floating: Vec<SampleType>,
 }
 
@@ -90,6 +90,9 @@ impl Layout {
             layout.fixed.set(field, layout.fixed_end);
             layout.fixed_end += 8;
         }
+        if let Some(&first) = layout.floating.first() {
+            layout.fixed.set(first, layout.fixed_end);
+        }
         layout
     }
 
@@ -99,18 +102,31 @@ impl Layout {
         self.fixed.get(field)
     }
 
+    /// The thread of a sample if it has one, or `None` if its fields overrun it.
+    #[inline(always)]
+    pub fn check(&self, record: &Record<'_>, attr: &Attr) -> Option<Option<ThreadId>> {
+        let (fixed, rest) = record.bytes().split_at_checked(self.fixed_end.into())?;
+        let mut fields = Cursor::new(rest, record.endian());
+        for &field in &self.floating {
+            pass(field, &mut fields, attr)?;
+        }
+        let thread = self.fixed.get(SampleType::TID).and_then(|offset| fixed.get(offset..));
+        Some(thread.and_then(|bytes| ThreadId::parse(&mut Cursor::new(bytes, record.endian()))))
+    }
+
     /// Locates the fields of a sample, or gives `None` if they overrun it.
     #[inline(always)]
     pub fn locate<'a>(&self, record: &Record<'a>, attr: &'a Attr) -> Option<Sample<'a>> {
         let bytes = record.bytes();
         let mut fields = Cursor::new(bytes.get(self.fixed_end.into()..)?, record.endian());
         let mut offsets = self.fixed;
-        for &field in &self.floating {
-            offsets.set(field, (bytes.len() - fields.rest().len()).try_into().ok()?);
-            if field == SampleType::CALLCHAIN {
-                fields.counted_words()?;
-            } else {
-                skip(field, &mut fields, attr)?;
+        // Most events have one such field at most. Copying offsets that were just set one by one
+        // would stall the CPU.
+        if let [first, rest @ ..] = &self.floating[..] {
+            pass(*first, &mut fields, attr)?;
+            for &field in rest {
+                offsets.set(field, (bytes.len() - fields.rest().len()).try_into().ok()?);
+                pass(field, &mut fields, attr)?;
             }
         }
         Some(Sample {
@@ -123,13 +139,25 @@ impl Layout {
     }
 }
 
-/// Passes over any field but the call chain, which is common enough to be done in line.
+/// Passes over a field. Call chains and payloads are common enough to be done in line.
+#[inline(always)]
+fn pass(field: SampleType, fields: &mut Cursor<'_>, attr: &Attr) -> Option<()> {
+    match field {
+        SampleType::CALLCHAIN => fields.counted_words().map(drop),
+        SampleType::RAW => fields.sized_bytes().map(drop),
+        _ => {
+            // A copy, so that the caller's cursor can stay in registers.
+            let mut rest = fields.clone();
+            skip(field, &mut rest, attr).map(|()| *fields = rest)
+        }
+    }
+}
+
 #[inline(never)]
 fn skip(field: SampleType, fields: &mut Cursor<'_>, attr: &Attr) -> Option<()> {
     match field {
         SERVER_PIDS => fields.counted_words().map(drop),
         SampleType::READ => Counters::parse(fields, attr.read_format).map(drop),
-        SampleType::RAW => fields.sized_bytes().map(drop),
         SampleType::BRANCH_STACK => BranchStack::parse(fields, attr.branch_sample_type).map(drop),
         SampleType::REGS_USER => Registers::parse(fields, attr.sample_regs_user).map(drop),
         SampleType::REGS_INTR => Registers::parse(fields, attr.sample_regs_intr).map(drop),

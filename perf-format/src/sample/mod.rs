@@ -162,6 +162,7 @@ impl<'a> Sample<'a> {
     }
 
     /// The payload of a tracepoint or a BPF program, with its padding.
+    #[inline]
     pub fn raw(&self) -> Option<&'a [u8]> {
         self.field(SampleType::RAW)?.sized_bytes()
     }

@@ -137,6 +137,14 @@ impl Sequencer {
             if let Err(error) = result {
                 self.state.outcome.skip(error);
             }
+            if !batch.is_full() && !self.needs_quiet() {
+                self.reader.visit_samples(|record, metadata| {
+                    if let Err(error) = self.state.sample(record, metadata, batch) {
+                        self.state.outcome.skip(error);
+                    }
+                    !batch.is_full()
+                });
+            }
         }
     }
 
@@ -167,7 +175,7 @@ impl Sequencer {
 }
 
 impl State {
-    #[inline]
+    #[inline(always)]
     pub fn sample(
         &mut self,
         record: &Record<'_>,
@@ -179,14 +187,19 @@ impl State {
         self.machine.catch_up(|| metadata.time_of(record));
         let index = metadata.event_index(record)?;
         let event = &metadata.events()[index];
-        let sample = event.sample(record)?;
-        if !(amend::is_special(event) || self.settings.stitch_lbr) {
-            let task = self
-                .machine
-                .view(sample.thread().unwrap_or(NO_THREAD), &mut batch.tasks);
-            batch.push(record, task, index, None);
-            return Ok(());
+        if amend::is_special(event) || self.settings.stitch_lbr {
+            return self.special_sample(record, index, metadata, batch);
         }
+        let thread = event.sampled_thread(record)?.unwrap_or(NO_THREAD);
+        let task = self.machine.view(thread, &mut batch.tasks);
+        batch.push(record, task, index, None);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn special_sample(&mut self, record: &Record<'_>, index: usize, metadata: &Metadata, batch: &mut Batch) -> Result<(), Error> {
+        let event = &metadata.events()[index];
+        let sample = event.sample(record)?;
         let defers =
             self.settings.merge_deferred && event.attr.flags.contains(AttrFlags::DEFER_CALLCHAIN);
         if !(defers && self.deferred.hold(record, &sample, index)) {

@@ -6,23 +6,23 @@ use std::sync::{Condvar, Mutex, PoisonError};
 
 use super::lock;
 
-pub(crate) struct Turns<S, E> {
-    state: Mutex<State<S, E>>,
+pub(crate) struct Turns<S, T, E> {
+    state: Mutex<State<S, T, E>>,
     advanced: Condvar,
     /// How many outputs may wait for an earlier one. This bounds memory.
     window: u64,
 }
 
-struct State<S, E> {
+struct State<S, T, E> {
     sink: S,
     next: u64,
-    early: BTreeMap<u64, Vec<u8>>,
-    spare: Vec<Vec<u8>>,
+    early: BTreeMap<u64, Vec<T>>,
+    spare: Vec<Vec<T>>,
     stopped: bool,
     error: Option<E>,
 }
 
-impl<S: FnMut(&[u8]) -> Result<(), E>, E> Turns<S, E> {
+impl<S: FnMut(&[T]) -> Result<(), E>, T, E> Turns<S, T, E> {
     pub fn new(sink: S, window: usize) -> Self {
         let state = State {
             sink,
@@ -40,9 +40,9 @@ impl<S: FnMut(&[u8]) -> Result<(), E>, E> Turns<S, E> {
     }
 
     /// Takes the output of a batch, leaving an empty buffer. Tells whether more is wanted.
-    pub fn submit(&self, number: u64, output: &mut Vec<u8>) -> bool {
+    pub fn submit(&self, number: u64, output: &mut Vec<T>) -> bool {
         let far_ahead =
-            |state: &mut State<S, E>| !state.stopped && number > state.next + self.window;
+            |state: &mut State<S, T, E>| !state.stopped && number > state.next + self.window;
         let waited = self.advanced.wait_while(lock(&self.state), far_ahead);
         let mut state = waited.unwrap_or_else(PoisonError::into_inner);
         if number != state.next {
@@ -77,8 +77,8 @@ impl<S: FnMut(&[u8]) -> Result<(), E>, E> Turns<S, E> {
     }
 }
 
-impl<S: FnMut(&[u8]) -> Result<(), E>, E> State<S, E> {
-    fn write(&mut self, output: &mut Vec<u8>) {
+impl<S: FnMut(&[T]) -> Result<(), E>, T, E> State<S, T, E> {
+    fn write(&mut self, output: &mut Vec<T>) {
         if !self.stopped && !output.is_empty() {
             self.error = (self.sink)(output).err();
             self.stopped = self.error.is_some();
