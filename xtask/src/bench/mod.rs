@@ -32,7 +32,7 @@ pub struct Options {
     #[arg(long, default_value_t = 3, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
     /// The recordings and commands to run. [default: all]
-    #[arg(long, value_delimiter = ',', value_parser = ["flat", "fp", "zstd", "build", "dwarf", "tracepoints", "trace", "script", "report", "inject"])]
+    #[arg(long, value_delimiter = ',', value_parser = ["flat", "fp", "zstd", "build", "dwarf", "tracepoints", "trace", "script", "report", "inject", "syscalls"])]
     only: Vec<String>,
     /// Time this binary, and build none.
     #[arg(long, value_name = "PATH")]
@@ -44,10 +44,11 @@ pub struct Options {
     trace: trace::Options,
 }
 
-const COMMANDS: [&[&str]; 3] = [
+const COMMANDS: [&[&str]; 4] = [
     &["script"],
     &["report", "--stdio"],
     &["inject", "-b", "-o", "/dev/null"],
+    &["trace", "-s"],
 ];
 const INJECT_INPUTS: [&str; 2] = ["fp", "build"];
 const INJECT_TARGET: f64 = 5.0;
@@ -72,10 +73,11 @@ pub fn run(options: &Options) -> Result<()> {
 
     let mut misses = 0;
     for input in inputs {
-        for arguments in chosen(&COMMANDS, |words| words[0], &options.only) {
+        for arguments in chosen(&COMMANDS, |words| command_name(words), &options.only) {
             let target = match arguments[0] {
                 "inject" if INJECT_INPUTS.contains(&input.name) => INJECT_TARGET,
                 "inject" => continue,
+                "trace" if input.name != "tracepoints" => continue,
                 _ => input.target,
             };
             let arguments = &match (input.name, arguments[0]) {
@@ -98,6 +100,14 @@ pub fn run(options: &Options) -> Result<()> {
     }
     ensure!(misses == 0, "targets missed: {misses}");
     Ok(())
+}
+
+/// To `--only`, `trace` is the hardware trace.
+fn command_name<'a>(words: &[&'a str]) -> &'a str {
+    match words[0] {
+        "trace" => "syscalls",
+        name => name,
+    }
 }
 
 /// The items that are named, or all of them if none is.
