@@ -62,17 +62,23 @@ impl Event {
     pub fn sampled_thread(&self, record: &Record<'_>) -> Result<Option<ThreadId>, Error> {
         match self.layout.check(record, &self.attr) {
             Some(thread) => Ok(thread),
-            None => Err(record.too_short()),
+            None => Err(record.aside().too_short()),
         }
     }
 
     /// Decodes a SAMPLE record of this event.
     #[inline(always)]
     pub fn sample<'a>(&'a self, record: &Record<'a>) -> Result<Sample<'a>, Error> {
-        match self.layout.locate(record, &self.attr) {
+        match self.whole_sample(record) {
             Some(sample) => Ok(sample),
             None => Err(record.too_short()),
         }
+    }
+
+    /// As [`sample`](Self::sample), but without an error, which makes it cheaper to return.
+    #[inline(always)]
+    pub fn whole_sample<'a>(&'a self, record: &Record<'a>) -> Option<Sample<'a>> {
+        self.layout.locate(record, &self.attr)
     }
 
     /// Decodes the trailer of any other kernel record of this event.
@@ -168,7 +174,7 @@ impl Metadata {
     #[inline(always)]
     pub fn event_index(&self, record: &Record<'_>) -> Result<usize, Error> {
         let first = match self.events.as_slice() {
-            [] => return Err(record.error("it comes before any event is described")),
+            [] => return Err(record.aside().error("it comes before any event is described")),
             [_] => return Ok(0),
             [first, ..] => first,
         };
@@ -178,13 +184,14 @@ impl Metadata {
             };
             record.endian().u64_at(record.bytes(), offset)
         } else {
-            self.trailer_id(record, first)
+            self.trailer_id(&record.aside(), first)
         };
         match id {
             None | Some(0) => Ok(0),
-            Some(id) => self
-                .event_with_id(id)
-                .ok_or_else(|| record.error("no event has the id that it carries")),
+            Some(id) => match self.event_with_id(id) {
+                Some(index) => Ok(index),
+                None => Err(record.aside().error("no event has the id that it carries")),
+            },
         }
     }
 
@@ -211,13 +218,13 @@ impl Metadata {
     }
 
     /// The time of a record, without decoding the rest. The 0 of a made-up record is no time.
-    #[inline]
+    #[inline(always)]
     pub fn time_of(&self, record: &Record<'_>) -> Option<u64> {
         let time = match self.shared_time_offset {
             Some(offset) if record.kind() == RecordKind::SAMPLE => {
                 record.endian().u64_at(record.bytes(), offset)
             }
-            _ => self.time_by_event(record),
+            _ => self.time_by_event(&record.aside()),
         };
         time.filter(|time| *time != 0 && *time != u64::MAX)
     }

@@ -112,8 +112,19 @@ impl Field {
     }
 
     /// Its content as a number, sign-extended if it has a sign. An array gives its first element.
-    #[inline]
+    #[inline(always)]
     pub fn integer(&self, record: &[u8]) -> Result<u64, OutOfRecord> {
+        // Most fields are one whole word.
+        if (self.storage, self.size, self.element.size) == (Storage::Fixed, 8, 8)
+            && let Some(word) = record.get(self.offset as usize..).and_then(<[u8]>::first_chunk::<8>)
+        {
+            return Ok(self.endian.read(word));
+        }
+        self.any_integer(record)
+    }
+
+    #[inline]
+    fn any_integer(&self, record: &[u8]) -> Result<u64, OutOfRecord> {
         let bytes = self.bytes(record)?;
         let first = bytes.get(..self.element.size).unwrap_or_default();
         Ok(self.element.wrap(self.endian.read(first)))

@@ -72,7 +72,7 @@ impl Summary {
     }
 
     /// Takes a step of the thread with this index in a [`Roster`](crate::Roster).
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, thread: usize, time: u64, step: Step) {
         self.steps += 1;
         if step.call().is_some_and(|call| call < 0) {

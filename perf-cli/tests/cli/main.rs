@@ -3,6 +3,7 @@
 mod archive;
 mod bad_input;
 mod buildid_cache;
+mod convert;
 mod damage;
 #[cfg(feature = "debuginfod")]
 mod debuginfod;
@@ -15,10 +16,14 @@ mod options;
 mod programs;
 mod report_differences;
 mod right_file;
+#[cfg(feature = "tracepoint")]
+mod sched;
 mod script;
 mod stacks;
 mod streams;
 mod traces;
+#[cfg(feature = "tracepoint")]
+mod trace;
 
 use std::io::Write;
 use std::process::{Command, Output, Stdio};

@@ -269,7 +269,7 @@ fn prefetch(bytes: &[u8], count: usize) {
 }
 
 /// The time and length of the record at the front of `bytes`, if it is whole and has a time.
-#[inline]
+#[inline(always)]
 fn timed_record(bytes: &[u8], metadata: &Metadata) -> Option<(u64, usize)> {
     let Frame::Whole(size) = frame(bytes, metadata.endian()) else {
         return None;

@@ -79,6 +79,13 @@ impl<'a> Record<'a> {
         })
     }
 
+    /// A copy to lend on a rare path. Lending the record itself would keep it out of registers
+    /// on the usual one.
+    #[inline(always)]
+    pub(crate) fn aside(&self) -> Self {
+        *self
+    }
+
     /// The record's type.
     #[inline]
     pub fn kind(&self) -> RecordKind {

@@ -84,7 +84,7 @@ impl Batch {
         self.bytes.len() >= FULL
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(
         &mut self,
         record: &Record<'_>,
@@ -186,7 +186,7 @@ impl Batch {
             if record.kind() == RecordKind::SAMPLE
                 && !amendment.is_some_and(|amendment| amendment.record_only)
                 && let Some(event) = metadata.events().get(entry.event as usize)
-                && let Ok(fields) = event.sample(&record)
+                && let Some(fields) = event.whole_sample(&item.record)
             {
                 let mut sample = Sample::new(entry.event as usize, event, fields);
                 sample.traced = self.traced.get(entry.traced as usize);

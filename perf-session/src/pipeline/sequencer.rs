@@ -188,7 +188,7 @@ impl State {
         let index = metadata.event_index(record)?;
         let event = &metadata.events()[index];
         if amend::is_special(event) || self.settings.stitch_lbr {
-            return self.special_sample(record, index, metadata, batch);
+            return self.special_sample(*record, index, metadata, batch);
         }
         let thread = event.sampled_thread(record)?.unwrap_or(NO_THREAD);
         let task = self.machine.view(thread, &mut batch.tasks);
@@ -197,7 +197,8 @@ impl State {
     }
 
     #[inline(never)]
-    fn special_sample(&mut self, record: &Record<'_>, index: usize, metadata: &Metadata, batch: &mut Batch) -> Result<(), Error> {
+    fn special_sample(&mut self, record: Record<'_>, index: usize, metadata: &Metadata, batch: &mut Batch) -> Result<(), Error> {
+        let record = &record;
         let event = &metadata.events()[index];
         let sample = event.sample(record)?;
         let defers =
