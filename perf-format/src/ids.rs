@@ -41,7 +41,9 @@ mod tests {
     #[test]
     fn ids_that_share_a_slot_are_told_apart() {
         let (mut ids, far) = (EventIds::default(), SLOTS as u64);
-        [(7, 0), (7 + far, 1), (8, 2), (8, 3)].into_iter().for_each(|(id, index)| ids.insert(id, index));
+        [(7, 0), (7 + far, 1), (8, 2), (8, 3)]
+            .into_iter()
+            .for_each(|(id, index)| ids.insert(id, index));
         let found = [7, 7 + far, 8, 8 + far].map(|id| ids.get(id));
         assert_eq!(found, [Some(0), Some(1), Some(3), None]);
     }

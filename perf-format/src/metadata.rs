@@ -174,7 +174,11 @@ impl Metadata {
     #[inline(always)]
     pub fn event_index(&self, record: &Record<'_>) -> Result<usize, Error> {
         let first = match self.events.as_slice() {
-            [] => return Err(record.aside().error("it comes before any event is described")),
+            [] => {
+                return Err(record
+                    .aside()
+                    .error("it comes before any event is described"));
+            }
             [_] => return Ok(0),
             [first, ..] => first,
         };
@@ -263,7 +267,10 @@ impl Metadata {
             self.shared_time_offset = None;
         }
         let index = self.events.len();
-        event.ids.iter().for_each(|id| self.event_by_id.insert(*id, index));
+        event
+            .ids
+            .iter()
+            .for_each(|id| self.event_by_id.insert(*id, index));
         self.events.push(event);
     }
 

@@ -270,7 +270,8 @@ impl Reader {
     pub fn visit_samples(&mut self, mut visit: impl FnMut(&Record<'_>, &Metadata) -> bool) {
         if self.lent.is_none() && self.stacks.is_none() {
             let metadata = &*self.metadata;
-            self.queue.visit_samples(metadata, |record| visit(record, metadata));
+            self.queue
+                .visit_samples(metadata, |record| visit(record, metadata));
         }
     }
 

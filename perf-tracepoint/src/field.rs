@@ -116,7 +116,9 @@ impl Field {
     pub fn integer(&self, record: &[u8]) -> Result<u64, OutOfRecord> {
         // Most fields are one whole word.
         if (self.storage, self.size, self.element.size) == (Storage::Fixed, 8, 8)
-            && let Some(word) = record.get(self.offset as usize..).and_then(<[u8]>::first_chunk::<8>)
+            && let Some(word) = record
+                .get(self.offset as usize..)
+                .and_then(<[u8]>::first_chunk::<8>)
         {
             return Ok(self.endian.read(word));
         }

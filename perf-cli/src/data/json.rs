@@ -32,12 +32,19 @@ pub(super) fn convert(path: &Path, args: &Args, context: &Context) -> anyhow::Re
     let write = || {
         let mut writer = Writer::new(output, session.metadata(), captured_on.as_deref())?;
         let outcome = session.map_ordered(
-            || (Encoder::new(Arc::clone(&images)), texts.writer(Arc::clone(&images))),
+            || {
+                (
+                    Encoder::new(Arc::clone(&images)),
+                    texts.writer(Arc::clone(&images)),
+                )
+            },
             |(encoder, texts), item, out| {
                 let Some(sample) = item.sample().filter(|_| conversion.keeps(item)) else {
                     return;
                 };
-                let names = fields.get(sample.event).filter(|_| sample.fields.raw().is_some());
+                let names = fields
+                    .get(sample.event)
+                    .filter(|_| sample.fields.raw().is_some());
                 let field = |name| {
                     let mut text = Vec::new();
                     texts.write_field(item, name, &mut text);
@@ -55,11 +62,17 @@ pub(super) fn convert(path: &Path, args: &Args, context: &Context) -> anyhow::Re
 }
 
 /// The names of each event's fields. A tracepoint whose names are not known is warned of.
-fn field_names<'a>(tracepoints: &'a Tracepoints, metadata: &Metadata, args: &Args) -> Vec<Vec<&'a str>> {
+fn field_names<'a>(
+    tracepoints: &'a Tracepoints,
+    metadata: &Metadata,
+    args: &Args,
+) -> Vec<Vec<&'a str>> {
     let names = |event: &perf_format::Event| match tracepoints.field_names(&event.attr) {
         Err(cause) if event.attr.kind == EventType::TRACEPOINT => {
             let (file, id) = (args.input.name(), event.attr.config);
-            terminal::message(format_args!("{file}: warning: the fields of tracepoint {id} are left out: {cause}"));
+            terminal::message(format_args!(
+                "{file}: warning: the fields of tracepoint {id} are left out: {cause}"
+            ));
             Vec::new()
         }
         names => names.unwrap_or_default(),

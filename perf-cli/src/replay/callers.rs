@@ -44,7 +44,8 @@ impl Callers {
             match &mut self.sources {
                 Some(sources) => {
                     let scopes = sources.scopes(&place, Detail::Functions).iter();
-                    self.found.extend(scopes.map(|scope| (place, scope.inlined)));
+                    self.found
+                        .extend(scopes.map(|scope| (place, scope.inlined)));
                 }
                 None => self.found.push((place, None)),
             }

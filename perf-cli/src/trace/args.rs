@@ -164,7 +164,10 @@ impl Looks {
         let shows = |what: &str| config.boolean(&format!("trace.show_{what}"));
         let argument_names = shows("arg_names")?.unwrap_or(true);
         let alignment = config.parsed("trace.args_alignment")?.unwrap_or(70);
-        ensure!(alignment <= WIDEST, "trace.args_alignment exceeds the limit of {WIDEST}");
+        ensure!(
+            alignment <= WIDEST,
+            "trace.args_alignment exceeds the limit of {WIDEST}"
+        );
         let beautifiers = config.text("trace.tracepoint_beautifiers");
         Ok(Self {
             timestamps: shows("timestamp")?.unwrap_or(true),

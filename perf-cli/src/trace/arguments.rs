@@ -202,5 +202,10 @@ pub fn write_result(
         _ => Style::Long,
     };
     // As in perf, a result has no prefixes.
-    Pen { architecture, prefixed: false, ..pen }.write(out, style, result.cast_unsigned());
+    Pen {
+        architecture,
+        prefixed: false,
+        ..pen
+    }
+    .write(out, style, result.cast_unsigned());
 }

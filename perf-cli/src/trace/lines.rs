@@ -382,8 +382,10 @@ impl Lines<'_> {
                 true => b"inlined",
                 false => self.callers.file(caller.place).unwrap_or(b"[unknown]"),
             };
-            put!(out, " (", file, ")
-");
+            put!(
+                out, " (", file, ")
+"
+            );
         }
     }
 

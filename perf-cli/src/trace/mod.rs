@@ -98,7 +98,12 @@ enum Stop {
 }
 
 impl<'a> Trace<'a> {
-    fn new(args: &'a Args, session: &Session, texts: &'a Texts, context: &Context) -> anyhow::Result<Self> {
+    fn new(
+        args: &'a Args,
+        session: &Session,
+        texts: &'a Texts,
+        context: &Context,
+    ) -> anyhow::Result<Self> {
         let (metadata, name, dialect) = (
             session.metadata(),
             args.input.name(),
@@ -136,7 +141,9 @@ impl<'a> Trace<'a> {
             events: names.into_iter().zip(sources).collect(),
             calls,
             callers: Callers::new(session, context.compat.release),
-            texts: looks.print_fmt.then(|| texts.writer(Arc::clone(session.images()))),
+            texts: looks
+                .print_fmt
+                .then(|| texts.writer(Arc::clone(session.images()))),
             state: State::default(),
         };
         let switches = [&args.switch_on, &args.switch_off];
@@ -144,15 +151,27 @@ impl<'a> Trace<'a> {
         Ok(Self {
             args,
             switch: Switch::new(switches, args.show_on_off_events, metadata, dialect)?,
-            sieve: Sieve { decoder, selection, skipped: Skipped::default() },
-            tally: Tally { roster: Roster::default(), summary: args.shows_summary().then(|| Summary::new(by_thread)) },
+            sieve: Sieve {
+                decoder,
+                selection,
+                skipped: Skipped::default(),
+            },
+            tally: Tally {
+                roster: Roster::default(),
+                summary: args.shows_summary().then(|| Summary::new(by_thread)),
+            },
             lines,
         })
     }
 
     #[inline]
     fn take(&mut self, out: &mut Vec<u8>, item: &Item<'_>) {
-        let Self { sieve, tally, lines, .. } = self;
+        let Self {
+            sieve,
+            tally,
+            lines,
+            ..
+        } = self;
         let Some(sample) = item.sample() else {
             tally.roster.apply(item.record(), item.metadata());
             return;
@@ -170,7 +189,12 @@ impl<'a> Trace<'a> {
         let (is_wanted, thread) = tally.add(&mut act, &sieve.selection, &lines.calls);
         if self.args.shows_lines() && (is_wanted || matches!(source, Source::Path(_))) {
             let roster = &tally.roster;
-            let at = Moment { item, sample, roster, thread };
+            let at = Moment {
+                item,
+                sample,
+                roster,
+                thread,
+            };
             (sieve.skipped).check(item, lines.add(out, at, act.step, &sieve.decoder));
         }
     }

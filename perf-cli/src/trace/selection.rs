@@ -68,7 +68,11 @@ fn tests(text: &str, formats: &[Option<&Format>]) -> anyhow::Result<Vec<Option<F
         Filter::new(format, text).map_err(explain).ok()
     };
     let tests: Vec<_> = formats.iter().map(compile).collect();
-    if tests.iter().any(Option::is_some) { Ok(tests) } else { Err(cause) }
+    if tests.iter().any(Option::is_some) {
+        Ok(tests)
+    } else {
+        Err(cause)
+    }
 }
 
 pub struct Selection {
@@ -112,7 +116,9 @@ impl Selection {
         Ok(Self {
             filters: Filters::new(&filters, metadata)?,
             without_threads: without_threads.context("--filter-pids")?,
-            tests: (args.filter.as_ref()).map_or(Ok(Vec::new()), |text| tests(text, formats)).context("--filter")?,
+            tests: (args.filter.as_ref())
+                .map_or(Ok(Vec::new()), |text| tests(text, formats))
+                .context("--filter")?,
             only,
             without,
             syscalls: args.syscalls.filter(|wanted| !(*wanted && names_calls)),

@@ -86,18 +86,22 @@ impl Tally {
             }
             Some(_) => {}
         };
-        let Ok(outcome) = session.map_ordered(|| (), read, |notes| {
-            for note in notes {
-                match note {
-                    Note::Act(act) => _ = self.add(&mut { *act }, &sieve.selection, calls),
-                    Note::Record(bytes) => {
-                        let record = Record::new(bytes, metadata.endian(), Position::default());
-                        record.and_then(|record| self.roster.apply(&record, &metadata));
+        let Ok(outcome) = session.map_ordered(
+            || (),
+            read,
+            |notes| {
+                for note in notes {
+                    match note {
+                        Note::Act(act) => _ = self.add(&mut { *act }, &sieve.selection, calls),
+                        Note::Record(bytes) => {
+                            let record = Record::new(bytes, metadata.endian(), Position::default());
+                            record.and_then(|record| self.roster.apply(&record, &metadata));
+                        }
                     }
                 }
-            }
-            Ok::<_, std::convert::Infallible>(())
-        });
+                Ok::<_, std::convert::Infallible>(())
+            },
+        );
         outcome
     }
 }

@@ -21,9 +21,9 @@ mod sched;
 mod script;
 mod stacks;
 mod streams;
-mod traces;
 #[cfg(feature = "tracepoint")]
-mod trace;
+mod syscalls;
+mod traces;
 
 use std::io::Write;
 use std::process::{Command, Output, Stdio};

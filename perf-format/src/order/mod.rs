@@ -183,7 +183,11 @@ impl Queue {
 
     /// Steps through the samples that come next in the current piece, until `visit` declines more.
     #[inline]
-    pub fn visit_samples(&mut self, metadata: &Metadata, mut visit: impl FnMut(&Record<'_>) -> bool) {
+    pub fn visit_samples(
+        &mut self,
+        metadata: &Metadata,
+        mut visit: impl FnMut(&Record<'_>) -> bool,
+    ) {
         let Some(Waiting { key, piece }) = &mut self.current else {
             return;
         };
@@ -192,7 +196,11 @@ impl Queue {
         while let Some(rest) = bytes.get(cursor + length..)
             && let Some((time, size)) = timed_record(rest, metadata)
             && (time, number) < bound
-            && let Some(record) = Record::new(&rest[..size], metadata.endian(), origin.position(cursor + length))
+            && let Some(record) = Record::new(
+                &rest[..size],
+                metadata.endian(),
+                origin.position(cursor + length),
+            )
             && record.kind() == RecordKind::SAMPLE
         {
             (cursor, length, latest) = (cursor + length, size, time);

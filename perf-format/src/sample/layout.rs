@@ -110,7 +110,10 @@ impl Layout {
         for &field in &self.floating {
             pass(field, &mut fields, attr)?;
         }
-        let thread = self.fixed.get(SampleType::TID).and_then(|offset| fixed.get(offset..));
+        let thread = self
+            .fixed
+            .get(SampleType::TID)
+            .and_then(|offset| fixed.get(offset..));
         Some(thread.and_then(|bytes| ThreadId::parse(&mut Cursor::new(bytes, record.endian()))))
     }
 

@@ -70,6 +70,23 @@ proptest! {
     }
 
     #[test]
+    fn runs_of_samples_keep_the_order(endian in endian(), steps in steps(), pipe: bool, run in 1..5_usize) {
+        let mut reader = open(&finish(build(endian, &steps), pipe));
+        let mut delivered = Vec::new();
+        let mut add = |record: &perf_format::Record<'_>, metadata: &perf_format::Metadata| {
+            if let Body::Sample(sample) = record.body(metadata).unwrap() {
+                delivered.extend(sample.ip());
+            }
+            delivered.len() % run != 0
+        };
+        while let Some((record, metadata)) = reader.next_record().unwrap() {
+            add(&record, metadata);
+            reader.visit_samples(&mut add);
+        }
+        prop_assert_eq!((delivered, reader.late_records()), model(&steps));
+    }
+
+    #[test]
     fn compression_changes_nothing(endian in endian(), steps in steps(), size in 1..200_usize) {
         let pieces = compressed(&build(endian, &steps), size);
         let add = |outer: Recording, piece: &Vec<u8>| outer.record(&Body::Compressed(piece), 0);

@@ -197,7 +197,13 @@ impl State {
     }
 
     #[inline(never)]
-    fn special_sample(&mut self, record: Record<'_>, index: usize, metadata: &Metadata, batch: &mut Batch) -> Result<(), Error> {
+    fn special_sample(
+        &mut self,
+        record: Record<'_>,
+        index: usize,
+        metadata: &Metadata,
+        batch: &mut Batch,
+    ) -> Result<(), Error> {
         let record = &record;
         let event = &metadata.events()[index];
         let sample = event.sample(record)?;

@@ -297,7 +297,7 @@ impl<'a> Timehist<'a> {
             if !SCHEDULER.contains(&name) {
                 let arrow = if self.chain.is_empty() { "" } else { " <- " };
                 let mark = if caller.is_inlined { " (inlined)" } else { "" };
- put!(&mut self.chain, arrow, name, mark);
+                put!(&mut self.chain, arrow, name, mark);
             }
         }
     }

@@ -7,10 +7,16 @@ use crate::{ferf, ferf_fed, fixture, stage};
 
 /// What follows the thread on each line, with runs of blanks shortened.
 fn calls(recording: &str, options: &str) -> Vec<String> {
-    let run = ferf(&stage(&[recording]), &format!("trace -i {recording} -o - {options}"));
+    let run = ferf(
+        &stage(&[recording]),
+        &format!("trace -i {recording} -o - {options}"),
+    );
     let call = |line: &str| {
         let words = line.split(' ').filter(|word| !word.is_empty());
-        let rest: Vec<_> = words.skip_while(|word| !word.contains("/2400")).skip(1).collect();
+        let rest: Vec<_> = words
+            .skip_while(|word| !word.contains("/2400"))
+            .skip(1)
+            .collect();
         rest.join(" ")
     };
     run.text().lines().map(call).collect()
@@ -18,7 +24,11 @@ fn calls(recording: &str, options: &str) -> Vec<String> {
 
 fn names(recording: &str, options: &str) -> String {
     let name = |call: &String| call.split(['(', ' ']).next().unwrap().to_owned();
-    calls(recording, options).iter().map(name).collect::<Vec<_>>().join(" ")
+    calls(recording, options)
+        .iter()
+        .map(name)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 const EVERY_KIND: &str = "demo:every_kind(level: -2, owner: 24001 (demo), place: 0x7ffe1000, event: \"open\", \
@@ -64,7 +74,10 @@ fn options_choose_calls_and_events() {
         ("-e clone,mmap*", "clone mmap2"),
         ("-e every_kind", "demo:every_kind"),
         ("-e demo:* -e fcntl", "demo:every_kind fcntl"),
-        ("-e !read,demo:*,p?use", "openat clone fcntl syscall_999 mmap2"),
+        (
+            "-e !read,demo:*,p?use",
+            "openat clone fcntl syscall_999 mmap2",
+        ),
         ("-e string", "openat"),
         ("--no-syscalls", "demo:every_kind"),
         ("--max-events 3", "demo:every_kind openat clone"),
@@ -90,14 +103,20 @@ fn fields_can_be_shown_in_other_ways() {
 #[test]
 fn the_summary_names_errors_and_can_be_of_all_threads() {
     let stage = stage(&["calls-awkward.data", "calls.data"]);
-    let run = ferf(&stage, "trace -i calls-awkward.data -o - --errno-summary -e read");
+    let run = ferf(
+        &stage,
+        "trace -i calls-awkward.data -o - --errno-summary -e read",
+    );
     let words: Vec<_> = run.text().split_whitespace().collect();
     let row = &words[words.iter().position(|word| *word == "read").unwrap()..];
     assert_eq!(row[1..3], ["3", "2"]);
     assert_eq!(row[8..], ["EAGAIN:", "1", "ERESTARTSYS:", "1"]);
 
     let run = ferf(&stage, "trace -i calls.data -o - -s --summary-mode total");
-    assert!(run.text().contains(" total, 71 events, 1 minfaults\n"), "{run:?}");
+    assert!(
+        run.text().contains(" total, 71 events, 1 minfaults\n"),
+        "{run:?}"
+    );
     assert!(run.text().contains("\n   read                   3      0 "));
 }
 
@@ -111,7 +130,10 @@ fn text_goes_to_stderr_or_a_file_but_never_over_the_recording() {
 
     let run = ferf(&stage, "trace -i calls.data -o calls.data");
     assert!(run.error().contains("it is the recording"));
-    assert_eq!(fs::read(stage.path("calls.data")).unwrap(), fixture("calls.data"));
+    assert_eq!(
+        fs::read(stage.path("calls.data")).unwrap(),
+        fixture("calls.data")
+    );
 }
 
 #[test]
@@ -120,8 +142,14 @@ fn mistakes_get_one_line() {
     for (line, cause) in [
         ("trace ls", "only reads recordings"),
         ("trace -i flat.data", "it has no system calls"),
-        ("trace -i calls.data -e raed", "`raed` is neither a system call nor an event"),
-        ("trace -i calls.data --duration soon", "a number of milliseconds"),
+        (
+            "trace -i calls.data -e raed",
+            "`raed` is neither a system call nor an event",
+        ),
+        (
+            "trace -i calls.data --duration soon",
+            "a number of milliseconds",
+        ),
         ("trace -i calls.data --filter depth>1", "--filter"),
     ] {
         assert!(ferf(&stage, line).error().contains(cause), "{line}");
