@@ -76,10 +76,11 @@ impl Operator {
     }
 
     /// The result for operands of this type. Where C leaves it undefined, nothing traps:
-    /// a division by zero gives 0, and a shift goes by the low six bits of its count.
+    /// a division by zero gives 0, and a shift goes by the low bits of its count, as on x86.
     #[inline]
     pub fn apply(self, integer: Integer, left: u64, right: u64) -> u64 {
         let (signed_left, signed_right) = (left.cast_signed(), right.cast_signed());
+        let count = right as u32 & (8 * integer.size as u32 - 1);
         let order = || match integer.signed {
             true => signed_left.cmp(&signed_right),
             false => left.cmp(&right),
@@ -93,9 +94,9 @@ impl Operator {
             (Remainder, false) => left % right,
             (Add, _) => left.wrapping_add(right),
             (Subtract, _) => left.wrapping_sub(right),
-            (ShiftLeft, _) => left.wrapping_shl(right as u32),
-            (ShiftRight, true) => signed_left.wrapping_shr(right as u32).cast_unsigned(),
-            (ShiftRight, false) => left.wrapping_shr(right as u32),
+            (ShiftLeft, _) => left.wrapping_shl(count),
+            (ShiftRight, true) => signed_left.wrapping_shr(count).cast_unsigned(),
+            (ShiftRight, false) => left.wrapping_shr(count),
             (Less, _) => order().is_lt().into(),
             (AtMost, _) => order().is_le().into(),
             (Greater, _) => order().is_gt().into(),

@@ -4,6 +4,7 @@ mod explain;
 mod oracle;
 mod payload;
 mod pieces;
+mod referee;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -12,10 +13,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use perf_tracepoint::{Abi, Compat, Endian, Format, Kind, Printer};
 
-use self::explain::Difference;
 use self::oracle::Oracle;
 use self::payload::Random;
-use self::pieces::Pieces;
+use self::pieces::{Difference, Pieces};
 
 /// The share of formats that ferf must understand.
 const TARGET_PERCENT: f64 = 99.5;
@@ -142,30 +142,24 @@ fn compare(path: &Path, options: &Options, oracle: &Oracle, tally: &mut Tally) -
         return Ok(());
     };
     let marked = Printer::new(&parse(&pieces.marked, abi)?);
+    let mut by_conversion: BTreeMap<_, Vec<Difference<'_>>> = BTreeMap::new();
     for (index, record) in records.iter().enumerate().take(theirs.len() + 1) {
         let mut ours = Vec::new();
         marked.write(record, &mut (), &mut ours)?;
-        let differences =
-            pieces.differences(&format, record, &ours, theirs.get(index).map(Vec::as_slice));
+        let differences = pieces.differences(record, &ours, theirs.get(index).map(Vec::as_slice));
         tally.compared += 1;
         tally.equal += usize::from(differences.is_empty());
-        for difference in differences {
-            note(path, &difference, options, tally);
+        for own in differences {
+            by_conversion.entry((own.conversion, own.argument)).or_default().push(own);
+        }
+    }
+    for differences in by_conversion.values() {
+        for (difference, reason) in differences.iter().zip(explain::reasons(&format, &printer, differences)) {
+            let paths = reason.map_or(&mut tally.unexplained, |reason| tally.explained.entry(reason).or_default());
+            if paths.insert(path.to_owned()) && (reason.is_none() || options.verbose) {
+                println!("{}: {}: {difference}", path.display(), reason.unwrap_or("UNEXPLAINED"));
+            }
         }
     }
     Ok(())
-}
-
-fn note(path: &Path, difference: &Difference<'_>, options: &Options, tally: &mut Tally) {
-    let reason = explain::reason(difference);
-    let paths = reason.map_or(&mut tally.unexplained, |reason| {
-        tally.explained.entry(reason).or_default()
-    });
-    if paths.insert(path.to_owned()) && (reason.is_none() || options.verbose) {
-        println!(
-            "{}: {}: {difference}",
-            path.display(),
-            reason.unwrap_or("UNEXPLAINED")
-        );
-    }
 }
