@@ -5,21 +5,18 @@
 
 use anyhow::{Context as _, bail, ensure};
 use bstr::ByteSlice;
-use foldhash::HashMap;
 use perf_analysis::{Collector, Field, Row, TextNumber};
 use perf_format::{CpuMode, EventType, Metadata};
 use perf_session::Item;
 
 use super::columns::Label;
 use super::layout::Layout;
-use crate::tracepoints::{self, Tracepoints, Writer};
+use crate::tracepoints::{self, Memo, Tracepoints, Writer};
 
 /// The text of the `trace` key.
 pub const TRACE: u16 = 0;
 /// Far more than fit on any screen.
 const MAX_COLUMNS: usize = 1 << 14;
-/// A worker forgets the payloads of an event once it has this many.
-const MAX_REMEMBERED: usize = 1 << 14;
 /// What is shown for a field starts with one of these. Only the first kind widens its column.
 const FROM_TRACE: u8 = b'=';
 const FROM_FIELD: u8 = b' ';
@@ -169,14 +166,17 @@ impl FieldColumn {
 
 /// Gives one worker's collector the texts of each sample.
 pub struct Describer<'a> {
+    author: Author<'a>,
+    memo: Memo<TextNumber>,
+    texts: Vec<TextNumber>,
+}
+
+/// Makes the texts of a payload that is not remembered.
+struct Author<'a> {
     writer: Writer<'a>,
     layout: &'a Layout,
     /// Whether there is a `trace` key, and whether that is raw.
     trace: Option<bool>,
-    /// For each event, the texts of recent payloads. Most payloads repeat.
-    known: Vec<HashMap<Box<[u8]>, Box<[TextNumber]>>>,
-    /// The stamp of the kernel's mappings that they were made with.
-    stamp: u64,
     pretty: Vec<u8>,
     text: Vec<u8>,
 }
@@ -184,52 +184,26 @@ pub struct Describer<'a> {
 impl<'a> Describer<'a> {
     /// There is none if no key needs one.
     pub fn new(writer: Writer<'a>, layout: &'a Layout, is_raw: bool) -> Option<Self> {
-        let trace = layout
-            .labels()
-            .any(|label| label == Label::Trace)
-            .then_some(is_raw);
+        let trace = layout.labels().any(|label| label == Label::Trace).then_some(is_raw);
         (trace.is_some() || !layout.fields.is_empty()).then(|| Self {
-            writer,
-            layout,
-            trace,
-            known: Vec::new(),
-            stamp: 0,
-            pretty: Vec::new(),
-            text: Vec::new(),
+            author: Author { writer, layout, trace, pretty: Vec::new(), text: Vec::new() },
+            memo: Memo::new(),
+            texts: Vec::new(),
         })
     }
 
     #[inline]
-    pub fn describe(
-        &mut self,
-        item: &Item<'_>,
-        event: usize,
-        payload: &[u8],
-        collector: &mut Collector<'_>,
-    ) {
-        let stamp = item.task().stamp(CpuMode::Kernel);
-        if std::mem::replace(&mut self.stamp, stamp) != stamp {
-            self.known.clear();
-        }
-        if let Some(texts) = self.known.get(event).and_then(|known| known.get(payload)) {
-            return collector.set_texts(texts);
-        }
-        let texts = self.texts(item, event, collector);
-        collector.set_texts(&texts);
-        self.known
-            .resize_with(self.known.len().max(event + 1), HashMap::default);
-        if self.known[event].len() == MAX_REMEMBERED {
-            self.known[event].clear();
-        }
-        self.known[event].insert(payload.into(), texts);
+    pub fn describe(&mut self, item: &Item<'_>, event: usize, payload: &[u8], collector: &mut Collector<'_>) {
+        let context = (event, item.task().stamp(CpuMode::Kernel));
+        self.texts.clear();
+        self.memo.append(context, payload, &mut self.texts, |texts| self.author.write(item, event, collector, texts));
+        collector.set_texts(&self.texts);
     }
+}
 
-    fn texts(
-        &mut self,
-        item: &Item<'_>,
-        event: usize,
-        collector: &mut Collector<'_>,
-    ) -> Box<[TextNumber]> {
+impl Author<'_> {
+    #[inline(never)]
+    fn write(&mut self, item: &Item<'_>, event: usize, collector: &mut Collector<'_>, texts: &mut Vec<TextNumber>) {
         let Self {
             writer,
             pretty,
@@ -256,7 +230,7 @@ impl<'a> Describer<'a> {
                 &text[..]
             }
         };
-        let mut texts = vec![collector.number_text(trace)];
+        texts.push(collector.number_text(trace));
         for column in columns {
             text.clear();
             writer.write_content(item, &column.name, text);
@@ -277,7 +251,6 @@ impl<'a> Describer<'a> {
             }
             texts.push(collector.number_text(text));
         }
-        texts.into()
     }
 }
 

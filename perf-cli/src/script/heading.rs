@@ -33,11 +33,13 @@ pub struct Heading<'a> {
 pub struct Headings<'p> {
     plan: &'p Plan,
     origin: Option<u64>,
+    /// The last number of seconds that had at most eight digits, its text and the length of that.
+    seconds: (u64, [u8; 8], usize),
 }
 
 impl<'p> Headings<'p> {
     pub fn new(plan: &'p Plan) -> Self {
-        Self { plan, origin: None }
+        Self { plan, origin: None, seconds: (0, *b"    0   ", 5) }
     }
 
     #[inline]
@@ -101,8 +103,23 @@ impl<'p> Headings<'p> {
         }
         if fields.has(Fields::TIME) {
             let time = self.relative(time);
-            out.decimal(time / NANOS_PER_SECOND, 5);
+            self.put_seconds(time / NANOS_PER_SECOND, out);
             self.put_fraction(time, out).put(b": ");
+        }
+    }
+
+    /// A copy of a fixed size needs no call.
+    #[inline]
+    fn put_seconds(&mut self, seconds: u64, out: &mut Vec<u8>) {
+        let (start, (last, text, length)) = (out.len(), &mut self.seconds);
+        if *last == seconds {
+            out.extend_from_slice(text);
+            return out.truncate(start + *length);
+        }
+        let new = &out.decimal(seconds, 5)[start..];
+        if let Some(room) = text.get_mut(..new.len()) {
+            room.copy_from_slice(new);
+            (*last, *length) = (seconds, new.len());
         }
     }
 

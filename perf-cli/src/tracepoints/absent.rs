@@ -1,11 +1,14 @@
 //! What stands in for `mod.rs` in a ferf that was built without the `tracepoint` feature.
 
+mod memo;
+
 use std::sync::{Arc, Once};
 
 use anyhow::bail;
 use perf_format::{Attr, EventType, Metadata};
 use perf_session::{Images, Item};
 
+pub use self::memo::Memo;
 use crate::input::InputArgs;
 use crate::terminal;
 

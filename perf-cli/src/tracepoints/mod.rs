@@ -3,6 +3,7 @@
 //! Without the `tracepoint` feature, `absent.rs` takes the place of this module.
 
 pub mod command;
+mod memo;
 mod texts;
 
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use anyhow::anyhow;
 use perf_format::{Attr, EventType, Feature, Metadata};
 use perf_tracepoint::{Compat, Error, Field, Format, Kind, Storage, TracingData};
 
+pub use self::memo::Memo;
 pub use self::texts::{Texts, Writer};
 
 /// The release of libtraceevent that ferf stands in for, and its version code.

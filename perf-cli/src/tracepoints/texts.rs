@@ -4,11 +4,11 @@ use std::sync::{Arc, Mutex, Once, PoisonError};
 
 use bstr::ByteSlice;
 use foldhash::HashMap;
-use perf_format::{Attr, CpuMode, EventType, Metadata};
+use perf_format::{Attr, Container, CpuMode, EventType, Metadata};
 use perf_session::{Images, Item, Resolver, Task};
 use perf_tracepoint::{Format, Kernel, OutOfRecord, Printer, TracingData};
 
-use super::Tracepoints;
+use super::{Memo, Tracepoints};
 use crate::input::InputArgs;
 use crate::terminal;
 
@@ -19,6 +19,8 @@ const MAX_SYMBOLS: usize = 1 << 16;
 pub struct Texts {
     tracepoints: Tracepoints,
     input: String,
+    /// perf leaves the kernel's functions as addresses in a stream.
+    names_functions: bool,
     compiled: Mutex<HashMap<u64, Option<Arc<Compiled>>>>,
 }
 
@@ -33,6 +35,7 @@ impl Texts {
         Self {
             tracepoints: Tracepoints::new(metadata),
             input: input.name(),
+            names_functions: metadata.container() != Container::Pipe,
             compiled: Mutex::default(),
         }
     }
@@ -48,7 +51,7 @@ impl Texts {
             .data()
             .into_iter()
             .flat_map(TracingData::formats);
-        formats.any(|format| {
+        self.names_functions && formats.any(|format| {
             ["%pS", "%ps", "%pF", "%pf"]
                 .iter()
                 .any(|form| format.print_fmt().contains_str(form))
@@ -60,6 +63,7 @@ impl Texts {
         Writer {
             texts: self,
             events: Vec::new(),
+            memo: Memo::new(),
             symbols: Symbols {
                 images,
                 resolver: None,
@@ -118,15 +122,22 @@ pub struct Writer<'a> {
     /// For each event that has been met, its printer if it has one.
     events: Vec<Option<Option<Arc<Compiled>>>>,
     symbols: Symbols,
+    memo: Memo<u8>,
 }
 
 impl Writer<'_> {
     /// The text of the `print fmt`.
     #[inline]
     pub fn write(&mut self, item: &Item<'_>, out: &mut Vec<u8>) {
-        self.with(item, |own, record, kernel| {
-            own.printer.write(record, kernel, out)
+        let Some((event, record)) = payload(item) else {
+            return;
+        };
+        let mut memo = std::mem::replace(&mut self.memo, Memo::new());
+        let context = (event, item.task().stamp(CpuMode::Kernel));
+        memo.append(context, record, out, |out| {
+            self.with(item, |own, record, kernel| own.printer.write(record, kernel, out));
         });
+        self.memo = memo;
     }
 
     /// `name=value` for each field.
@@ -164,10 +175,7 @@ impl Writer<'_> {
         item: &Item<'_>,
         write: impl FnOnce(&Compiled, &[u8], &mut dyn Kernel) -> Result<(), OutOfRecord>,
     ) {
-        let Some((event, record)) = item
-            .sample()
-            .and_then(|sample| Some((sample.event, sample.fields.raw()?)))
-        else {
+        let Some((event, record)) = payload(item) else {
             return;
         };
         if self.events.len() <= event {
@@ -180,7 +188,7 @@ impl Writer<'_> {
         };
         let mut kernel = Running {
             data: self.texts.tracepoints.data(),
-            task: item.task(),
+            task: self.texts.names_functions.then(|| item.task()),
             symbols: &mut self.symbols,
         };
         if let Err(fault) = write(own, record, &mut kernel) {
@@ -193,6 +201,12 @@ impl Writer<'_> {
             own.outside.call_once(warn);
         }
     }
+}
+
+#[inline]
+fn payload<'a>(item: &Item<'a>) -> Option<(usize, &'a [u8])> {
+    let sample = item.sample()?;
+    Some((sample.event, sample.fields.raw()?))
 }
 
 /// The start and the name of a function.
@@ -208,7 +222,8 @@ struct Symbols {
 /// The kernel at the time of a sample.
 struct Running<'a> {
     data: Option<&'a TracingData>,
-    task: &'a Task,
+    /// None if its symbols are not to be used.
+    task: Option<&'a Task>,
     symbols: &'a mut Symbols,
 }
 
@@ -219,12 +234,15 @@ impl Kernel for Running<'_> {
             resolver,
             known,
         } = &mut *self.symbols;
+        let Some(task) = self.task else {
+            return self.data?.kallsyms().find(address);
+        };
         if known.len() == MAX_SYMBOLS {
             known.clear();
         }
         let look_up = || {
             let resolver = resolver.get_or_insert_with(|| Resolver::new(Arc::clone(images)));
-            let place = resolver.locate(self.task, CpuMode::Kernel, address);
+            let place = resolver.locate(task, CpuMode::Kernel, address);
             let (image, symbol) = place.image.zip(place.symbol)?;
             let offset = place
                 .address
@@ -235,7 +253,7 @@ impl Kernel for Running<'_> {
             ))
         };
         match known
-            .entry((self.task.stamp(CpuMode::Kernel), address))
+            .entry((task.stamp(CpuMode::Kernel), address))
             .or_insert_with(look_up)
         {
             Some((start, name)) => Some((*start, name)),

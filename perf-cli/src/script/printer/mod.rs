@@ -77,7 +77,7 @@ pub struct Printer<'p> {
     lines: Vec<Lines>,
     frames: Vec<Frame>,
     chain: Chain,
-    thread: Repeated<(usize, u32, i32, i32, Option<Guest>)>,
+    thread: Repeated<((Fields, bool), u32, i32, i32, Option<Guest>)>,
     event: Repeated<(usize, u64)>,
     history: History,
 }
@@ -160,7 +160,7 @@ impl<'p> Printer<'p> {
             },
         };
         let thread = (
-            sample.event,
+            (fields, chains),
             task.comm.id(),
             sample.pid,
             sample.tid,
@@ -170,17 +170,19 @@ impl<'p> Printer<'p> {
             self.headings.put_thread(&heading, layout, text)
         }));
         self.headings.put_moment(&heading, fields, out);
-        out.put(self.event.get((sample.event, sample.period), |text| {
-            if fields.has(Fields::PERIOD) {
+        if fields.has(Fields::PERIOD) {
+            out.put(self.event.get((sample.event, sample.period), |text| {
                 text.decimal(sample.period, 10).put(b" ");
-            }
-            if fields.has(Fields::EVENT) {
-                text.put(&layout.label);
-            }
-        }));
+                if fields.has(Fields::EVENT) {
+                    text.put(&layout.label);
+                }
+            }));
+        } else if fields.has(Fields::EVENT) {
+            out.put(&layout.label);
+        }
 
         let mut fields = fields;
-        if fields.has(Fields::TRACE) && sample.fields.raw().is_some() {
+        if fields.has(Fields::TRACE) && !branches {
             if fields.has(Fields::FLAGS) {
                 self.before_ip(task, sample, Fields::FLAGS, out);
                 fields -= Fields::FLAGS;
@@ -214,7 +216,7 @@ impl<'p> Printer<'p> {
         }
         if branches {
             self.after_branch(item, sample, fields, has_line, out);
-        } else if fields.has(AFTER_IP) || sample.fields.raw().is_some() {
+        } else if fields.has(AFTER_IP) || fields.has(Fields::BPF_OUTPUT) && sample.fields.raw().is_some() {
             self.after_ip(item, sample, fields, out);
         }
         out.push(b'\n');
