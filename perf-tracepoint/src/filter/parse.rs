@@ -132,7 +132,6 @@ impl<'a> Input<'a> {
             .wrap(minus.map_or(literal.value, |_| literal.value.wrapping_neg())))
     }
 
-    /// perf's users leave the quotes to the shell, so a bare word will do.
     fn text(&mut self) -> Result<&'a [u8], Error> {
         let quoted = |quote: &'static str| {
             delimited(
@@ -141,9 +140,7 @@ impl<'a> Input<'a> {
                 tag(quote),
             )
         };
-        let bare =
-            take_while1(|byte: u8| !byte.is_ascii_whitespace() && !b"\"'()&|".contains(&byte));
-        self.read("text in quotes", alt((quoted("\""), quoted("'"), bare)))
+        self.read("text in quotes", alt((quoted("\""), quoted("'"))))
     }
 
     /// Ranges in order, joined where they overlap.

@@ -5,7 +5,7 @@ use crate::{BIG_32, LITTLE, sample};
 #[test]
 fn filters_test_fields_as_the_kernel_does() {
     let passing = r#"ret < 0; ret == -22; delta >= -3; flags & 0x8000; kind<=2; site == 0x1010; common_pid != 1
-        comm == "bash"; comm != 'sh'; comm == bash; path ~ "/bin/*"; path ~ "*b?n*h"; path ~ "!*.so"; comm ~ "[a-c]a[!x]h"
+        comm == "bash"; comm != 'sh'; path ~ "/bin/*"; path ~ "*b?n*h"; path ~ "!*.so"; comm ~ "[a-c]a[!x]h"
         kind == 1 && ret == 0 || kind == 2; !(kind == 1) && (ret > 0 || flags > 0); kind & CPUS{0-1,2}; kind == CPUS{2}"#;
     let failing = r#"ret > 0; flags < 5; flags & 2; comm == "bas"; path ~ "bin*"; path ~ "*s"; comm ~ "[!b]*"
         kind == 1 && (ret == 0 || kind == 2); !kind == 2; kind == CPUS{1-2}; kind & CPUS{3}"#;
