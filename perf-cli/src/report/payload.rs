@@ -184,26 +184,50 @@ struct Author<'a> {
 impl<'a> Describer<'a> {
     /// There is none if no key needs one.
     pub fn new(writer: Writer<'a>, layout: &'a Layout, is_raw: bool) -> Option<Self> {
-        let trace = layout.labels().any(|label| label == Label::Trace).then_some(is_raw);
+        let trace = layout
+            .labels()
+            .any(|label| label == Label::Trace)
+            .then_some(is_raw);
         (trace.is_some() || !layout.fields.is_empty()).then(|| Self {
-            author: Author { writer, layout, trace, pretty: Vec::new(), text: Vec::new() },
+            author: Author {
+                writer,
+                layout,
+                trace,
+                pretty: Vec::new(),
+                text: Vec::new(),
+            },
             memo: Memo::new(),
             texts: Vec::new(),
         })
     }
 
     #[inline]
-    pub fn describe(&mut self, item: &Item<'_>, event: usize, payload: &[u8], collector: &mut Collector<'_>) {
+    pub fn describe(
+        &mut self,
+        item: &Item<'_>,
+        event: usize,
+        payload: &[u8],
+        collector: &mut Collector<'_>,
+    ) {
         let context = (event, item.task().stamp(CpuMode::Kernel));
         self.texts.clear();
-        self.memo.append(context, payload, &mut self.texts, |texts| self.author.write(item, event, collector, texts));
+        self.memo
+            .append(context, payload, &mut self.texts, |texts| {
+                self.author.write(item, event, collector, texts)
+            });
         collector.set_texts(&self.texts);
     }
 }
 
 impl Author<'_> {
     #[inline(never)]
-    fn write(&mut self, item: &Item<'_>, event: usize, collector: &mut Collector<'_>, texts: &mut Vec<TextNumber>) {
+    fn write(
+        &mut self,
+        item: &Item<'_>,
+        event: usize,
+        collector: &mut Collector<'_>,
+        texts: &mut Vec<TextNumber>,
+    ) {
         let Self {
             writer,
             pretty,

@@ -39,7 +39,11 @@ pub struct Headings<'p> {
 
 impl<'p> Headings<'p> {
     pub fn new(plan: &'p Plan) -> Self {
-        Self { plan, origin: None, seconds: (0, *b"    0   ", 5) }
+        Self {
+            plan,
+            origin: None,
+            seconds: (0, *b"    0   ", 5),
+        }
     }
 
     #[inline]

@@ -26,9 +26,19 @@ impl<T: Copy> Memo<T> {
 
     /// Appends what `make` appends, or what it did when it last had this payload and context.
     #[inline]
-    pub fn append(&mut self, context: (usize, u64), payload: &[u8], out: &mut Vec<T>, make: impl FnOnce(&mut Vec<T>)) {
+    pub fn append(
+        &mut self,
+        context: (usize, u64),
+        payload: &[u8],
+        out: &mut Vec<T>,
+        make: impl FnOnce(&mut Vec<T>),
+    ) {
         if self.0.is_empty() {
-            let empty = || Slot { context: None, payload: Vec::new(), made: Vec::new() };
+            let empty = || Slot {
+                context: None,
+                payload: Vec::new(),
+                made: Vec::new(),
+            };
             self.0.resize_with(SLOTS, empty);
         }
         let slot = &mut self.0[FixedState::default().hash_one(payload) as usize % SLOTS];
@@ -52,7 +62,13 @@ mod tests {
     #[test]
     fn a_result_is_reused_only_for_its_own_payload_and_context() {
         let (mut memo, mut out) = (Memo::new(), Vec::new());
-        let calls = [((0, 0), b"a"), ((0, 0), b"a"), ((0, 1), b"a"), ((1, 1), b"a"), ((1, 1), b"b")];
+        let calls = [
+            ((0, 0), b"a"),
+            ((0, 0), b"a"),
+            ((0, 1), b"a"),
+            ((1, 1), b"a"),
+            ((1, 1), b"b"),
+        ];
         for (index, (context, payload)) in calls.into_iter().enumerate() {
             memo.append(context, payload, &mut out, |out| out.push(index));
         }

@@ -51,11 +51,12 @@ impl Texts {
             .data()
             .into_iter()
             .flat_map(TracingData::formats);
-        self.names_functions && formats.any(|format| {
-            ["%pS", "%ps", "%pF", "%pf"]
-                .iter()
-                .any(|form| format.print_fmt().contains_str(form))
-        })
+        self.names_functions
+            && formats.any(|format| {
+                ["%pS", "%ps", "%pF", "%pf"]
+                    .iter()
+                    .any(|form| format.print_fmt().contains_str(form))
+            })
     }
 
     /// A writer for one worker of the session that has these images.
@@ -135,7 +136,9 @@ impl Writer<'_> {
         let mut memo = std::mem::replace(&mut self.memo, Memo::new());
         let context = (event, item.task().stamp(CpuMode::Kernel));
         memo.append(context, record, out, |out| {
-            self.with(item, |own, record, kernel| own.printer.write(record, kernel, out));
+            self.with(item, |own, record, kernel| {
+                own.printer.write(record, kernel, out)
+            });
         });
         self.memo = memo;
     }

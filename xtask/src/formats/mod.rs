@@ -150,14 +150,27 @@ fn compare(path: &Path, options: &Options, oracle: &Oracle, tally: &mut Tally) -
         tally.compared += 1;
         tally.equal += usize::from(differences.is_empty());
         for own in differences {
-            by_conversion.entry((own.conversion, own.argument)).or_default().push(own);
+            by_conversion
+                .entry((own.conversion, own.argument))
+                .or_default()
+                .push(own);
         }
     }
     for differences in by_conversion.values() {
-        for (difference, reason) in differences.iter().zip(explain::reasons(&format, &printer, differences)) {
-            let paths = reason.map_or(&mut tally.unexplained, |reason| tally.explained.entry(reason).or_default());
+        for (difference, reason) in
+            differences
+                .iter()
+                .zip(explain::reasons(&format, &printer, differences))
+        {
+            let paths = reason.map_or(&mut tally.unexplained, |reason| {
+                tally.explained.entry(reason).or_default()
+            });
             if paths.insert(path.to_owned()) && (reason.is_none() || options.verbose) {
-                println!("{}: {}: {difference}", path.display(), reason.unwrap_or("UNEXPLAINED"));
+                println!(
+                    "{}: {}: {difference}",
+                    path.display(),
+                    reason.unwrap_or("UNEXPLAINED")
+                );
             }
         }
     }

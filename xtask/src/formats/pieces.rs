@@ -35,46 +35,92 @@ fn arguments(text: &str) -> Vec<&str> {
 
 /// The length of the conversion at the start of `text`.
 fn conversion_length(text: &str) -> usize {
-    let letter = text.find(|letter| "diuxXocsp".contains(letter)).unwrap_or(0);
+    let letter = text
+        .find(|letter| "diuxXocsp".contains(letter))
+        .unwrap_or(0);
     let is_pointer = text[letter..].starts_with('p');
-    let form = text[letter + 1..].bytes().take_while(|byte| is_pointer && byte.is_ascii_alphanumeric());
+    let form = text[letter + 1..]
+        .bytes()
+        .take_while(|byte| is_pointer && byte.is_ascii_alphanumeric());
     letter + 1 + form.count()
 }
 
 impl Pieces {
     pub fn new(text: &[u8], format: &Format) -> Self {
-        let (text, print_fmt) = (String::from_utf8_lossy(text), String::from_utf8_lossy(format.print_fmt()));
+        let (text, print_fmt) = (
+            String::from_utf8_lossy(text),
+            String::from_utf8_lossy(format.print_fmt()),
+        );
         let arguments = arguments(&print_fmt);
         let (mut rest, mut unused) = (arguments[0], arguments[1..].iter());
         let (mut string, mut pieces) = (String::new(), vec![Default::default()]);
         while let Some(start) = rest.find('%') {
             let is_percent = rest[start..].starts_with("%%");
-            let end = start + if is_percent { 2 } else { conversion_length(&rest[start..]) };
+            let end = start
+                + if is_percent {
+                    2
+                } else {
+                    conversion_length(&rest[start..])
+                };
             let (conversion, mark) = (&rest[start..end], if is_percent { "" } else { MARK });
             string.extend([&rest[..start], mark, conversion, mark]);
             if !is_percent {
-                let argument = unused.nth(conversion.matches('*').count()).map_or("", |own| own.trim());
-                pieces.extend([(conversion.to_owned(), argument.to_owned()), Default::default()]);
+                let argument = unused
+                    .nth(conversion.matches('*').count())
+                    .map_or("", |own| own.trim());
+                pieces.extend([
+                    (conversion.to_owned(), argument.to_owned()),
+                    Default::default(),
+                ]);
             }
             rest = &rest[end..];
         }
-        let marked = text.replacen(&format!("print fmt: {}", arguments[0]), &format!("print fmt: {string}{rest}"), 1);
-        Self { marked: marked.into(), pieces }
+        let marked = text.replacen(
+            &format!("print fmt: {}", arguments[0]),
+            &format!("print fmt: {string}{rest}"),
+            1,
+        );
+        Self {
+            marked: marked.into(),
+            pieces,
+        }
     }
 
     /// `theirs` is `None` if the record crashed libtraceevent.
-    pub fn differences<'a>(&'a self, record: &'a [u8], ours: &[u8], theirs: Option<&[u8]>) -> Vec<Difference<'a>> {
+    pub fn differences<'a>(
+        &'a self,
+        record: &'a [u8],
+        ours: &[u8],
+        theirs: Option<&[u8]>,
+    ) -> Vec<Difference<'a>> {
         let text = |bytes: &[u8]| bytes.iter().copied().map(char::from).collect::<String>();
         let (ours, theirs) = (text(ours), theirs.map(text));
         let fits = |text: &String| text.split(MARK).count() == self.pieces.len();
         match theirs {
             Some(theirs) if theirs == ours => Vec::new(),
             Some(theirs) if fits(&theirs) && fits(&ours) => {
-                let pieces = self.pieces.iter().zip(ours.split(MARK).zip(theirs.split(MARK)));
+                let pieces = self
+                    .pieces
+                    .iter()
+                    .zip(ours.split(MARK).zip(theirs.split(MARK)));
                 let unlike = pieces.filter(|(_, (ours, theirs))| ours != theirs);
-                unlike.map(|((conversion, argument), (ours, theirs))| Difference { record, conversion, argument, ours: ours.into(), theirs: Some(theirs.into()) }).collect()
+                unlike
+                    .map(|((conversion, argument), (ours, theirs))| Difference {
+                        record,
+                        conversion,
+                        argument,
+                        ours: ours.into(),
+                        theirs: Some(theirs.into()),
+                    })
+                    .collect()
             }
-            _ => vec![Difference { record, conversion: "", argument: "", ours, theirs }],
+            _ => vec![Difference {
+                record,
+                conversion: "",
+                argument: "",
+                ours,
+                theirs,
+            }],
         }
     }
 }
@@ -93,7 +139,15 @@ pub struct Difference<'a> {
 impl fmt::Display for Difference<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let theirs = self.theirs.as_deref().unwrap_or("(a crash)");
-        let Self { conversion, argument, ours, .. } = self;
-        write!(f, "{conversion} of `{argument:.200}`: ferf {ours:?}, libtraceevent {theirs:?}")
+        let Self {
+            conversion,
+            argument,
+            ours,
+            ..
+        } = self;
+        write!(
+            f,
+            "{conversion} of `{argument:.200}`: ferf {ours:?}, libtraceevent {theirs:?}"
+        )
     }
 }

@@ -12,9 +12,17 @@ use crate::process;
 
 /// What C prints for each of these differences, which are all in one conversion. It fails if the
 /// argument needs more of the kernel than `referee.h` has.
-pub fn texts(format: &Format, printer: &Printer, differences: &[Difference<'_>]) -> Result<Vec<String>> {
+pub fn texts(
+    format: &Format,
+    printer: &Printer,
+    differences: &[Difference<'_>],
+) -> Result<Vec<String>> {
     let is_narrow = format.abi().long_size() == 4;
-    let Difference { conversion, argument, .. } = differences[0];
+    let Difference {
+        conversion,
+        argument,
+        ..
+    } = differences[0];
     // Sums of pointers are not scaled.
     let argument = argument.replace("struct page *", "char *");
     let (conversion, argument) = match is_narrow {
@@ -26,27 +34,54 @@ pub fn texts(format: &Format, printer: &Printer, differences: &[Difference<'_>])
     for name in printer.kernel_names().filter(|name| !name.contains(' ')) {
         writeln!(source, "#define {name} 0ULL")?;
     }
-    let fields = || format.common_fields().iter().chain(format.fields()).filter(|field| matches!(field.storage(), Storage::Fixed | Storage::Trailing));
+    let fields = || {
+        format
+            .common_fields()
+            .iter()
+            .chain(format.fields())
+            .filter(|field| matches!(field.storage(), Storage::Fixed | Storage::Trailing))
+    };
     source += "struct record {";
     for field in fields() {
         let sign = if field.is_signed() { "" } else { "u" };
         let bounds = if is_number(field) { "" } else { "[256]" };
-        write!(source, "{sign}int{}_t {}{bounds};", 8 * field.element_size(), field.name())?;
+        write!(
+            source,
+            "{sign}int{}_t {}{bounds};",
+            8 * field.element_size(),
+            field.name()
+        )?;
     }
-    writeln!(source, "}};\nstatic void print(struct record *REC) {{ printf(\"{conversion}\\n\", {argument}); }}\nint main(void) {{")?;
+    writeln!(
+        source,
+        "}};\nstatic void print(struct record *REC) {{ printf(\"{conversion}\\n\", {argument}); }}\nint main(void) {{"
+    )?;
     for difference in differences {
         source += "print(&(struct record){";
         for field in fields() {
             let values = field.array(difference.record)?.iter().take(256);
-            write!(source, "{{{}}},", values.map(|value| format!("{value}ULL,")).collect::<String>())?;
+            write!(
+                source,
+                "{{{}}},",
+                values
+                    .map(|value| format!("{value}ULL,"))
+                    .collect::<String>()
+            )?;
         }
         source += "});\n";
     }
     let directory = tempfile::tempdir()?;
     fs::write(directory.path().join("referee.c"), source + "}\n")?;
-    process::output(Command::new("cc").args(["-w", "-fwrapv", "referee.c"]).current_dir(&directory))?;
+    process::output(
+        Command::new("cc")
+            .args(["-w", "-fwrapv", "referee.c"])
+            .current_dir(&directory),
+    )?;
     let output = process::output(&mut Command::new(directory.path().join("a.out")))?;
-    Ok(String::from_utf8_lossy(&output).lines().map(str::to_owned).collect())
+    Ok(String::from_utf8_lossy(&output)
+        .lines()
+        .map(str::to_owned)
+        .collect())
 }
 
 fn is_number(field: &Field) -> bool {
@@ -56,11 +91,16 @@ fn is_number(field: &Field) -> bool {
 /// The same expression where a `long` is an `int`.
 fn narrowed(argument: &str) -> String {
     let argument = argument.replace("long long", "LONG_LONG");
-    let words = argument.split_inclusive(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
-    let narrow = |word: &str| match word.trim_end_matches(|letter: char| !letter.is_ascii_alphanumeric()) {
+    let words =
+        argument.split_inclusive(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
+    let narrow = |word: &str| match word
+        .trim_end_matches(|letter: char| !letter.is_ascii_alphanumeric())
+    {
         "long" => word.replace("long", "int"),
         "LONG_LONG" => word.replace("LONG_LONG", "long long"),
-        own if own.starts_with(|letter: char| letter.is_ascii_digit()) && !own.ends_with("LL") => word.replace('L', ""),
+        own if own.starts_with(|letter: char| letter.is_ascii_digit()) && !own.ends_with("LL") => {
+            word.replace('L', "")
+        }
         _ => word.to_owned(),
     };
     words.map(narrow).collect()

@@ -216,7 +216,9 @@ impl<'p> Printer<'p> {
         }
         if branches {
             self.after_branch(item, sample, fields, has_line, out);
-        } else if fields.has(AFTER_IP) || fields.has(Fields::BPF_OUTPUT) && sample.fields.raw().is_some() {
+        } else if fields.has(AFTER_IP)
+            || fields.has(Fields::BPF_OUTPUT) && sample.fields.raw().is_some()
+        {
             self.after_ip(item, sample, fields, out);
         }
         out.push(b'\n');
