@@ -23,6 +23,7 @@ mod stacks;
 mod streams;
 #[cfg(feature = "tracepoint")]
 mod syscalls;
+mod tracepoints;
 mod traces;
 
 use std::io::Write;

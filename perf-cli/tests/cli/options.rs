@@ -2,9 +2,6 @@
 
 use std::fs;
 
-use perf_format::write::Recording;
-use perf_format::{Attr, AttrFlags, Endian, EventType, SampleType};
-
 use crate::{Run, SYMBOLS, command, ferf, perf_text, stage};
 
 #[test]
@@ -178,23 +175,4 @@ fn a_useless_source_of_symbols_gets_one_warning() {
             assert!(run.stderr.contains(warning), "{}", run.stderr);
         }
     }
-}
-
-#[test]
-fn gaps_are_explained_by_what_the_recording_holds() {
-    let stage = stage(&[]);
-    let mut attr = Attr::cpu_clock(SampleType::CALLCHAIN | SampleType::STACK_USER);
-    attr.kind = EventType::TRACEPOINT;
-    attr.flags |= AttrFlags::EXCLUDE_CALLCHAIN_USER;
-    let recording = Recording::new(Endian::Little).event("a:b", attr);
-    fs::write(
-        stage.path("perf.data"),
-        recording.sample(1).into_file().unwrap(),
-    )
-    .unwrap();
-    assert!(
-        ferf(&stage, "report -s colour")
-            .error()
-            .contains("tracepoints")
-    );
 }

@@ -51,6 +51,9 @@ impl<K: PartialEq> Repeated<K> {
     }
 }
 
+/// What the start of a line is made from: its layout, the thread's name and ids, and its guest.
+type ThreadKey = ((Fields, bool), u32, i32, i32, Option<Guest>);
+
 /// What earlier items left behind. Where any of it matters, one printer sees every item.
 #[derive(Default)]
 struct History {
@@ -77,7 +80,7 @@ pub struct Printer<'p> {
     lines: Vec<Lines>,
     frames: Vec<Frame>,
     chain: Chain,
-    thread: Repeated<((Fields, bool), u32, i32, i32, Option<Guest>)>,
+    thread: Repeated<ThreadKey>,
     event: Repeated<(usize, u64)>,
     history: History,
 }
