@@ -1,6 +1,9 @@
 //! The samples that a command could not read in full.
 
-#![cfg_attr(not(feature = "tracepoint"), allow(dead_code, reason = "only payloads can be unreadable"))]
+#![cfg_attr(
+    not(feature = "tracepoint"),
+    allow(dead_code, reason = "only payloads can be unreadable")
+)]
 
 use std::fmt::Display;
 use std::sync::{Mutex, PoisonError};

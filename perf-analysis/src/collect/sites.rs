@@ -13,7 +13,7 @@ use perf_symbols::SymbolKind;
 
 use crate::branches::BranchEnd;
 use crate::sequences::Sequences;
-use crate::{Aspect, NameTest, Plan, Role};
+use crate::{Aspect, Direction, NameTest, Plan, Role};
 
 /// A location with everything that the plan does not need set to 0, so that many become one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -96,7 +96,10 @@ impl<'a> Sites<'a> {
                 plan.keeps_frame_lines(),
             ),
             runs: Sequences::default(),
-            resolver: Resolver::new(images),
+            resolver: Resolver::new(images).reading_callers_first(
+                (plan.chains.as_ref())
+                    .is_some_and(|chains| chains.direction == Direction::CallerFirst),
+            ),
             set: SiteSet::from_iter([Site::default()]),
             marks: vec![Marks::default()],
             whole_functions: !plan.keeps_address(Role::Code)

@@ -23,6 +23,7 @@ mod stacks;
 mod streams;
 #[cfg(feature = "tracepoint")]
 mod syscalls;
+#[cfg(feature = "tracepoint")]
 mod tracepoints;
 mod traces;
 

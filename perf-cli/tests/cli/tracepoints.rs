@@ -15,21 +15,37 @@ const PAGE_HEADER: &str = "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0
 
 /// The events of `demo.data`, whose ids count from 1, and the end of each one's format.
 const EVENTS: [(&str, &str); 4] = [
-    ("sound", r#"print fmt: "name=%s code: %d %s", __get_rel_str(name), REC->code, errname(REC->code)"#),
+    (
+        "sound",
+        r#"print fmt: "name=%s code: %d %s", __get_rel_str(name), REC->code, errname(REC->code)"#,
+    ),
     ("unclosed", r#"print fmt: "%d", (REC->code"#),
     ("garbled", "\tfield:what"),
-    ("astray", r#"print fmt: "%s %d", __get_rel_str(name), REC->code"#),
+    (
+        "astray",
+        r#"print fmt: "%s %d", __get_rel_str(name), REC->code"#,
+    ),
 ];
 
 fn payload(code: i32, name: &str, length: u16) -> Vec<u8> {
     let reference = u32::from(length) << 16;
-    [&code.to_ne_bytes(), &reference.to_ne_bytes(), name.as_bytes(), b"\0"].concat()
+    [
+        &code.to_ne_bytes(),
+        &reference.to_ne_bytes(),
+        name.as_bytes(),
+        b"\0",
+    ]
+    .concat()
 }
 
 /// A stage with `demo.data`, and its formats in `events`.
 fn demo() -> Stage {
     let stage = stage(&[]);
-    let native = if cfg!(target_endian = "big") { Endian::Big } else { Endian::Little };
+    let native = if cfg!(target_endian = "big") {
+        Endian::Big
+    } else {
+        Endian::Little
+    };
     let mut recording = Recording::new(native);
     for (id, (name, end)) in (1..).zip(EVENTS) {
         let format = format!(
@@ -38,18 +54,26 @@ fn demo() -> Stage {
         );
         fs::create_dir_all(stage.path(&format!("events/demo/{name}"))).unwrap();
         fs::write(stage.path(&format!("events/demo/{name}/format")), format).unwrap();
-        let attr = Attr::new(EventType::TRACEPOINT, id, SampleType::RAW | SampleType::IDENTIFIER);
+        let attr = Attr::new(
+            EventType::TRACEPOINT,
+            id,
+            SampleType::RAW | SampleType::IDENTIFIER,
+        );
         recording = recording.event(&format!("demo:{name}"), attr);
     }
     fs::write(stage.path("events/header_page"), PAGE_HEADER).unwrap();
     fs::write(stage.path("events/header_event"), "").unwrap();
-    let data = Tracefs::open(stage.path("")).unwrap().capture(EVENTS.map(|(name, _)| ("demo", name)));
+    let data = Tracefs::open(stage.path(""))
+        .unwrap()
+        .capture(EVENTS.map(|(name, _)| ("demo", name)));
     recording = recording.features(|features| {
         features.insert(Feature::TRACING_DATA, &data.unwrap());
         Ok(())
     });
     for (event, length) in [(0, 10), (1, 10), (2, 10), (3, 900)].repeat(2) {
-        recording = recording.of_event(event).sample_with(|sample| sample.raw = payload(-2, "two words", length));
+        recording = recording
+            .of_event(event)
+            .sample_with(|sample| sample.raw = payload(-2, "two words", length));
     }
     fs::write(stage.path("demo.data"), recording.into_file().unwrap()).unwrap();
     stage
@@ -67,11 +91,23 @@ fn a_bad_format_or_payload_costs_only_its_own_text_and_one_warning() {
 #[test]
 fn a_report_shows_whole_values_where_perf_cuts_or_loses_them() {
     let rows = |keys: &str| {
-        let run = ferf(&demo(), &format!("report -i demo.data --stdio -q -s {keys}"));
-        run.stdout.lines().next().unwrap().split_whitespace().collect::<Vec<_>>().join(" ")
+        let run = ferf(
+            &demo(),
+            &format!("report -i demo.data --stdio -q -s {keys}"),
+        );
+        run.stdout
+            .lines()
+            .next()
+            .unwrap()
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     assert_eq!(rows("sound.name,code"), "100.00% two words -2");
-    assert_eq!(rows("cpu,trace"), "100.00% -001 name=two words code: -2 errname(-2)");
+    assert_eq!(
+        rows("cpu,trace"),
+        "100.00% -001 name=two words code: -2 errname(-2)"
+    );
 }
 
 #[test]
@@ -92,12 +128,26 @@ fn a_key_that_names_no_field_is_refused() {
 #[test]
 fn the_tracepoint_command_says_what_is_understood() {
     let (stage, path) = (demo(), |name| format!("events/demo/{name}/format"));
-    let run = ferf(&stage, &format!("tracepoint {} missing", EVENTS.map(|(name, _)| path(name)).join(" ")));
+    let run = ferf(
+        &stage,
+        &format!(
+            "tracepoint {} missing",
+            EVENTS.map(|(name, _)| path(name)).join(" ")
+        ),
+    );
     assert_eq!(run.error(), "ferf: not every format is understood\n");
     insta::assert_snapshot!(run.stdout);
 
     let sound = fs::read(stage.path(&path("sound"))).unwrap();
-    assert!(ferf_fed(&stage, "tracepoint -", &sound).text().ends_with("\n1 of 1 formats understood\n"));
+    assert!(
+        ferf_fed(&stage, "tracepoint -", &sound)
+            .text()
+            .ends_with("\n1 of 1 formats understood\n")
+    );
     let old = ferf_fed(&stage, "tracepoint --level 1.4 -", &sound);
-    assert!(old.stdout.contains("a __rel_loc field needs the level of libtraceevent 1.5.0"), "{old:#?}");
+    assert!(
+        old.stdout
+            .contains("a __rel_loc field needs the level of libtraceevent 1.5.0"),
+        "{old:#?}"
+    );
 }

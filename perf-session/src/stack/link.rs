@@ -26,6 +26,7 @@ pub(super) fn correct(
     rules: &mut Rules,
     architecture: Architecture,
     sample: &Sample<'_>,
+    callers_first: bool,
     frames: &mut Vec<Frame>,
 ) -> Option<()> {
     let leaf = frames
@@ -53,8 +54,10 @@ pub(super) fn correct(
         return Some(());
     }
     let adds_caller = match process.images.dialect() {
+        // It does so on meeting the frame that follows the caller, in the order that it reads.
         Dialect::V6_1 => {
-            frames.len() > leaf + 1 && old_perf_takes_link(process, &step.rule, address)
+            (callers_first || frames.len() > leaf + 1)
+                && old_perf_takes_link(process, &step.rule, address)
         }
         _ => rule?.returns_through_link(architecture),
     };

@@ -60,6 +60,7 @@ pub(crate) struct Unwinder {
     machine: Option<Option<Architecture>>,
     /// Most recordings need none.
     rules: Option<Box<Rules>>,
+    callers_first: bool,
 }
 
 impl Unwinder {
@@ -76,6 +77,13 @@ impl Unwinder {
 }
 
 impl Resolver {
+    /// Says whether stacks will be read from their outermost caller, as in a report's call graphs.
+    /// perf 6.1 then also finds the caller of an aarch64 leaf that ends its chain.
+    pub fn reading_callers_first(mut self, callers_first: bool) -> Self {
+        self.unwinder.callers_first = callers_first;
+        self
+    }
+
     /// The stack of a sample, innermost first, replacing the contents of `frames`. A copy of the
     /// process's stack is unwound.
     ///
@@ -111,7 +119,8 @@ impl Resolver {
                 images: &self.images,
                 task: item.task(),
             };
-            link::correct(process, self.unwinder.rules(), machine, sample, frames);
+            let (callers_first, rules) = (self.unwinder.callers_first, self.unwinder.rules());
+            link::correct(process, rules, machine, sample, callers_first, frames);
             frames.truncate(limit);
         }
         StackEnd::Recorded
