@@ -79,6 +79,8 @@ pub enum Command {
     Evlist(evlist::Args),
     /// Copy a recording, adding build ids or JIT code, or rewriting it for an older perf
     Inject(Box<crate::inject::Args>),
+    /// Sample a command, running tasks or CPUs into a recording
+    Record(Box<crate::record::Args>),
     /// Make a valid recording from a damaged one
     Repair(crate::repair::Args),
     /// Summarize the samples of a recording
@@ -93,7 +95,7 @@ pub enum Command {
     /// Show the fields of tracepoint formats, and whether their `print fmt` is understood
     #[cfg(feature = "tracepoint")]
     Tracepoint(crate::tracepoints::command::Args),
-    /// Print the system calls in a recording
+    /// Print the system calls of a command, of running tasks or in a recording
     #[cfg(feature = "tracepoint")]
     Trace(Box<crate::trace::Args>),
     /// Print the version

@@ -11,7 +11,7 @@ use anyhow::{Context, bail};
 use perf_buildid::archive::Archive;
 use perf_format::Reader;
 
-const DEFAULT_FILE: &str = "perf.data";
+pub const DEFAULT_FILE: &str = "perf.data";
 /// The file of a directory recording that has the header.
 pub const MAIN_FILE: &str = "data";
 const STDIN: &str = "-";
@@ -25,12 +25,16 @@ pub struct InputArgs {
     /// Read a file that belongs to another user
     #[arg(short, long)]
     pub force: bool,
+    /// Whether the records come from a recorder in this process instead.
+    #[arg(skip)]
+    pub is_live: bool,
 }
 
 impl InputArgs {
     /// The recording's path, or `None` for standard input.
     pub fn path(&self) -> Option<PathBuf> {
         match self.input.as_ref().filter(|path| !path.is_empty()) {
+            _ if self.is_live => None,
             Some(path) => (path != STDIN).then(|| path.into()),
             None => (!stdin_is_pipe()).then(|| DEFAULT_FILE.into()),
         }
@@ -43,8 +47,8 @@ impl InputArgs {
 
     /// What messages call the recording.
     pub fn name(&self) -> String {
-        let path = self.path();
-        path.map_or("standard input".into(), |path| path.display().to_string())
+        let unnamed = if self.is_live { "the trace" } else { "standard input" };
+        self.path().map_or(unnamed.into(), |path| path.display().to_string())
     }
 
     /// When the recording was last written to.
@@ -67,7 +71,7 @@ impl InputArgs {
             .path()
             .map_or_else(stdin_file, |path| perf_buildid::open_regular(&path));
         file.ok()
-            .filter(Archive::recognizes)
+            .filter(|file| !self.is_live && Archive::recognizes(file))
             .map(Archive::new)
             .transpose()
     }
@@ -84,7 +88,7 @@ impl InputArgs {
     fn open_path(&self, path: &Path) -> anyhow::Result<Reader> {
         let file = match path.metadata() {
             Err(error) if error.kind() == io::ErrorKind::NotFound && self.input.is_none() => {
-                bail!("no such file here: name a recording with -i, or make one with `perf record`")
+                bail!("no such file here: name a recording with -i, or make one with `ferf record`")
             }
             file => file?,
         };

@@ -16,8 +16,10 @@ mod gaps;
 mod inject;
 mod input;
 mod inspect;
+mod measure;
 mod options;
 mod reading;
+mod record;
 mod repair;
 #[cfg(feature = "tracepoint")]
 mod replay;
@@ -67,6 +69,7 @@ fn run() -> anyhow::Result<()> {
         Command::Data(args) => data::run(*args, &context),
         Command::Evlist(args) => evlist::run(args, &context),
         Command::Inject(args) => inject::run(*args, &context),
+        Command::Record(args) => record::run(*args, &context),
         Command::Repair(args) => repair::run(args, &context),
         Command::Report(args) => report::run(*args, &context),
         #[cfg(feature = "tracepoint")]
@@ -88,10 +91,14 @@ fn fail(error: &anyhow::Error) -> ExitCode {
         return cli::explain(usage);
     }
     // A reader that stops early, such as `head`, has all that it wants.
-    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref());
-    if causes.any(|cause: &io::Error| cause.kind() == io::ErrorKind::BrokenPipe) {
+    if is_closed_pipe(error) {
         return ExitCode::SUCCESS;
     }
     terminal::message(format_args!("{error:#}"));
     ExitCode::FAILURE
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref());
+    causes.any(|cause: &io::Error| cause.kind() == io::ErrorKind::BrokenPipe)
 }

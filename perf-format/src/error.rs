@@ -42,11 +42,11 @@ pub enum Error {
     /// The recorder stopped before it completed the header.
     #[error(
         "the recorder did not finish (it was killed, or is still running): its records end at \
-         {offset:#x}; missing whatever it still held, and the event names, build ids and other \
-         header features"
+         {offset:#x}; missing whatever it still held{}",
+        if *has_features { "" } else { ", and the event names, build ids and other header features" }
     )]
     #[non_exhaustive]
-    Unfinished { offset: u64 },
+    Unfinished { offset: u64, has_features: bool },
 
     /// A record's size is impossible, so the next record cannot be found.
     #[error("damaged at {offset:#x}: a record claims a size of {size}; missing all that follows")]

@@ -122,6 +122,15 @@ impl Metadata {
         }
     }
 
+    /// That of a stream with these events, for decoding records that come straight from a kernel.
+    pub fn of_events(events: &[Event], endian: Endian) -> Self {
+        let mut metadata = Self::new(Container::Pipe, None, endian);
+        for event in events {
+            metadata.add_event(event.clone());
+        }
+        metadata
+    }
+
     /// The form in which the recording was written.
     pub fn container(&self) -> Container {
         self.container

@@ -19,6 +19,9 @@ pub enum Error {
         /// What the system said.
         cause: io::Error,
     },
+    /// Something does not fit the format of a recording.
+    #[error(transparent)]
+    Format(#[from] perf_format::Error),
     /// The settings make no sense, alone or together.
     #[error("{0}")]
     Invalid(String),

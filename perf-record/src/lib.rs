@@ -6,6 +6,7 @@ pub mod cpus;
 mod error;
 pub mod event;
 mod open;
+pub mod record;
 mod signals;
 mod target;
 mod workload;

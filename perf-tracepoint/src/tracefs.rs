@@ -152,7 +152,8 @@ fn failure(path: &Path, cause: io::Error) -> Error {
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, Error> {
-    let mut text = Vec::new();
+    // The kernel gives the two header files only to the first read, which must take them whole.
+    let mut text = Vec::with_capacity(8 << 10);
     File::open(path)
         .and_then(|file| file.take(MAX_FILE_SIZE as u64 + 1).read_to_end(&mut text))
         .map_err(|cause| failure(path, cause))?;

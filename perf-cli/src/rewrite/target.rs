@@ -94,7 +94,7 @@ fn standard_output() -> anyhow::Result<Place> {
     Ok(Place::Stream(file.into()))
 }
 
-fn is_standard_output(file: &fs::Metadata) -> bool {
+pub fn is_standard_output(file: &fs::Metadata) -> bool {
     let output = rustix::fs::fstat(io::stdout());
     file.is_file() && output.is_ok_and(|output| (output.st_dev, output.st_ino) == identity(file))
 }

@@ -2,6 +2,7 @@
 
 mod latency;
 mod map;
+mod record;
 mod timehist;
 
 use std::ffi::OsString;
@@ -56,8 +57,11 @@ enum Command {
     Map(map::Args),
     /// Print the samples, as `ferf script` does
     Script(Box<script::Args>),
-    #[command(hide = true, aliases = ["replay", "stats"])]
-    Record(Absent),
+    /// Record the scheduler's events on every CPU
+    #[command(aliases = ["rec", "reco", "recor"])]
+    Record(Box<crate::record::Args>),
+    #[command(hide = true, alias = "stats")]
+    Replay(Absent),
 }
 
 #[derive(Debug, clap::Args)]
@@ -77,10 +81,8 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
             args.dump_raw_trace |= outer.dump_raw_trace;
             script::run(*args, context)
         }
-        Command::Record(_) => bail!(
-            "ferf lacks perf's `sched record`, `sched replay` and `sched stats`: \
-             it reads what `perf sched record` writes"
-        ),
+        Command::Record(args) => record::run(*args, context),
+        Command::Replay(_) => bail!("ferf lacks perf's `sched replay` and `sched stats`"),
     }
 }
 
@@ -88,6 +90,7 @@ fn input_after(inner: &InputArgs, outer: InputArgs) -> InputArgs {
     InputArgs {
         input: inner.input.clone().or(outer.input),
         force: inner.force || outer.force,
+        ..InputArgs::default()
     }
 }
 
@@ -156,12 +159,12 @@ impl<'a> Pass<'a> {
         let decoder = Decoder::new(&formats, wakings, context.compat.dialect);
         let (decoder, name) = (decoder.with_context(|| input.name())?, input.name());
         let Some(switch) = decoder.switch_event() else {
-            bail!("{name}: it has no sched:sched_switch events (`perf sched record` records them)");
+            bail!("{name}: it has no sched:sched_switch events (`ferf sched record` records them)");
         };
         let needed = SampleType::CPU | SampleType::TIME | SampleType::RAW;
         ensure!(
             metadata.events()[switch].attr.sample_type.contains(needed),
-            "{name}: its samples lack times, CPU numbers or fields (`perf record -R` adds them)"
+            "{name}: its samples lack times, CPU numbers or fields (`ferf record -R` adds them)"
         );
         Ok(Self {
             session,

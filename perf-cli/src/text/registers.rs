@@ -52,6 +52,11 @@ impl RegisterNames {
         Self::of(machine, name.unwrap_or(std::env::consts::ARCH.as_bytes()))
     }
 
+    /// Those of this machine.
+    pub fn native() -> Self {
+        Self::of(None, std::env::consts::ARCH.as_bytes())
+    }
+
     fn of(machine: Option<u32>, name: &[u8]) -> Self {
         let by_number = (ARCHITECTURES.iter())
             .find(|(_, numbers, _)| machine.is_some_and(|machine| numbers.contains(&machine)));

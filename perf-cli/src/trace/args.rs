@@ -7,6 +7,7 @@ use anyhow::ensure;
 
 use crate::config::Config;
 use crate::input::InputArgs;
+use crate::record::{self, values};
 use crate::symbol_args::SymbolArgs;
 use crate::text::put;
 
@@ -106,14 +107,48 @@ pub struct Args {
     /// Show the file and the symbol at both addresses of a page fault, and a probe's address
     #[arg(short, long, action = clap::ArgAction::Count)]
     pub(super) verbose: u8,
-    /// A recording is always read in order of time, and whole
-    #[arg(long, short = 'a', alias = "all-cpus", hide = true)]
+    /// Trace every task
+    #[arg(short, long)]
+    pub(super) all_cpus: bool,
+    /// Samples are always shown in order of time
+    #[arg(long, hide = true)]
     sort_events: bool,
     #[command(flatten)]
     pub(super) symbols: SymbolArgs,
-    /// What perf would run
-    #[arg(hide = true)]
-    pub(super) workload: Vec<OsString>,
+    #[command(flatten)]
+    pub(super) live: LiveArgs,
+    #[command(subcommand)]
+    pub(super) command: Option<Command>,
+}
+
+/// The options that mean nothing for a recording.
+#[derive(Debug, Default, PartialEq, clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct LiveArgs {
+    /// Trace the processes that this user has now
+    #[arg(short, long, value_name = "USER", value_parser = values::user)]
+    pub uid: Option<u32>,
+    /// Leave new tasks untraced
+    #[arg(long)]
+    pub no_inherit: bool,
+    /// Show call chains: fp, dwarf[,BYTES] or lbr
+    #[arg(long, value_name = "MODE", value_parser = values::chains)]
+    pub call_graph: Option<values::Chains>,
+    /// The size of each buffer, in pages or such as 8M
+    #[arg(short, long, value_name = "SIZE", value_parser = values::buffers)]
+    pub mmap_pages: Option<[Option<usize>; 2]>,
+    /// Start after this many milliseconds
+    #[arg(short = 'D', long, value_name = "MS", value_parser = values::delay)]
+    pub delay: Option<values::Delay>,
+    /// The command to run and trace
+    #[arg(trailing_var_arg = true, value_name = "COMMAND")]
+    pub workload: Vec<OsString>,
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Record system calls, to be read with -i
+    Record(Box<record::Args>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]

@@ -39,6 +39,16 @@ impl Invocation {
         self.strings.extend(index.map(|index| (index, text.into())));
     }
 
+    /// Takes the paths of another sight of this very call, or gives that back if it is not one.
+    pub fn take_paths(&mut self, other: Self) -> Option<Self> {
+        let is_same = |(index, _): &(usize, _)| self.values[*index] == other.values[*index];
+        if self.call.name != other.call.name || !other.strings.iter().all(is_same) {
+            return Some(other);
+        }
+        self.strings = other.strings;
+        None
+    }
+
     /// The set and the value of the parameter whose set has this name.
     fn argument(&self, wanted: &str) -> Option<(&'static Set, u64)> {
         let mut arguments = self.call.parameters.iter().zip(self.values);

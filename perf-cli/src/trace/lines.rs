@@ -26,6 +26,8 @@ pub enum Source {
     Plain,
     /// The entry of one system call, which is a step only if there is no `raw_syscalls`.
     Entry(Entry),
+    /// The same, recorded only for the text of its paths.
+    Paths(Entry),
     /// The `vfs_getname` probe, with the path that the current call looks up.
     Path(Field),
     Other(Fields),
@@ -39,7 +41,9 @@ impl Source {
         let path = format
             .field("pathname")
             .filter(|_| format.name().starts_with("vfs_getname"));
-        (Entry::new(format).map(Self::Entry))
+        let is_asked_for = || args.event.iter().any(|list| list.contains("syscalls:sys_enter_"));
+        let kind = if args.input.is_live && !is_asked_for() { Self::Paths } else { Self::Entry };
+        (Entry::new(format).map(kind))
             .or(path.cloned().map(Self::Path))
             .unwrap_or_else(|| Self::Other(Fields::new(format, args, calls)))
     }
@@ -101,6 +105,8 @@ pub struct State {
     open: HashMap<usize, Open>,
     /// The thread that was the last to make a call.
     latest: Option<usize>,
+    /// The paths of a call that is about to be entered. The kernel fires its events in any order.
+    early: HashMap<usize, Invocation>,
 }
 
 impl Lines<'_> {
@@ -222,13 +228,16 @@ impl Lines<'_> {
         id: i32,
         decoder: &Decoder,
     ) -> Result<(), Fault> {
-        let invocation = match &self.events[at.sample.event].1 {
+        let mut invocation = match &self.events[at.sample.event].1 {
             Source::Entry(entry) => entry.read(at.raw(), &mut self.calls)?,
             _ => Invocation::new(
                 self.calls.get(id, at.member().is_narrow),
                 decoder.arguments(at.sample)?,
             ),
         };
+        if let Some(early) = self.state.early.remove(&at.thread) {
+            invocation.take_paths(early);
+        }
         self.interrupt(out, at.roster);
         self.state.latest = Some(at.thread);
         let (text, time, cpu) = (self.text(&invocation, at.roster), at.time(), at.sample.cpu);
@@ -300,6 +309,16 @@ impl Lines<'_> {
                     open.text = open.text.map(|_| self.text(&open.invocation, at.roster));
                     self.state.open.insert(at.thread, open);
                 }
+                return Ok(());
+            }
+            Source::Paths(entry) => {
+                let mut paths = Some(entry.read(at.raw(), &mut self.calls)?);
+                if let Some(mut open) = self.state.open.remove(&at.thread) {
+                    paths = paths.and_then(|paths| open.invocation.take_paths(paths));
+                    open.text = open.text.map(|_| self.text(&open.invocation, at.roster));
+                    self.state.open.insert(at.thread, open);
+                }
+                self.state.early.extend(paths.map(|paths| (at.thread, paths)));
                 return Ok(());
             }
             _ if self.args.failure || self.args.duration.is_some() => return Ok(()),

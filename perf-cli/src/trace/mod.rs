@@ -1,4 +1,4 @@
-//! `ferf trace -i`: the system calls in a recording, and the events between them.
+//! `ferf trace`: the system calls of running tasks or in a recording, and the events between them.
 
 mod architecture;
 mod args;
@@ -7,6 +7,7 @@ mod calls;
 mod constants;
 mod fields;
 mod lines;
+mod live;
 mod selection;
 mod style;
 mod summary;
@@ -18,11 +19,12 @@ use std::sync::Arc;
 use anyhow::{Context as _, ensure};
 use perf_analysis::Roster;
 use perf_analysis::syscalls::{Decoder, Summary};
+use perf_format::Reader;
 use perf_session::{Item, Records, Session, event_name};
 
 use self::architecture::Architecture;
 pub use self::args::Args;
-use self::args::{Looks, SummaryMode};
+use self::args::{Command, LiveArgs, Looks, SummaryMode};
 use self::calls::Calls;
 use self::lines::{Lines, Moment, Source, State};
 use self::selection::Selection;
@@ -44,17 +46,27 @@ struct Trace<'a> {
     lines: Lines<'a>,
 }
 
-pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
-    let input = &args.input;
+pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
+    if let Some(Command::Record(args)) = args.command.take() {
+        return live::record(*args, context);
+    }
+    if args.input.input.is_none() {
+        return live::run(args, context, |args, reader| show(args, reader, context));
+    }
     ensure!(
-        args.workload.is_empty() && input.input.is_some(),
-        "ferf's `trace` only reads recordings: name one with -i (`perf trace record` makes them)"
+        args.live == LiveArgs::default(),
+        "-i goes with no command, and with none of -u, -m, -D, --no-inherit and --call-graph"
     );
+    show(&args, args.input.open()?, context)
+}
+
+fn show(args: &Args, reader: Reader, context: &Context) -> anyhow::Result<()> {
+    let input = &args.input;
     let mut settings = reading::settings(context, input, &args.symbols, args.verbose > 0)?;
     settings.records = Records::Only(Roster::RECORDS.into());
-    let session = Session::new(input.open()?, settings);
+    let session = Session::new(reader, settings);
     let texts = Texts::new(input, session.metadata());
-    let mut trace = Trace::new(&args, &session, &texts, context)?;
+    let mut trace = Trace::new(args, &session, &texts, context)?;
     let (file, mut output) = match &args.output {
         Some(path) => TextFile::create(path, Existing::Replaced, input, context)
             .map(|(file, output)| (Some(file), output))?,
@@ -78,7 +90,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     let Tally { roster, summary } = &trace.tally;
     trace.lines.interrupt(out, roster);
     if let Some(summary) = summary {
-        summary::write(out, summary, roster, &trace.lines.calls, &args);
+        summary::write(out, summary, roster, &trace.lines.calls, args);
     }
     output.write_all(out)?;
     output.finish()?;
@@ -118,7 +130,7 @@ impl<'a> Trace<'a> {
             events
                 .clone()
                 .any(|event| decoder.reads(event) || formats[event].is_some()),
-            "{name}: it has no system calls, page faults or tracepoints (`perf trace record` records them)"
+            "{name}: it has no system calls, page faults or tracepoints (`ferf trace record` records them)"
         );
         let long_size = tracepoints.data().map(|data| data.abi().long_size());
         let mut calls = Calls::new(Architecture::of(metadata, long_size).context(name)?);
@@ -187,7 +199,7 @@ impl<'a> Trace<'a> {
             return;
         };
         let (is_wanted, thread) = tally.add(&mut act, &sieve.selection, &lines.calls);
-        if self.args.shows_lines() && (is_wanted || matches!(source, Source::Path(_))) {
+        if self.args.shows_lines() && (is_wanted || matches!(source, Source::Path(_) | Source::Paths(_))) {
             let roster = &tally.roster;
             let at = Moment {
                 item,
@@ -206,6 +218,9 @@ impl<'a> Trace<'a> {
         }
         output.write_all(out).map_err(Stop::Failed)?;
         out.clear();
+        if self.args.input.is_live {
+            output.flush().map_err(Stop::Failed)?;
+        }
         if self.lines.is_full() {
             Err(Stop::Full)
         } else {

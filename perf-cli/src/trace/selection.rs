@@ -20,12 +20,15 @@ struct Named {
     calls: HashSet<i32>,
 }
 
+/// What matches the names that a word with `*` and `?` stands for.
+pub fn glob(word: &str) -> Result<regex_lite::Regex, regex_lite::Error> {
+    let pattern = regex_lite::escape(word).replace(r"\*", ".*").replace(r"\?", ".");
+    regex_lite::Regex::new(&format!("^{pattern}$"))
+}
+
 impl Named {
     fn add(&mut self, word: &str, events: &[Vec<u8>], calls: &mut Calls) -> anyhow::Result<()> {
-        let pattern = regex_lite::escape(word)
-            .replace(r"\*", ".*")
-            .replace(r"\?", ".");
-        let pattern = regex_lite::Regex::new(&format!("^{pattern}$"))?;
+        let pattern = glob(word)?;
         let ids = calls.ids();
         let is_named = |id: &i32| match word {
             "string" => calls
@@ -46,7 +49,7 @@ impl Named {
             .collect();
         ensure!(
             !(named_calls.is_empty() && named_events.is_empty()),
-            "`{word}` is neither a system call nor an event of the recording"
+            "`{word}` is neither a system call nor a recorded event"
         );
         self.events.extend(named_events);
         self.calls.extend(named_calls);

@@ -14,6 +14,7 @@ mod jit;
 mod lines;
 mod options;
 mod programs;
+mod record;
 mod report_differences;
 mod right_file;
 #[cfg(feature = "tracepoint")]

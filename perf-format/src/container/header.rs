@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-use super::{FILE_HEADER_SIZE, MAGIC, OLD_MAGIC, PIPE_HEADER_SIZE};
+use super::{EARLY_MAGIC, FILE_HEADER_SIZE, MAGIC, OLD_MAGIC, PIPE_HEADER_SIZE};
 use crate::cursor::Cursor;
 use crate::{Attr, Container, Endian, Error, Event, Feature, Metadata, Words};
 
@@ -86,6 +86,8 @@ struct Header {
     attr_entry_size: u64,
     attrs: Section,
     data: Section,
+    /// In old files a table of event names, and in unfinished ones the early features.
+    spare: Section,
     features: Vec<Feature>,
 }
 
@@ -95,7 +97,7 @@ impl Header {
         let version = if fields.bytes(8)? == OLD_MAGIC { 1 } else { 2 };
         let (size, attr_entry_size) = (fields.u64()?, fields.u64()?);
         let (attrs, data) = (Section::parse(&mut fields)?, Section::parse(&mut fields)?);
-        let _event_names = Section::parse(&mut fields)?;
+        let spare = Section::parse(&mut fields)?;
         let features = match size == SHORT_HEADER_SIZE as u64 {
             true => Vec::new(),
             false => features_in(fields.array()?, endian),
@@ -105,6 +107,7 @@ impl Header {
             attr_entry_size,
             attrs,
             data,
+            spare,
             features,
         })
     }
@@ -200,7 +203,10 @@ pub(super) fn read(file: &File, endian: Endian, container: Container) -> Result<
             None => length <= header.data.offset,
         });
     let damage = match index {
-        _ if !finished => None,
+        _ if !finished => {
+            read_early_features(header.spare, &mut sections, &mut metadata);
+            None
+        }
         Ok(index) => read_features(&header, index, &mut sections, &mut metadata),
         Err(error) => Some(error),
     };
@@ -258,6 +264,16 @@ fn read_index(
     )?;
     let mut fields = Cursor::new(&bytes, endian);
     Ok(std::iter::from_fn(|| Section::parse(&mut fields)).collect())
+}
+
+/// Takes what is whole of the features that were stored first. Most recorders store none.
+fn read_early_features(place: Section, sections: &mut Sections<'_>, metadata: &mut Metadata) {
+    let bytes = sections.read(place, "").unwrap_or_default();
+    let entries = bytes.strip_prefix(EARLY_MAGIC).unwrap_or_default();
+    let mut fields = Cursor::new(entries, metadata.endian());
+    while let (Some(number), Some(body)) = (fields.u32(), fields.sized_bytes()) {
+        metadata.add_feature(Feature(number), body);
+    }
 }
 
 /// Reads every feature that is there, and names those that are not.

@@ -19,7 +19,7 @@ pub(super) enum End {
     /// With the input.
     OfInput,
     /// With the input, but the header should have said where.
-    Unfinished,
+    Unfinished { has_features: bool },
 }
 
 /// Where the records at the front of an input are stored.
@@ -238,7 +238,7 @@ impl Input {
         let position = self.offset + self.buffer.filled().len() as u64;
         let left = match self.end {
             End::At(end) => end.saturating_sub(position),
-            End::OfInput | End::Unfinished => u64::MAX,
+            End::OfInput | End::Unfinished { .. } => u64::MAX,
         };
         if !self.exhausted {
             let read = self.buffer.fill(|room| {
@@ -261,7 +261,9 @@ impl Input {
             .is_some_and(|i| !i.output.filled().is_empty());
         let missing = match (self.failure.take(), self.end) {
             (Some(cause), _) => format!("all that follows, which cannot be read: {cause}"),
-            (None, End::Unfinished) => return Err(Error::Unfinished { offset }),
+            (None, End::Unfinished { has_features }) => {
+ return Err(Error::Unfinished { offset, has_features });
+}
             (None, End::At(end)) if offset < end => format!(
                 "the last {} bytes of records, and the event names, build ids and other header features",
                 end - offset
@@ -375,13 +377,13 @@ impl Input {
 
     /// The error that will end this input, if its recorder did not complete the header.
     pub fn unfinished(&self) -> Option<Error> {
-        let (End::Unfinished, Source::File(file)) = (self.end, &self.source) else {
+        let (End::Unfinished { has_features }, Source::File(file)) = (self.end, &self.source) else {
             return None;
         };
         let offset = file
             .metadata()
             .map_or(self.offset, |metadata| metadata.len());
-        Some(Error::Unfinished { offset })
+        Some(Error::Unfinished { offset, has_features })
     }
 
     /// Reads until the window has this many bytes, or all that are left.
@@ -393,7 +395,7 @@ impl Input {
     pub fn promised(&self) -> u64 {
         match self.end {
             End::At(end) => end.saturating_sub(self.offset),
-            End::OfInput | End::Unfinished => 0,
+            End::OfInput | End::Unfinished { .. } => 0,
         }
     }
 

@@ -27,6 +27,8 @@ pub enum Container {
 }
 
 pub(crate) const MAGIC: u64 = u64::from_le_bytes(*b"PERFILE2");
+/// What starts the features that a recorder stores before its records.
+pub(crate) const EARLY_MAGIC: &[u8; 8] = b"FERFEAT1";
 /// The magic before Linux 3.4, which is text and so the same in both byte orders.
 pub(crate) const OLD_MAGIC: &[u8; 8] = b"PERFFILE";
 pub(crate) const PIPE_HEADER_SIZE: usize = 16;

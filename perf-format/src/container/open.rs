@@ -102,7 +102,8 @@ fn pipe(source: Source, magic: &Magic, size: Option<u64>) -> Opened {
 fn seekable(file: File, magic: &Magic, container: Container) -> Result<Opened, Error> {
     let contents = header::read(&file, magic.endian, container)?;
     let size = file.metadata()?.len();
-    let end = contents.data_end.map_or(End::Unfinished, End::At);
+    let has_features = contents.metadata.features().iter().next().is_some();
+    let end = contents.data_end.map_or(End::Unfinished { has_features }, End::At);
     let source = Source::File(Arc::new(file));
     let in_directory = contents.metadata.features().contains(Feature::DIR_FORMAT);
     let stray = (in_directory && container != Container::Directory).then(|| Error::Partial {

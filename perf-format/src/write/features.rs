@@ -2,7 +2,7 @@
 
 use super::output::Output;
 use super::{Encoder, attr};
-use crate::feature::{ClockData, Compression, CpuCounts, Group};
+use crate::feature::{Capabilities, ClockData, Compression, CpuCounts, CpuTopology, Group, NumaNode};
 use crate::record::FileBuildId;
 use crate::{Body, Error, Event, Feature, Features};
 
@@ -56,6 +56,43 @@ impl Features {
     pub fn set_cpu_capabilities(&mut self, capabilities: &[(&[u8], &[u8])]) -> Done {
         self.encode_list(Feature::CPU_PMU_CAPS, capabilities, |out, (name, value)| {
             out.sized_text(name).sized_text(value)
+        })
+    }
+
+    pub fn set_pmu_capabilities(&mut self, pmus: &[(Capabilities<'_>, &[u8])]) -> Done {
+        self.encode_list(Feature::PMU_CAPS, pmus, |out, (capabilities, name)| {
+            let texts = capabilities.iter().flat_map(|(key, value)| [*key, *value]);
+            (texts.fold(out.count32(capabilities.len()), Output::sized_text)).sized_text(name)
+        })
+    }
+
+    pub fn set_hybrid_topology(&mut self, pmus: &[(&[u8], &[u8])]) -> Done {
+        self.encode_list(Feature::HYBRID_TOPOLOGY, pmus, |out, (name, cpus)| {
+            out.sized_text(name).sized_text(cpus)
+        })
+    }
+
+    pub fn set_cpu_topology(&mut self, topology: &CpuTopology<'_>) -> Done {
+        fn texts<'o>(out: &'o mut Output, texts: &[&[u8]]) -> &'o mut Output {
+            (texts.iter().copied()).fold(out.count32(texts.len()), Output::sized_text)
+        }
+        self.encode(Feature::CPU_TOPOLOGY, |out| {
+            texts(texts(out, &topology.packages), &topology.cores);
+            for cpu in &topology.cpus {
+                out.i32(cpu.core).i32(cpu.socket);
+            }
+            if !topology.dies.is_empty() {
+                let dies = topology.cpus.iter().map(|cpu| cpu.die.unwrap_or(-1));
+                dies.fold(texts(out, &topology.dies), Output::i32);
+            }
+            out
+        })
+    }
+
+    pub fn set_numa_nodes(&mut self, nodes: &[NumaNode<'_>]) -> Done {
+        self.encode_list(Feature::NUMA_TOPOLOGY, nodes, |out, node| {
+            out.u32(node.node).words([node.total, node.free]);
+            out.sized_text(node.cpus)
         })
     }
 

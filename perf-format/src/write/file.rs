@@ -1,10 +1,10 @@
 //! Writing a seekable file.
 
-use std::io::{Seek, Write};
+use std::io::{Seek, SeekFrom, Write};
 
 use super::output::Output;
 use super::{Options, attr, bytes_in, check_order};
-use crate::container::{FILE_HEADER_SIZE, MAGIC};
+use crate::container::{EARLY_MAGIC, FILE_HEADER_SIZE, MAGIC};
 use crate::{Error, Event, Feature, Features, Record, RecordKind};
 
 /// An offset and a size.
@@ -30,6 +30,26 @@ pub struct FileWriter<W> {
 impl<W: Write + Seek> FileWriter<W> {
     /// Writes the header and the events.
     pub fn new(out: W, events: &[Event], options: Options) -> Result<Self, Error> {
+        Self::start(out, events, None, options)
+    }
+
+    /// As [`new`](Self::new), but also stores these features and the events' names at once, so
+    /// that a file which is never finished has them. perf passes over this copy.
+    pub fn with_features(
+        out: W,
+        events: &[Event],
+        features: &Features,
+        options: Options,
+    ) -> Result<Self, Error> {
+        Self::start(out, events, Some(features), options)
+    }
+
+    fn start(
+        out: W,
+        events: &[Event],
+        features: Option<&Features>,
+        options: Options,
+    ) -> Result<Self, Error> {
         let mut writer = Self {
             out,
             options,
@@ -42,9 +62,19 @@ impl<W: Write + Seek> FileWriter<W> {
             auxtrace_index: Vec::new(),
         };
         let table = writer.event_table(FILE_HEADER_SIZE as u64)?;
-        writer.data_offset = (FILE_HEADER_SIZE + table.len()) as u64;
-        writer.write_header([0; 4])?;
+        let mut early = Output::new(options.endian);
+        if let Some(features) = features {
+            early.raw(EARLY_MAGIC);
+            for (Feature(number), body) in writer.completed(features)?.iter() {
+                early.u32(number).count32(body.len()).raw(body);
+            }
+        }
+        let early = early.align().checked()?;
+        let (offset, size) = ((FILE_HEADER_SIZE + table.len()) as u64, early.len() as u64);
+        writer.data_offset = offset + size;
+        writer.write_header([0; 4], if size > 0 { [offset, size] } else { [0; 2] })?;
         writer.out.write_all(&table)?;
+        writer.out.write_all(early)?;
         Ok(writer)
     }
 
@@ -86,11 +116,35 @@ impl<W: Write + Seek> FileWriter<W> {
         Ok(())
     }
 
-    /// Writes the features, completes the header, and flushes.
-    ///
-    /// EVENT_DESC is made from the events if they all have names, and the AUXTRACE index from
-    /// the records. DIR_FORMAT is left out, since this is one file.
-    pub fn finish(mut self, features: &Features) -> Result<W, Error> {
+    /// Appends whole records that are back to back in the file's byte order. None may be AUXTRACE.
+    pub fn write_encoded(&mut self, records: &[u8]) -> Result<(), Error> {
+        self.out.write_all(records)?;
+        self.data_size += records.len() as u64;
+        Ok(())
+    }
+
+    /// The offset at which the records end.
+    pub fn position(&self) -> u64 {
+        self.data_offset + self.data_size
+    }
+
+    /// Goes on at `position`, up to which the output must have whole records. After a write has
+    /// failed, this lets the file be finished without what came later.
+    pub fn resume_at(&mut self, position: u64) -> Result<(), Error> {
+        self.data_size = position.saturating_sub(self.data_offset);
+        self.auxtrace_index.retain(|entry| entry.0 < position);
+        self.out.seek(SeekFrom::Start(self.position()))?;
+        Ok(())
+    }
+
+    /// How many bytes [`finish`](Self::finish) will add for these features.
+    pub fn size_of_features(&self, features: &Features) -> Result<u64, Error> {
+        let features = self.completed(features)?;
+        let sizes = features.iter().map(|(_, body)| SECTION_SIZE + body.len());
+        Ok(sizes.sum::<usize>() as u64)
+    }
+
+    fn completed(&self, features: &Features) -> Result<Features, Error> {
         check_order(features.endian(), self.options.endian)?;
         let mut features = features.clone();
         features.remove(Feature::DIR_FORMAT);
@@ -98,7 +152,15 @@ impl<W: Write + Seek> FileWriter<W> {
         if features.contains(Feature::AUXTRACE) || !self.auxtrace_index.is_empty() {
             features.set_auxtrace_index(&self.auxtrace_index)?;
         }
+        Ok(features)
+    }
 
+    /// Writes the features, completes the header, and flushes.
+    ///
+    /// EVENT_DESC is made from the events if they all have names, and the AUXTRACE index from
+    /// the records. DIR_FORMAT is left out, since this is one file.
+    pub fn finish(mut self, features: &Features) -> Result<W, Error> {
+        let features = self.completed(features)?;
         let (mut bitmap, mut index) = ([0_u64; 4], Output::new(self.options.endian));
         let index_size = SECTION_SIZE * features.iter().count();
         let mut offset = self.data_offset + self.data_size + index_size as u64;
@@ -118,19 +180,19 @@ impl<W: Write + Seek> FileWriter<W> {
             let table = self.event_table(offset)?;
             self.out.write_all(&table)?;
         }
-        self.write_header(bitmap)?;
+        self.write_header(bitmap, [0; 2])?;
         self.out.flush()?;
         Ok(self.out)
     }
 
-    fn write_header(&mut self, bitmap: [u64; 4]) -> Result<(), Error> {
+    fn write_header(&mut self, bitmap: [u64; 4], early_features: [u64; 2]) -> Result<(), Error> {
         let mut header = Output::new(self.options.endian);
         header.u64(MAGIC).count64(FILE_HEADER_SIZE);
         header.count64(self.attr_size + SECTION_SIZE);
         header.u64(self.attrs_offset);
         header.count64(self.events.len() * (self.attr_size + SECTION_SIZE));
         header.words([self.data_offset, self.data_size]);
-        header.zeros(SECTION_SIZE).words(bitmap);
+        header.words(early_features).words(bitmap);
         self.out.rewind()?;
         Ok(self.out.write_all(header.checked()?)?)
     }

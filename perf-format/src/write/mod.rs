@@ -36,6 +36,9 @@ pub struct Options {
     /// The least number that may end a stream's features. By default it is that of perf 7.3,
     /// which perf 6.1 and 6.12 refuse: theirs is 32.
     pub end_marker: Option<u32>,
+    /// Whether to leave that number out. Then every perf reads the stream without complaint, but
+    /// does not stop after the features for `--header-only`.
+    pub no_end_marker: bool,
 }
 
 impl Options {
@@ -45,6 +48,7 @@ impl Options {
             endian,
             attr_size: None,
             end_marker: None,
+            no_end_marker: false,
         }
     }
 

@@ -49,7 +49,7 @@ impl<W: Write> PipeWriter<W> {
             features.remove(Feature::EVENT_DESC);
         }
         let end_marker = options.end_marker.unwrap_or(LEAST_END_MARKER);
-        for body in feature_records(&features, end_marker)? {
+        for body in feature_records(&features, Some(end_marker).filter(|_| !options.no_end_marker))? {
             writer.write(&encoder.record(&body, 0, None)?)?;
         }
         // perf takes the names in a stream from these, not from EVENT_DESC.
@@ -77,6 +77,11 @@ impl<W: Write> PipeWriter<W> {
         Ok(self.out.write_all(bytes_in(record, self.endian)?)?)
     }
 
+    /// Appends whole records that are back to back in the stream's byte order.
+    pub fn write_encoded(&mut self, records: &[u8]) -> Result<(), Error> {
+        Ok(self.out.write_all(records)?)
+    }
+
     /// Passes on what is buffered, for a reader that is waiting.
     pub fn flush(&mut self) -> Result<(), Error> {
         Ok(self.out.flush()?)
@@ -88,17 +93,17 @@ impl<W: Write> PipeWriter<W> {
     }
 }
 
-fn feature_records(features: &Features, mut end: u32) -> Result<Vec<Body<'_>>, Error> {
+fn feature_records(features: &Features, mut end: Option<u32>) -> Result<Vec<Body<'_>>, Error> {
     use Feature as F;
     let mut records = Vec::new();
     for (feature, body) in features.iter() {
         let apart = [F::TRACING_DATA, F::BUILD_ID, F::AUXTRACE, F::DIR_FORMAT];
         if !apart.contains(&feature) && !Features::is_end_marker(feature, body) {
             records.push(Body::Feature(feature, body));
-            end = end.max(feature.0.saturating_add(1));
+            end = end.map(|end| end.max(feature.0.saturating_add(1)));
         }
     }
-    records.push(Body::Feature(Feature(end), &[]));
+    records.extend(end.map(|end| Body::Feature(Feature(end), &[])));
     records.extend(features.raw(F::TRACING_DATA).map(Body::TracingData));
     let build_ids = features.build_ids()?.unwrap_or_default();
     records.extend(build_ids.into_iter().map(Body::BuildId));

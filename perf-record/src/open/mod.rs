@@ -1,8 +1,8 @@
 //! Opening a list of events on a target.
 
-mod cgroup;
+pub(crate) mod cgroup;
 mod fallback;
-mod refusal;
+pub(crate) mod refusal;
 #[cfg(test)]
 mod tests;
 
@@ -135,7 +135,8 @@ impl EventSet {
 
 fn places(event: &Selector, target: &Target) -> Vec<Place> {
     let cpus: Vec<Option<u32>> = match &event.cpus {
-        Some(own) if event.machine_wide => own.iter().copied().map(Some).collect(),
+        // Tasks must be tracked on every CPU, wherever they are sampled.
+        Some(own) if event.machine_wide || event.attr.is_dummy() => own.iter().copied().map(Some).collect(),
         _ if target.cpus.is_empty() => vec![None],
         own => {
             let has = |cpu: &u32| own.as_ref().is_none_or(|own| own.contains(cpu));

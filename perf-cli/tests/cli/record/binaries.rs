@@ -1,0 +1,58 @@
+//! Build ids and the cache.
+
+use std::fs;
+
+use super::{Running, able_to, compile, functions, record};
+use crate::ferf;
+
+#[test]
+fn a_program_that_is_rebuilt_and_removed_keeps_each_of_its_names() {
+    let stage = able_to!("");
+    compile(&stage, "next", "rebuilt");
+    let run = "cp work app; ./app 150; cp next app; ./app 150; rm app work next";
+    fs::write(stage.path("run"), run).unwrap();
+    record(&stage, "sh run");
+    let mut names = functions(&stage, "perf.data");
+    names.retain(|name| ["spin", "rebuilt"].contains(&&**name));
+    names.dedup();
+    assert_eq!(names, ["spin", "rebuilt"]);
+}
+
+#[test]
+fn flags_decide_what_is_listed_and_cached() {
+    for (flags, listed, cached) in [
+        ("", true, true),
+        ("--buildid-all --no-buildid-mmap", true, true),
+        ("-N", true, false),
+        ("-B --no-buildid-mmap", false, false),
+    ] {
+        let stage = able_to!("");
+        record(&stage, &format!("{flags} ./work 20"));
+        let has = |line| ferf(&stage, line).stdout.contains("/work\n");
+        assert_eq!((has("buildid-list"), has("buildid-cache -l")), (listed, cached), "{flags}");
+    }
+}
+
+#[test]
+fn a_windows_program_is_cached_when_it_is_mapped() {
+    let stage = able_to!("");
+    let loader = "#include <fcntl.h>\n#include <sys/mman.h>\nint main(void) { return mmap(0, 4096, \
+        PROT_READ | PROT_EXEC, MAP_PRIVATE, open(\"app.exe\", O_RDONLY), 0) == MAP_FAILED; }";
+    fs::write(stage.path("loader.c"), loader).unwrap();
+    assert!(stage.command("cc").args(["loader.c", "-o", "loader"]).status().unwrap().success());
+    fs::copy(stage.path("symfs/srv/bin/windows.exe"), stage.path("app.exe")).unwrap();
+    record(&stage, "--buildid-all ./loader");
+    let id = perf_buildid::of_file(&stage.path("app.exe")).unwrap().unwrap();
+    let copy = perf_buildid::Cache::new(stage.path(".debug")).elf(&id).unwrap();
+    assert_eq!(fs::read(copy).unwrap(), fs::read(stage.path("app.exe")).unwrap());
+}
+
+#[test]
+fn a_deleted_program_is_cached_from_its_process() {
+    let stage = able_to!("");
+    let work = Running::work(&stage);
+    fs::remove_file(stage.path("work")).unwrap();
+    record(&stage, &format!("--buildid-all -p {} sleep 0.5", work.0.id()));
+    drop(work);
+    assert!(functions(&stage, "perf.data").contains(&"spin".into()));
+}

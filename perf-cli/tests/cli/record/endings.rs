@@ -1,0 +1,103 @@
+//! Exit statuses, signals and failing outputs.
+
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
+
+use rustix::process::Signal;
+
+use super::{Running, able_to, announced, assert_mostly, functions, wait_for_samples};
+use crate::{Run, command, ferf};
+
+#[test]
+fn the_recorder_ends_as_its_command_does() {
+    let stage = able_to!("");
+    let status = |script| command(&stage, "record -qB -o out sh -c").arg(script).status().unwrap();
+    assert_eq!(status("exit 7").code(), Some(7));
+    assert_eq!(status("kill -USR1 $$").signal(), Some(Signal::USR1.as_raw()));
+    ferf(&stage, "script -i out").text();
+}
+
+#[test]
+fn a_command_that_cannot_run_leaves_the_last_recording() {
+    let stage = able_to!("");
+    fs::write(stage.path("out"), "earlier").unwrap();
+    let run = ferf(&stage, "record -B -o out ./missing");
+    assert!(run.error().contains("./missing: No such file"));
+    assert_eq!(fs::read(stage.path("out")).unwrap(), b"earlier");
+}
+
+#[test]
+fn an_interrupt_ends_the_command_and_completes_the_file() {
+    let stage = able_to!("");
+    let mut recorder = Running::ferf(&stage, "record -o out ./work 600000");
+    wait_for_samples(&stage, "out");
+    recorder.signal(Signal::INT);
+    assert_eq!(recorder.0.wait().unwrap().signal(), Some(Signal::TERM.as_raw()));
+    assert_mostly(&functions(&stage, "out"), "spin");
+}
+
+#[test]
+fn the_recorder_ends_with_the_process_that_it_measures() {
+    let stage = able_to!("");
+    let work = Running::work(&stage);
+    let mut recorder = Running::ferf(&stage, &format!("record -o out -p {}", work.0.id()));
+    wait_for_samples(&stage, "out");
+    drop(work);
+    assert!(recorder.0.wait().unwrap().success());
+}
+
+#[test]
+fn a_killed_recorder_leaves_samples_with_names() {
+    let stage = able_to!("");
+    let work = Running::work(&stage);
+    let line = format!("record -z -e cpu-clock/name=ticks/ -o out -p {}", work.0.id());
+    let recorder = Running::ferf(&stage, &line);
+    wait_for_samples(&stage, "out");
+    drop(recorder);
+    let run = ferf(&stage, "script -i out -F event,ip,sym");
+    assert!(run.stdout.lines().all(|line| line.contains("ticks")) && run.stdout.contains(" spin"));
+    assert!(run.error().ends_with("missing whatever it still held\n"));
+    ferf(&stage, "repair -i out -o whole");
+    assert_eq!(ferf(&stage, "script -i whole -F event,ip,sym").text(), run.stdout);
+}
+
+#[test]
+fn a_full_disk_leaves_a_valid_file() {
+    let stage = able_to!("");
+    for flags in ["-g", "-z --call-graph dwarf"] {
+        let script = format!("ulimit -f 100; exec \"$0\" record -N {flags} -o out ./work 600000");
+        let run = Run::of(stage.command("sh").args(["-c", &script, env!("CARGO_BIN_EXE_ferf")]));
+        let functions = functions(&stage, "out");
+        assert_mostly(&functions, "spin");
+        let said = format!("out: it ends early, with {} samples: File too large", functions.len());
+        assert!(run.code == Some(1) && run.stderr.contains(&said), "{run:#?}");
+    }
+}
+
+#[test]
+fn a_size_limit_stops_the_recording() {
+    let stage = able_to!("");
+    let run = ferf(&stage, "record --max-size 20K -o out ./work 600000");
+    assert!(run.stderr.contains("size limit reached (20 KB)"), "{run:#?}");
+    assert_eq!(functions(&stage, "out").len(), announced(&run.stderr));
+}
+
+#[test]
+fn a_closed_pipe_ends_the_recording_in_silence() {
+    let stage = able_to!("");
+    let mut recorder = command(&stage, "record -B -o - ./work 600000");
+    let mut recorder = recorder.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    drop(recorder.stdout.take());
+    Run::from(recorder.wait_with_output().unwrap()).text();
+}
+
+#[test]
+fn lost_samples_are_counted() {
+    let stage = able_to!("");
+    // The command keeps the recorder from emptying its buffer.
+    fs::write(stage.path("run"), "kill -STOP $PPID; ./work 200; kill -CONT $PPID").unwrap();
+    let run = ferf(&stage, "record -m 1 -c 50000 -o out sh run");
+    assert!(run.stderr.contains("samples were lost"), "{run:#?}");
+    assert!(ferf(&stage, "report -i out --stats").stdout.contains("LOST"));
+}
