@@ -117,6 +117,7 @@ impl<'a> Sprinter<'a> {
     }
 
     /// Takes back the hops since the last that used a packet, for `walk` to see any loop whole.
+    #[inline(always)]
     fn back_off(&mut self, first: usize) -> bool {
         let used = self.used;
         while self.used > first {
