@@ -25,6 +25,8 @@ pub(crate) struct Link {
     region: u32,
     pub count: u8,
     pub exit: Exit,
+    /// Whether it ends in a direct jump, conditional or not.
+    pub is_local: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -132,6 +134,7 @@ impl Cache {
             region,
             count: block.count,
             exit: block.exit,
+            is_local: matches!(block.exit, Exit::Jump | Exit::Conditional),
         });
         index
     }

@@ -81,8 +81,12 @@ impl<'a> Sprinter<'a> {
     fn outcomes(&mut self, outcomes: &mut u64) -> Option<()> {
         while *outcomes != NO_OUTCOMES {
             let (link, taken) = (self.link()?, (*outcomes >> 63) as u32);
-            if link.exit == Exit::Conditional {
-                self.follow(link, taken);
+            if link.is_local {
+                // One path for jumps of both kinds spares a branch that is hard to predict.
+                let uses = u32::from(link.exit == Exit::Conditional);
+                self.follow(link, taken | (uses ^ 1));
+                *outcomes <<= uses;
+                continue;
             } else if link.exit == Exit::Return && taken != 0 && self.compresses_returns {
                 let is_plain = |to: &&u64| is_kernel(**to) == is_kernel(link.to[0]);
                 let &target = self.calls.last().filter(is_plain)?;
