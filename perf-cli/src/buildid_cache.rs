@@ -106,7 +106,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
         let input = InputArgs {
             input: Some(path),
             force: args.force,
-..InputArgs::default()
+            ..InputArgs::default()
         };
         missing::print(context, &input, &cache)
     }));

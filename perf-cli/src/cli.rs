@@ -79,6 +79,8 @@ pub enum Command {
     Evlist(evlist::Args),
     /// Copy a recording, adding build ids or JIT code, or rewriting it for an older perf
     Inject(Box<crate::inject::Args>),
+    /// List the events that can be counted or sampled
+    List(crate::list::Args),
     /// Sample a command, running tasks or CPUs into a recording
     Record(Box<crate::record::Args>),
     /// Make a valid recording from a damaged one
@@ -90,6 +92,8 @@ pub enum Command {
     Sched(Box<crate::sched::Args>),
     /// Print the samples of a recording
     Script(Box<script::Args>),
+    /// Count the events of a command, of running tasks or of CPUs
+    Stat(Box<crate::stat::Args>),
     /// Run a workload to record
     Test(crate::workload::Args),
     /// Show the fields of tracepoint formats, and whether their `print fmt` is understood

@@ -47,8 +47,13 @@ impl InputArgs {
 
     /// What messages call the recording.
     pub fn name(&self) -> String {
-        let unnamed = if self.is_live { "the trace" } else { "standard input" };
-        self.path().map_or(unnamed.into(), |path| path.display().to_string())
+        let unnamed = if self.is_live {
+            "the trace"
+        } else {
+            "standard input"
+        };
+        self.path()
+            .map_or(unnamed.into(), |path| path.display().to_string())
     }
 
     /// When the recording was last written to.

@@ -16,6 +16,7 @@ mod gaps;
 mod inject;
 mod input;
 mod inspect;
+mod list;
 mod measure;
 mod options;
 mod reading;
@@ -30,6 +31,7 @@ mod sched;
 mod script;
 mod skipped;
 mod source_args;
+mod stat;
 mod symbol_args;
 mod terminal;
 mod text;
@@ -69,12 +71,14 @@ fn run() -> anyhow::Result<()> {
         Command::Data(args) => data::run(*args, &context),
         Command::Evlist(args) => evlist::run(args, &context),
         Command::Inject(args) => inject::run(*args, &context),
+        Command::List(args) => list::run(args, &context),
         Command::Record(args) => record::run(*args, &context),
         Command::Repair(args) => repair::run(args, &context),
         Command::Report(args) => report::run(*args, &context),
         #[cfg(feature = "tracepoint")]
         Command::Sched(args) => sched::run(*args, &context),
         Command::Script(args) => script::run(*args, &context),
+        Command::Stat(args) => stat::run(*args, &context),
         Command::Test(args) => workload::run(args, &context),
         #[cfg(feature = "tracepoint")]
         Command::Trace(args) => trace::run(*args, &context),

@@ -49,6 +49,8 @@ pub struct Settings {
     /// Whether a call stack that overflowed the CPU's branch records is completed from the
     /// thread's earlier samples. That is a guess, which can be wrong.
     pub stitch_lbr: bool,
+    /// The event that samples of time off the CPU are counted for, in place of their own.
+    pub off_cpu_as: Option<usize>,
     /// Whether to load the kernel's symbols on a thread of their own, if it can have samples.
     /// Reading `/proc/kallsyms` takes as long as a million samples do.
     pub preload_kernel: bool,
@@ -68,6 +70,7 @@ impl Default for Settings {
             records: Records::None,
             merge_deferred: true,
             stitch_lbr: false,
+            off_cpu_as: None,
             preload_kernel: false,
             itrace: None,
             progress: None,

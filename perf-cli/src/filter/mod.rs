@@ -43,6 +43,9 @@ pub struct FilterArgs {
     /// Only these times: "START,STOP ...", 10%/2,... or 0%-10%,...
     #[arg(long, value_name = "RANGES")]
     pub time: Option<String>,
+    /// Count time off the CPU (`record --off-cpu`) together with time on it
+    #[arg(long, help_heading = crate::options::OWN)]
+    pub add_off_cpu: bool,
     /// `script --addr-range`: how many bytes each address in `symbols` covers.
     #[arg(skip)]
     pub addr_range: Option<u64>,
@@ -57,6 +60,8 @@ pub struct Filters {
     pub comms: Option<Names>,
     pub dsos: Option<Names>,
     pub symbols: Option<Names>,
+    /// For `Settings::off_cpu_as`.
+    pub off_cpu_as: Option<usize>,
     addresses: Ranges<u64>,
     pids: Option<Ranges<i32>>,
     tids: Option<Ranges<i32>>,
@@ -71,7 +76,17 @@ impl Filters {
             args.cpu.is_none() || metadata.events().iter().any(has_cpu),
             "--cpu: the samples have no CPU numbers (`perf record --sample-cpu` adds them)"
         );
-        Self::for_span(args, metadata.features().sample_times().ok().flatten())
+        let mut filters = Self::for_span(args, metadata.features().sample_times().ok().flatten())?;
+        if args.add_off_cpu {
+            let clock = metadata
+                .events()
+                .iter()
+                .position(|event| event.attr.is_clock());
+            filters.off_cpu_as = Some(clock.context(
+                "--add-off-cpu: no event counts time; record with `--off-cpu -e cpu-clock`",
+            )?);
+        }
+        Ok(filters)
     }
 
     /// `span` holds the times of the first and last samples, if they were recorded.
@@ -86,6 +101,7 @@ impl Filters {
             comms: names(&args.comms).context("--comms")?,
             dsos: names(&args.dsos).context("--dsos")?,
             symbols,
+            off_cpu_as: None,
             addresses: addresses.unwrap_or_default(),
             pids: ids(&args.pid).context("--pid")?,
             tids: ids(&args.tid).context("--tid")?,

@@ -9,13 +9,19 @@ use crate::stat::metrics::METRICS;
 
 /// What the events count whose names do not say it.
 const DESCRIPTIONS: [(&str, &str); 17] = [
-    ("alignment-faults", "Unaligned accesses that the kernel carried out"),
+    (
+        "alignment-faults",
+        "Unaligned accesses that the kernel carried out",
+    ),
     ("bpf-output", "Records that BPF programs write"),
     ("cgroup-switches", "Switches to a task of another cgroup"),
     ("context-switches", "Times that a task left its CPU"),
     ("cpu-clock", "Time, by the timer of each CPU"),
     ("cpu-migrations", "Moves of a task to another CPU"),
-    ("dummy", "Nothing; it carries the records about tasks and mappings"),
+    (
+        "dummy",
+        "Nothing; it carries the records about tasks and mappings",
+    ),
     ("emulation-faults", "Instructions that the kernel emulated"),
     ("major-faults", "Page faults that waited for I/O"),
     ("minor-faults", "Page faults that needed no I/O"),
@@ -24,8 +30,14 @@ const DESCRIPTIONS: [(&str, &str); 17] = [
     ("duration_time", "Nanoseconds that passed"),
     ("system_time", "Nanoseconds of CPU time in the kernel"),
     ("user_time", "Nanoseconds of CPU time in user code"),
-    ("cache-references", "Accesses, most often to the last level of cache"),
-    ("ref-cycles", "Cycles at a constant rate, whatever the CPU's frequency"),
+    (
+        "cache-references",
+        "Accesses, most often to the last level of cache",
+    ),
+    (
+        "ref-cycles",
+        "Cycles at a constant rate, whatever the CPU's frequency",
+    ),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,21 +107,36 @@ impl Kind {
     }
 
     /// `has_copies` keeps numbered PMUs apart. Without `encodes`, tracepoints' ids are not read.
-    pub fn entries(self, catalog: &Catalog, has_copies: bool, encodes: bool) -> Result<Vec<Entry>, perf_record::Error> {
+    pub fn entries(
+        self,
+        catalog: &Catalog,
+        has_copies: bool,
+        encodes: bool,
+    ) -> Result<Vec<Entry>, perf_record::Error> {
         let pmus = || distinct_pmus(catalog, has_copies);
         Ok(match self {
-            Self::Sysfs => pmus().flat_map(|(name, pmu)| sysfs_events(name, pmu)).collect(),
+            Self::Sysfs => pmus()
+                .flat_map(|(name, pmu)| sysfs_events(name, pmu))
+                .collect(),
             Self::Tracepoint => {
                 let entry = |(subsystem, name)| {
                     let mut entry = self.entry("tracepoint", format!("{subsystem}:{name}"));
-                    let event = encodes.then(|| catalog.parse(&entry.name).ok()?.pop()).flatten();
-                    entry.encoding = event.map(|it| format!("tracepoint/config={:#x}/", it.attr.config));
+                    let event = encodes
+                        .then(|| catalog.parse(&entry.name).ok()?.pop())
+                        .flatten();
+                    entry.encoding =
+                        event.map(|it| format!("tracepoint/config={:#x}/", it.attr.config));
                     entry
                 };
                 catalog.tracepoints()?.into_iter().map(entry).collect()
             }
-            Self::Cache | Self::Hardware | Self::Software | Self::Tool => self.generic_events(catalog),
-            Self::Raw => [self.entry("", "rNNN")].into_iter().chain(pmus().filter_map(|(name, pmu)| raw_syntax(name, pmu))).collect(),
+            Self::Cache | Self::Hardware | Self::Software | Self::Tool => {
+                self.generic_events(catalog)
+            }
+            Self::Raw => [self.entry("", "rNNN")]
+                .into_iter()
+                .chain(pmus().filter_map(|(name, pmu)| raw_syntax(name, pmu)))
+                .collect(),
             Self::Breakpoint => vec![self.entry("breakpoint", "mem:<addr>[/len][:access]")],
             Self::Metric => {
                 let entries = METRICS.iter().map(|metric| Entry {
@@ -120,20 +147,35 @@ impl Kind {
             }
             Self::MetricGroup => {
                 let groups: BTreeSet<&str> = METRICS.iter().map(|it| it.group()).collect();
-                groups.into_iter().map(|name| self.entry("", name)).collect()
+                groups
+                    .into_iter()
+                    .map(|name| self.entry("", name))
+                    .collect()
             }
         })
     }
 
     fn entry(self, pmu: &str, name: impl Into<String>) -> Entry {
-        Entry { kind: self, pmu: pmu.into(), name: name.into(), alias: None, description: None, encoding: None, scale: None }
+        Entry {
+            kind: self,
+            pmu: pmu.into(),
+            name: name.into(),
+            alias: None,
+            description: None,
+            encoding: None,
+            scale: None,
+        }
     }
 
     /// Hardware and cache events are listed only where there is a PMU for them.
     fn generic_events(self, catalog: &Catalog) -> Vec<Entry> {
         let mut entries = Vec::new();
         for generic in Generic::all() {
-            let cores = catalog.pmus().iter().filter(|it| it.is_core).map(|it| it.name.as_str());
+            let cores = catalog
+                .pmus()
+                .iter()
+                .filter(|it| it.is_core)
+                .map(|it| it.name.as_str());
             let (kind, pmu) = match generic.kind {
                 EventType::HARDWARE => (Self::Hardware, cores.min()),
                 EventType::HW_CACHE => (Self::Cache, cores.min()),
@@ -144,9 +186,16 @@ impl Kind {
                 continue;
             };
             let (usual, event) = (&generic.names[0], generic.selector());
-            let description = DESCRIPTIONS.iter().find(|it| it.0 == usual).map(|it| it.1.to_owned());
+            let description = DESCRIPTIONS
+                .iter()
+                .find(|it| it.0 == usual)
+                .map(|it| it.1.to_owned());
             entries.extend(generic.names.iter().map(|name| Entry {
-                description: if name == usual { description.clone() } else { Some(format!("The same as {usual}")) },
+                description: if name == usual {
+                    description.clone()
+                } else {
+                    Some(format!("The same as {usual}"))
+                },
                 encoding: match self {
                     Self::Software => Some(format!("software/config={:#x}/", generic.config)),
                     Self::Tool => None,
@@ -164,8 +213,13 @@ impl Kind {
 fn distinct_pmus(catalog: &Catalog, has_copies: bool) -> impl Iterator<Item = (&str, &Pmu)> {
     let mut seen = BTreeSet::new();
     catalog.pmus().iter().filter_map(move |pmu| {
-        let stem = pmu.name.trim_end_matches(|it: char| it.is_ascii_digit()).strip_suffix('_');
-        let name = stem.filter(|_| pmu.is_uncore() && !has_copies).unwrap_or(&pmu.name);
+        let stem = pmu
+            .name
+            .trim_end_matches(|it: char| it.is_ascii_digit())
+            .strip_suffix('_');
+        let name = stem
+            .filter(|_| pmu.is_uncore() && !has_copies)
+            .unwrap_or(&pmu.name);
         seen.insert(name).then_some((name, pmu))
     })
 }
@@ -176,7 +230,11 @@ fn sysfs_events(name: &str, pmu: &Pmu) -> Vec<Entry> {
         let open = alias.terms.split(',').filter(|term| term.ends_with("=?"));
         let terms: Vec<&str> = [alias.name.as_str()].into_iter().chain(open).collect();
         let full = format!("{name}/{}/", terms.join(","));
-        let (usual, other) = if pmu.is_core { (alias.name.clone(), Some(full)) } else { (full, None) };
+        let (usual, other) = if pmu.is_core {
+            (alias.name.clone(), Some(full))
+        } else {
+            (full, None)
+        };
         entries.push(Entry {
             alias: other,
             encoding: Some(format!("{name}/{}/", alias.terms)),
@@ -185,7 +243,10 @@ fn sysfs_events(name: &str, pmu: &Pmu) -> Vec<Entry> {
         });
     }
     // These are events in themselves.
-    if ["intel_pt", "intel_bts", "cs_etm", "arm_spe"].iter().any(|it| name.starts_with(it)) {
+    if ["intel_pt", "intel_bts", "cs_etm", "arm_spe"]
+        .iter()
+        .any(|it| name.starts_with(it))
+    {
         entries.push(Kind::Sysfs.entry(name, format!("{name}//")));
     }
     entries
@@ -198,11 +259,13 @@ fn raw_syntax(name: &str, pmu: &Pmu) -> Option<Entry> {
         _ => format!("{term}=0..{max:#x}"),
     };
     let terms: Vec<String> = pmu.terms().into_iter().map(term).collect();
-    (!terms.is_empty()).then(|| Kind::Raw.entry(name, format!("{name}/{}/modifier", terms.join(","))))
+    (!terms.is_empty())
+        .then(|| Kind::Raw.entry(name, format!("{name}/{}/modifier", terms.join(","))))
 }
 
 fn scale(factor: Option<f64>, unit: Option<&str>) -> Option<String> {
-    (factor.is_some() || unit.is_some()).then(|| format!("{:e}{}", factor.unwrap_or(1.0), unit.unwrap_or_default()))
+    (factor.is_some() || unit.is_some())
+        .then(|| format!("{:e}{}", factor.unwrap_or(1.0), unit.unwrap_or_default()))
 }
 
 fn sorted(mut entries: Vec<Entry>) -> Vec<Entry> {

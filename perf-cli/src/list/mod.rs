@@ -53,11 +53,18 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
         entries.extend(select(&catalog, word, &args)?);
     }
     if let Some(unit) = &args.unit {
-        entries.retain(|entry| entry.pmu.starts_with(unit) || entry.pmu.starts_with(&format!("uncore_{unit}")));
+        entries.retain(|entry| {
+            entry.pmu.starts_with(unit) || entry.pmu.starts_with(&format!("uncore_{unit}"))
+        });
     }
     let text = match (args.json, args.raw_dump) {
         (true, _) => json(&entries),
-        (_, true) => entries.iter().filter(|it| !it.kind.is_syntax()).flat_map(|it| [&it.name, " "]).chain(["\n"]).collect(),
+        (_, true) => entries
+            .iter()
+            .filter(|it| !it.kind.is_syntax())
+            .flat_map(|it| [&it.name, " "])
+            .chain(["\n"])
+            .collect(),
         _ => plain(&entries, &args),
     };
     let mut out = match &args.output {
@@ -82,16 +89,30 @@ fn select(catalog: &Catalog, word: &str, args: &Args) -> anyhow::Result<Vec<Entr
         "pmu" => (&[K::Sysfs, K::Tool], "*".into()),
         "metric" | "metrics" => (&[K::Metric], "*".into()),
         "metricgroup" | "metricgroups" => (&[K::MetricGroup], "*".into()),
-        "sdt" => anyhow::bail!("ferf does not list SDT markers: `readelf -n` shows those of a program"),
+        "sdt" => {
+            anyhow::bail!("ferf does not list SDT markers: `readelf -n` shows those of a program")
+        }
         _ if word.contains(':') => (&[K::Tracepoint], word.into()),
-        _ => (&Kind::ALL, format!("*{}*", word.trim_matches('*')).replace("**", "*")),
+        _ => (
+            &Kind::ALL,
+            format!("*{}*", word.trim_matches('*')).replace("**", "*"),
+        ),
     };
     let pattern = Pattern::new(&glob).with_context(|| format!("`{word}` is not a glob"))?;
-    let any_case = MatchOptions { case_sensitive: false, ..MatchOptions::new() };
-    let is_match = |entry: &Entry| {
-        [&entry.name].into_iter().chain(&entry.alias).any(|name| pattern.matches_with(name, any_case))
+    let any_case = MatchOptions {
+        case_sensitive: false,
+        ..MatchOptions::new()
     };
-    Ok(collect(catalog, kinds, args)?.into_iter().filter(is_match).collect())
+    let is_match = |entry: &Entry| {
+        [&entry.name]
+            .into_iter()
+            .chain(&entry.alias)
+            .any(|name| pattern.matches_with(name, any_case))
+    };
+    Ok(collect(catalog, kinds, args)?
+        .into_iter()
+        .filter(is_match)
+        .collect())
 }
 
 /// Tracepoints that cannot be read are an error only if nothing else is asked for.
@@ -112,7 +133,11 @@ fn plain(entries: &[Entry], args: &Args) -> String {
     for entry in entries {
         let heading = entry.kind.topic();
         if std::mem::replace(&mut topic, heading) != heading {
-            text += &if heading.is_empty() { "\n".into() } else { format!("\n{heading}:\n") };
+            text += &if heading.is_empty() {
+                "\n".into()
+            } else {
+                format!("\n{heading}:\n")
+            };
         }
         let name = match &entry.alias {
             Some(alias) => format!("{} OR {alias}", entry.name),
@@ -122,7 +147,11 @@ fn plain(entries: &[Entry], args: &Args) -> String {
             "" => format!("  {name:NAME_WIDTH$} [{}]\n", entry.kind.label()),
             _ => format!("  {name}\n"),
         };
-        if let Some(description) = entry.description.as_ref().filter(|_| args.desc != Some(false)) {
+        if let Some(description) = entry
+            .description
+            .as_ref()
+            .filter(|_| args.desc != Some(false))
+        {
             text += &format!("       [{description}]\n");
         }
         if let Some(encoding) = entry.encoding.as_ref().filter(|_| args.details) {
@@ -141,7 +170,10 @@ fn json(entries: &[Entry]) -> String {
         };
         let members = [
             ("Unit", Some(entry.pmu.as_str())),
-            ("Topic", Some(entry.kind.topic()).filter(|_| name == "EventName")),
+            (
+                "Topic",
+                Some(entry.kind.topic()).filter(|_| name == "EventName"),
+            ),
             (name, Some(&entry.name)),
             ("EventAlias", entry.alias.as_deref()),
             ("ScaleUnit", entry.scale.as_deref()),
@@ -156,6 +188,10 @@ fn json(entries: &[Entry]) -> String {
         let members: Vec<String> = members.into_iter().filter_map(member).collect();
         format!("{{\n{}\n}}", members.join(",\n"))
     };
-    let objects: Vec<String> = entries.iter().filter(|it| !it.kind.is_syntax()).map(object).collect();
+    let objects: Vec<String> = entries
+        .iter()
+        .filter(|it| !it.kind.is_syntax())
+        .map(object)
+        .collect();
     format!("[\n{}\n]\n", objects.join(",\n"))
 }

@@ -25,10 +25,16 @@ const STEPS: [(&str, Step); 4] = [
 
 impl clap::Args for EventArgs {
     fn augment_args(command: Command) -> Command {
-        let [events, filter, exclude, cgroups] = STEPS.map(|(name, _)| Arg::new(name).long(name).action(ArgAction::Append));
+        let [events, filter, exclude, cgroups] =
+            STEPS.map(|(name, _)| Arg::new(name).long(name).action(ArgAction::Append));
         command.args([
-            events.short('e').value_name("EVENT,...").help("Events to measure: see `ferf list`"),
-            filter.value_name("FILTER").help("Have the kernel filter the events of the last -e"),
+            events
+                .short('e')
+                .value_name("EVENT,...")
+                .help("Events to measure: see `ferf list`"),
+            filter
+                .value_name("FILTER")
+                .help("Have the kernel filter the events of the last -e"),
             // Unlike a switch, this keeps the place of each use.
             (exclude.num_args(0).default_missing_value(""))
                 .help("Leave ferf itself out of the tracepoints of the last -e"),
@@ -48,7 +54,11 @@ impl clap::FromArgMatches for EventArgs {
         for (name, step) in STEPS {
             let values = matches.get_many::<String>(name).into_iter().flatten();
             let places = matches.indices_of(name).into_iter().flatten();
-            given.extend(places.zip(values).map(|(place, value)| (place, (step, value.clone()))));
+            given.extend(
+                places
+                    .zip(values)
+                    .map(|(place, value)| (place, (step, value.clone()))),
+            );
         }
         given.sort_by_key(|it| it.0);
         Ok(Self(given.into_iter().map(|it| it.1).collect()))
@@ -80,13 +90,21 @@ impl EventArgs {
                     events.extend(catalog.parse(value)?);
                 }
                 Step::Filter => {
-                    ensure!(!events.is_empty(), "--filter goes after the -e that it applies to");
-                    events[latest..].iter_mut().for_each(|it| add_filter(it, value));
+                    ensure!(
+                        !events.is_empty(),
+                        "--filter goes after the -e that it applies to"
+                    );
+                    events[latest..]
+                        .iter_mut()
+                        .for_each(|it| add_filter(it, value));
                 }
                 Step::ExcludeSelf => {
                     let last = &mut events[latest..];
                     let fits = !last.is_empty() && last.iter().all(|it| it.tracepoint.is_some());
-                    ensure!(fits, "--exclude-perf goes after a -e that names tracepoints");
+                    ensure!(
+                        fits,
+                        "--exclude-perf goes after a -e that names tracepoints"
+                    );
                     let filter = format!("common_pid != {}", std::process::id());
                     last.iter_mut().for_each(|it| add_filter(it, &filter));
                 }
@@ -116,7 +134,8 @@ fn add_cgroups(events: &mut [Selector], list: &str, count: &mut usize) -> anyhow
         *count += 1;
     }
     if let ([first, rest @ ..], 1) = (events, *count) {
-        rest.iter_mut().for_each(|it| it.cgroup.clone_from(&first.cgroup));
+        rest.iter_mut()
+            .for_each(|it| it.cgroup.clone_from(&first.cgroup));
     }
     Ok(())
 }
@@ -140,12 +159,27 @@ mod tests {
 
     #[test]
     fn a_filter_applies_to_the_last_list() {
-        let events = selectors("-e a:x --exclude-perf --filter n>1 -e cs -e a:x,a:x --filter n<5").unwrap();
-        let filters: Vec<&str> = events.iter().map(|it| it.filter.as_deref().unwrap_or("")).collect();
+        let events =
+            selectors("-e a:x --exclude-perf --filter n>1 -e cs -e a:x,a:x --filter n<5").unwrap();
+        let filters: Vec<&str> = events
+            .iter()
+            .map(|it| it.filter.as_deref().unwrap_or(""))
+            .collect();
         let first = format!("(common_pid != {}) && (n>1)", std::process::id());
         assert_eq!(filters, [&first, "", "n<5", "n<5"]);
-        for line in ["--filter n>1 -e a:x", "-e cs --exclude-perf", "-G a -e cs", "-e cs -G a,b"] {
-            assert!(selectors(line).unwrap_err().to_string().contains("goes after"), "{line}");
+        for line in [
+            "--filter n>1 -e a:x",
+            "-e cs --exclude-perf",
+            "-G a -e cs",
+            "-e cs -G a,b",
+        ] {
+            assert!(
+                selectors(line)
+                    .unwrap_err()
+                    .to_string()
+                    .contains("goes after"),
+                "{line}"
+            );
         }
     }
 
@@ -153,7 +187,9 @@ mod tests {
     fn cgroups_go_to_events_in_turn() {
         let cgroups = |line| {
             let events = selectors(line).unwrap().into_iter();
-            events.map(|it| it.cgroup.unwrap_or("-".into())).collect::<String>()
+            events
+                .map(|it| it.cgroup.unwrap_or("-".into()))
+                .collect::<String>()
         };
         assert_eq!(cgroups("-e cs,cs,cs -G a,,b"), "a-b");
         assert_eq!(cgroups("-e cs -e cs -G a -e cs"), "aa-");

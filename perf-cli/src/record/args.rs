@@ -278,6 +278,8 @@ impl OtherArgs {
             ("--switch-output-event", self.switch_output_event.is_some()),
             ("--setup-filter", self.setup_filter.is_some()),
         ];
-        options.into_iter().find_map(|(name, given)| given.then_some(name))
+        options
+            .into_iter()
+            .find_map(|(name, given)| given.then_some(name))
     }
 }

@@ -96,7 +96,11 @@ impl Job {
     }
 
     /// Records. With `reader_is_done`, the records are for a reader in this process, who sets it.
-    pub fn run(self, mut outputs: Outputs, reader_is_done: Option<&AtomicBool>) -> anyhow::Result<Ending> {
+    pub fn run(
+        self,
+        mut outputs: Outputs,
+        reader_is_done: Option<&AtomicBool>,
+    ) -> anyhow::Result<Ending> {
         let (args, voice) = (&self.args, Voice::of(&self.args));
         let held = hold(args, &outputs)?;
         let mut steering = Steering::new(args, reader_is_done)?;
@@ -107,7 +111,8 @@ impl Job {
         if target.cpus.is_empty() && !args.per_thread {
             target.cpus = cpus::online()?;
         }
-        let (starts_disabled, is_own_target) = (self.settings.starts_disabled, self.settings.awaits_exec);
+        let (starts_disabled, is_own_target) =
+            (self.settings.starts_disabled, self.settings.awaits_exec);
         let plan = Plan::new(self.events, target, self.settings)?;
         if self.verbose > 1 {
             voice.attributes(plan.events(), self.release);
@@ -115,7 +120,11 @@ impl Job {
         let prepared = plan.open(&self.catalog)?;
         // As in perf, the default event is whichever the machine has.
         if self.verbose > 0 || args.events.names_events() {
-            prepared.events().concessions().iter().for_each(|it| voice.warn(it));
+            prepared
+                .events()
+                .concessions()
+                .iter()
+                .for_each(|it| voice.warn(it));
         }
         set_priority(args.realtime)?;
 
@@ -126,27 +135,44 @@ impl Job {
         if starts_disabled {
             voice.events(false, None);
         }
-        let steered = steering.run(&mut recorder, &mut outputs, workload.as_mut(), is_own_target);
+        let steered = steering.run(
+            &mut recorder,
+            &mut outputs,
+            workload.as_mut(),
+            is_own_target,
+        );
         if args.snapshot.is_some_and(|snapshots| snapshots.at_end) {
             recorder.snapshot_traces()?;
         }
-        workload.iter_mut().for_each(perf_record::Workload::terminate);
+        workload
+            .iter_mut()
+            .for_each(perf_record::Workload::terminate);
         let summary = recorder.finish().with_context(|| outputs.name())?;
         let stamped = outputs.close()?;
         if reader_is_done.is_none() && summary.failure.is_none() {
-            voice.progress(format_args!("Woken up {} times to write data", steering.wakeups));
+            voice.progress(format_args!(
+                "Woken up {} times to write data",
+                steering.wakeups
+            ));
             voice.dumped(stamped.as_deref());
             voice.progress(format_args!(
                 "Captured and wrote {:.3} MB {}{} ({} samples)",
                 summary.size as f64 / f64::from(1 << 20),
                 outputs.name(),
-                if stamped.is_some() { ".<timestamp>" } else { "" },
+                if stamped.is_some() {
+                    ".<timestamp>"
+                } else {
+                    ""
+                },
                 summary.samples
             ));
         }
         steered.and(voice.conclude(summary, &outputs))?;
 
-        let status = workload.map(|mut it| it.wait()).transpose()?.unwrap_or_default();
+        let status = workload
+            .map(|mut it| it.wait())
+            .transpose()?
+            .unwrap_or_default();
         let signal = status.signal().or(steering.signal);
         Ok(signal.map_or(Ending::Status(status.code().unwrap_or(0)), Ending::Signal))
     }
@@ -175,6 +201,9 @@ fn set_priority(priority: Option<i32>) -> anyhow::Result<()> {
         libc::pthread_setschedparam(libc::pthread_self(), libc::SCHED_FIFO, &raw const parameter)
     };
     let cause = io::Error::from_raw_os_error(result);
-    ensure!(result == 0, "cannot get a real-time priority, which takes CAP_SYS_NICE: {cause}");
+    ensure!(
+        result == 0,
+        "cannot get a real-time priority, which takes CAP_SYS_NICE: {cause}"
+    );
     Ok(())
 }

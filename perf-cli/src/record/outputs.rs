@@ -39,7 +39,11 @@ enum Place {
 impl Outputs {
     /// Touches nothing yet.
     pub fn new(args: &Args) -> anyhow::Result<Self> {
-        let is_piped = || standard_output()?.metadata().map(|it| it.file_type().is_fifo());
+        let is_piped = || {
+            standard_output()?
+                .metadata()
+                .map(|it| it.file_type().is_fifo())
+        };
         let place = match args.output.as_deref() {
             None if is_piped().unwrap_or(false) => Place::StandardOutput,
             Some(path) if path == "-" => Place::StandardOutput,
@@ -93,7 +97,10 @@ impl Outputs {
     pub fn open(&mut self) -> anyhow::Result<Destination> {
         let opened = match &mut self.place {
             Place::StandardOutput => standard_output().map(Destination::Stream),
-            Place::Special(path) => File::options().write(true).open(path).map(Destination::Stream),
+            Place::Special(path) => File::options()
+                .write(true)
+                .open(path)
+                .map(Destination::Stream),
             #[cfg(feature = "tracepoint")]
             Place::Internal(pipe) => Ok(Destination::Stream(pipe.take().context("no pipe")?)),
             Place::File(path) => {
@@ -122,13 +129,18 @@ impl Outputs {
     }
 
     /// Moves the recorder to a new file. The old one gets its final name only once it is whole.
-    pub fn switch(&mut self, recorder: &mut Recorder) -> anyhow::Result<(Summary, Option<PathBuf>)> {
+    pub fn switch(
+        &mut self,
+        recorder: &mut Recorder,
+    ) -> anyhow::Result<(Summary, Option<PathBuf>)> {
         let Place::File(path) = &self.place else {
             anyhow::bail!("a stream cannot be switched");
         };
         let path = std::path::absolute(path)?;
         let directory = path.parent().unwrap_or(&path);
-        let next = tempfile::Builder::new().prefix(".ferf-").tempfile_in(directory)?;
+        let next = tempfile::Builder::new()
+            .prefix(".ferf-")
+            .tempfile_in(directory)?;
         let summary = recorder.switch_to(Destination::File(next.as_file().try_clone()?))?;
         let complete = self.close()?;
         next.persist(&path)?;
@@ -150,7 +162,10 @@ impl Outputs {
         };
         fs::rename(path, &stamped).with_context(|| stamped.display().to_string())?;
         self.complete.push_back(stamped.clone());
-        if self.most.is_some_and(|most| self.complete.len() > most.get()) {
+        if self
+            .most
+            .is_some_and(|most| self.complete.len() > most.get())
+        {
             // Whoever reads the files may have taken it away.
             let _ = self.complete.pop_front().map(fs::remove_file);
         }

@@ -14,7 +14,11 @@ use crate::config::Config;
 use crate::context::Context;
 
 /// The events of `preset`, and those that the options name.
-pub fn events(args: &Args, preset: Vec<Selector>, catalog: &Catalog) -> anyhow::Result<Vec<Selector>> {
+pub fn events(
+    args: &Args,
+    preset: Vec<Selector>,
+    catalog: &Catalog,
+) -> anyhow::Result<Vec<Selector>> {
     let default = match () {
         () if !preset.is_empty() => "",
         // Its periods are nanoseconds, like those of the waits.
@@ -23,9 +27,18 @@ pub fn events(args: &Args, preset: Vec<Selector>, catalog: &Catalog) -> anyhow::
     };
     let mut events = preset;
     events.extend(args.events.selectors(catalog, default)?);
-    for event in events.iter_mut().filter(|_| args.all_user || args.all_kernel) {
-        event.attr.flags.set(AttrFlags::EXCLUDE_KERNEL, args.all_user);
-        event.attr.flags.set(AttrFlags::EXCLUDE_USER, args.all_kernel);
+    for event in events
+        .iter_mut()
+        .filter(|_| args.all_user || args.all_kernel)
+    {
+        event
+            .attr
+            .flags
+            .set(AttrFlags::EXCLUDE_KERNEL, args.all_user);
+        event
+            .attr
+            .flags
+            .set(AttrFlags::EXCLUDE_USER, args.all_kernel);
         event.fixed_privilege = true;
     }
     Ok(events)
@@ -34,7 +47,9 @@ pub fn events(args: &Args, preset: Vec<Selector>, catalog: &Catalog) -> anyhow::
 /// What the options name, if anything. Otherwise the command is measured.
 pub fn named_target(args: &Args) -> anyhow::Result<Option<Target>> {
     let target = match (args.target.target()?, args.uid) {
-        (Some(tasks), Some(_)) if !tasks.is_machine_wide() => bail!("-u goes with neither -p nor -t"),
+        (Some(tasks), Some(_)) if !tasks.is_machine_wide() => {
+            bail!("-u goes with neither -p nor -t")
+        }
         (cpus, Some(uid)) => {
             let mut target = Target::user(uid)?;
             target.cpus = cpus.map(|it| it.cpus).unwrap_or_default();
@@ -73,7 +88,13 @@ pub fn settings(args: &Args, context: &Context, warn: impl Fn(&str)) -> anyhow::
     (it.switches, it.off_cpu) = (args.switch_events, args.off_cpu);
     it.data_mappings = args.data_mmap.unwrap_or(args.data);
     (it.namespaces, it.no_bpf_events) = (args.namespaces, args.no_bpf_event);
-    let lacks = |what| !(args.synth.is_empty() || args.synth.iter().any(|it| [what, Existing::All].contains(it)));
+    let lacks = |what| {
+        !(args.synth.is_empty()
+            || args
+                .synth
+                .iter()
+                .any(|it| [what, Existing::All].contains(it)))
+    };
     it.no_existing_mappings = lacks(Existing::Mmap);
     it.no_existing_tasks = lacks(Existing::Task) && it.no_existing_mappings;
     it.no_existing_cgroups = lacks(Existing::Cgroup);
@@ -88,7 +109,11 @@ pub fn settings(args: &Args, context: &Context, warn: impl Fn(&str)) -> anyhow::
     it.compression = args.compression_level.filter(|level| *level > 0);
     build_ids(args, context, &mut it)?;
 
-    it.version = format!("{}.0.ferf-{}", context.compat.version, env!("CARGO_PKG_VERSION"));
+    it.version = format!(
+        "{}.0.ferf-{}",
+        context.compat.version,
+        env!("CARGO_PKG_VERSION")
+    );
     it.command_line = std::env::args_os().map(OsStringExt::into_vec).collect();
     Ok(it)
 }
@@ -101,8 +126,12 @@ fn rate(args: &Args, warn: impl Fn(&str)) -> anyhow::Result<Option<Rate>> {
         Some(Frequency::Hertz(hertz)) if hertz <= highest => Some(Rate::Frequency(hertz)),
         Some(Frequency::Highest) => Some(Rate::Frequency(highest)),
         Some(Frequency::Hertz(_)) => {
-            let limit = format!("kernel.perf_event_max_sample_rate allows {highest} samples in a second");
-            ensure!(!args.strict_freq, "{limit}: lower -F, or raise that with sysctl");
+            let limit =
+                format!("kernel.perf_event_max_sample_rate allows {highest} samples in a second");
+            ensure!(
+                !args.strict_freq,
+                "{limit}: lower -F, or raise that with sysctl"
+            );
             warn(&format!("{limit}, so that many are taken"));
             Some(Rate::Frequency(highest))
         }
@@ -162,7 +191,10 @@ fn build_ids(args: &Args, context: &Context, settings: &mut Settings) -> anyhow:
     settings.all_binaries = args.buildid_all;
     let caches = !(settings.no_ids_in_header || args.no_buildid_cache || mode == Some("no-cache"));
     // perf's way of turning the cache off in the configuration.
-    let root = context.buildid_dir.clone().filter(|root| root != "/dev/null");
+    let root = context
+        .buildid_dir
+        .clone()
+        .filter(|root| root != "/dev/null");
     settings.cache = root.filter(|_| caches);
     Ok(())
 }

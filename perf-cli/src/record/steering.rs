@@ -13,7 +13,13 @@ use super::outputs::Outputs;
 use super::{Args, Voice};
 
 /// SIGXFSZ is caught so that a limit on file size is an error like a full disk.
-const SIGNALS: [i32; 5] = [libc::SIGINT, libc::SIGTERM, libc::SIGCHLD, libc::SIGUSR2, libc::SIGXFSZ];
+const SIGNALS: [i32; 5] = [
+    libc::SIGINT,
+    libc::SIGTERM,
+    libc::SIGCHLD,
+    libc::SIGUSR2,
+    libc::SIGXFSZ,
+];
 /// How long records wait when they are shown as they come.
 const LIVE_WAIT: Duration = Duration::from_millis(40);
 
@@ -35,7 +41,8 @@ impl<'a> Steering<'a> {
             args,
             voice: Voice::of(args),
             signals: Signals::catch(&SIGNALS)?,
-            control: (args.control.as_deref().map(Control::open).transpose()).context("--control")?,
+            control: (args.control.as_deref().map(Control::open).transpose())
+                .context("--control")?,
             reader_is_done,
             signal: None,
             wakeups: 0,
@@ -55,9 +62,15 @@ impl<'a> Steering<'a> {
         let times = self.args.delay.iter().flat_map(|delay| &delay.0).copied();
         let mut turns: VecDeque<_> = times.zip([true, false].into_iter().cycle()).collect();
         turns.pop_front_if(|(time, _)| time.is_zero());
-        let (mut next_switch, mut written_before, mut empty_size) = (switching.time, 0, recorder.size());
+        let (mut next_switch, mut written_before, mut empty_size) =
+            (switching.time, 0, recorder.size());
         loop {
-            let deadline = turns.front().map(|turn| turn.0).into_iter().chain(next_switch).min();
+            let deadline = turns
+                .front()
+                .map(|turn| turn.0)
+                .into_iter()
+                .chain(next_switch)
+                .min();
             let wait = deadline.map_or(Duration::MAX, |it| it.saturating_sub(start.elapsed()));
             let wait = wait.min(self.reader_is_done.map_or(Duration::MAX, |_| LIVE_WAIT));
             let control = self.control.as_ref().and_then(Control::fd);
@@ -66,10 +79,16 @@ impl<'a> Steering<'a> {
             self.wakeups += 1;
 
             let (mut stops, mut switches) = (recorder.has_lost_its_tasks() && !is_target, false);
-            for signal in if readable[0] { self.signals.take() } else { Vec::new() } {
+            for signal in if readable[0] {
+                self.signals.take()
+            } else {
+                Vec::new()
+            } {
                 match signal {
                     libc::SIGINT | libc::SIGTERM => (stops, self.signal) = (true, Some(signal)),
-                    libc::SIGCHLD => stops |= workload.as_mut().is_some_and(|it| it.status().is_some()),
+                    libc::SIGCHLD => {
+                        stops |= workload.as_mut().is_some_and(|it| it.status().is_some())
+                    }
                     libc::SIGUSR2 => {
                         recorder.snapshot_traces()?;
                         switches = switching.at_signal;
@@ -83,10 +102,14 @@ impl<'a> Steering<'a> {
             let limit = self.args.max_size.filter(|limit| *limit > 0);
             if let Some(limit) = limit.filter(|limit| written_before + recorder.size() >= *limit) {
                 let limit = limit >> 10;
-                (self.voice).progress(format_args!("perf size limit reached ({limit} KB), stopping session"));
+                (self.voice).progress(format_args!(
+                    "perf size limit reached ({limit} KB), stopping session"
+                ));
                 stops = true;
             }
-            let is_unwanted = self.reader_is_done.is_some_and(|it| it.load(Ordering::Relaxed));
+            let is_unwanted = self
+                .reader_is_done
+                .is_some_and(|it| it.load(Ordering::Relaxed));
             if stops || is_unwanted || recorder.has_failed() {
                 return Ok(());
             }
@@ -101,7 +124,11 @@ impl<'a> Steering<'a> {
             }
             // A file that has only its description is not worth switching, however large that is.
             let size = recorder.size();
-            if switches || switching.size.is_some_and(|most| size >= most && size > empty_size) {
+            if switches
+                || switching
+                    .size
+                    .is_some_and(|most| size >= most && size > empty_size)
+            {
                 let (summary, name) = outputs.switch(recorder).with_context(|| outputs.name())?;
                 (written_before, empty_size) = (written_before + summary.size, recorder.size());
                 self.voice.dumped(name.as_deref());
@@ -134,7 +161,8 @@ impl<'a> Steering<'a> {
                 }
                 Request::Stop => stops = true,
                 Request::Unknown(line) => {
-                    self.voice.warn(&format!("--control: `{line}` is not a request"));
+                    self.voice
+                        .warn(&format!("--control: `{line}` is not a request"));
                     continue;
                 }
                 _ => {}

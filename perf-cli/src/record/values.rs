@@ -59,19 +59,26 @@ pub fn chains(text: &str) -> anyhow::Result<Chains> {
 }
 
 pub fn stack_size(text: &str) -> anyhow::Result<u32> {
-    let size = text.parse().ok().filter(|it| (1..=LARGEST_STACK).contains(it));
+    let size = text
+        .parse()
+        .ok()
+        .filter(|it| (1..=LARGEST_STACK).contains(it));
     let problem = || format!("the size of a stack is a number of bytes from 1 to {LARGEST_STACK}");
     Ok(size.with_context(problem)?.next_multiple_of(8))
 }
 
 /// A number and one letter, which gives its unit.
 fn scaled(text: &str, units: &[(char, u64)]) -> Option<u64> {
-    let (digits, unit) = (units.iter()).find_map(|(letter, unit)| Some((text.strip_suffix(*letter)?, unit)))?;
+    let (digits, unit) =
+        (units.iter()).find_map(|(letter, unit)| Some((text.strip_suffix(*letter)?, unit)))?;
     digits.parse::<u64>().ok()?.checked_mul(*unit)
 }
 
 fn bytes(text: &str) -> Option<u64> {
-    scaled(text, &[('B', 1), ('K', 1 << 10), ('M', 1 << 20), ('G', 1 << 30)])
+    scaled(
+        text,
+        &[('B', 1), ('K', 1 << 10), ('M', 1 << 20), ('G', 1 << 30)],
+    )
 }
 
 pub fn size(text: &str) -> anyhow::Result<u64> {
@@ -126,11 +133,14 @@ pub fn delay(text: &str) -> anyhow::Result<Delay> {
         Err(_) => {
             let ranges = text.split(',').map(|range| range.split_once('-'));
             let ranges: Option<Vec<_>> = ranges.collect();
-            let ranges = ranges.context("expected milliseconds, -1, or ranges such as 10-20,30-40")?;
+            let ranges =
+                ranges.context("expected milliseconds, -1, or ranges such as 10-20,30-40")?;
             ranges.into_iter().flat_map(<[_; 2]>::from).collect()
         }
     };
-    let times = words.iter().map(|word| word.trim().parse().map(Duration::from_millis));
+    let times = words
+        .iter()
+        .map(|word| word.trim().parse().map(Duration::from_millis));
     let times: Vec<Duration> = times.collect::<Result<_, _>>()?;
     ensure!(times.is_sorted_by(|a, b| a < b), "the times must rise");
     Ok(Delay(times))
@@ -146,7 +156,11 @@ pub fn snapshots(text: &str) -> anyhow::Result<Snapshots> {
     let digits = text.trim_start_matches('e');
     Ok(Snapshots {
         at_end: digits != text,
-        size: if digits.is_empty() { usize::MAX } else { digits.parse()? },
+        size: if digits.is_empty() {
+            usize::MAX
+        } else {
+            digits.parse()?
+        },
     })
 }
 
@@ -157,21 +171,27 @@ pub fn level(text: &str) -> anyhow::Result<i32> {
 }
 
 pub fn clock(text: &str) -> anyhow::Result<i32> {
-    Ok(match text.to_ascii_lowercase().trim_start_matches("clock_") {
-        "monotonic" | "mono" => libc::CLOCK_MONOTONIC,
-        "monotonic_raw" | "raw" => libc::CLOCK_MONOTONIC_RAW,
-        "realtime" | "real" => libc::CLOCK_REALTIME,
-        "boottime" | "boot" => libc::CLOCK_BOOTTIME,
-        "tai" => libc::CLOCK_TAI,
-        number => (number.parse().ok())
-            .context("expected monotonic, monotonic_raw, realtime, boottime, tai or a number")?,
-    })
+    Ok(
+        match text.to_ascii_lowercase().trim_start_matches("clock_") {
+            "monotonic" | "mono" => libc::CLOCK_MONOTONIC,
+            "monotonic_raw" | "raw" => libc::CLOCK_MONOTONIC_RAW,
+            "realtime" | "real" => libc::CLOCK_REALTIME,
+            "boottime" | "boot" => libc::CLOCK_BOOTTIME,
+            "tai" => libc::CLOCK_TAI,
+            number => (number.parse().ok()).context(
+                "expected monotonic, monotonic_raw, realtime, boottime, tai or a number",
+            )?,
+        },
+    )
 }
 
 /// A mask of registers. No names stand for all the general ones.
 pub fn registers(text: &str) -> anyhow::Result<u64> {
     let all = general_registers().context("this architecture's registers cannot be sampled")?;
-    let (names, numbers) = (RegisterNames::native(), (0..64).filter(|it| all >> it & 1 != 0));
+    let (names, numbers) = (
+        RegisterNames::native(),
+        (0..64).filter(|it| all >> it & 1 != 0),
+    );
     let bit = |name: &str| {
         let found = (numbers.clone()).find(|it| names.name(*it).eq_ignore_ascii_case(name));
         found.map(|number| 1 << number).ok_or_else(|| {
@@ -216,7 +236,8 @@ mod tests {
 
     #[test]
     fn delays_are_times_at_which_the_events_turn() {
-        let turns = |text| delay(text).map(|it| Vec::from_iter(it.0.iter().map(Duration::as_millis)));
+        let turns =
+            |text| delay(text).map(|it| Vec::from_iter(it.0.iter().map(Duration::as_millis)));
         assert_eq!(turns("-1").unwrap(), []);
         assert_eq!(turns("50").unwrap(), [50]);
         assert_eq!(turns("0-20,30-40").unwrap(), [0, 20, 30, 40]);

@@ -22,7 +22,9 @@ pub struct Voice {
 
 impl Voice {
     pub fn of(args: &Args) -> Self {
-        Self { is_quiet: args.quiet }
+        Self {
+            is_quiet: args.quiet,
+        }
     }
 
     pub fn line(self, text: Arguments<'_>) {
@@ -69,7 +71,10 @@ impl Voice {
 
     /// Warns of what an output lacks, and fails if it was cut short.
     pub fn conclude(self, summary: Summary, outputs: &Outputs) -> anyhow::Result<()> {
-        summary.warnings.iter().for_each(|warning| self.warn(warning));
+        summary
+            .warnings
+            .iter()
+            .for_each(|warning| self.warn(warning));
         let (lost, kept) = (summary.lost, summary.samples);
         if lost > 0 {
             let share = lost as f64 / (lost + kept) as f64 * 100.0;
@@ -89,6 +94,7 @@ impl Voice {
             Some(perf_format::Error::Io(cause)) => anyhow::Error::new(cause),
             Some(other) => other.into(),
         };
-        Err(cause).with_context(|| format!("{}: it ends early, with {kept} samples", outputs.name()))
+        Err(cause)
+            .with_context(|| format!("{}: it ends early, with {kept} samples", outputs.name()))
     }
 }

@@ -85,6 +85,7 @@ fn report(
     reading.keep_exited = true;
     reading.preload_kernel = true;
     reading.stitch_lbr = args.chains.stitch_lbr;
+    reading.off_cpu_as = filters.off_cpu_as;
     reading.records = gather::records(&settings);
     let session = Session::new(reader, reading);
     let hint = match args.quiet {

@@ -85,6 +85,12 @@ impl Sink {
         if record.kind() >= RecordKind::ATTR && self.is_redundant(record, metadata) {
             return Ok(());
         }
+        self.append(record)
+    }
+
+    /// Appends a record that comes from no input.
+    #[inline]
+    pub fn append(&mut self, record: &Record<'_>) -> anyhow::Result<()> {
         let written = match &mut self.writer {
             Writer::File(writer) => writer.write(record),
             Writer::Stream(writer) => writer.write(record),

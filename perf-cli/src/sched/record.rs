@@ -16,7 +16,9 @@ pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
     let wakings = catalog.parse("sched:sched_waking");
     events.extend(wakings.or_else(|_| catalog.parse("sched:sched_wakeup"))?);
     events.extend(catalog.parse(STATISTICS).unwrap_or_default());
-    events.iter_mut().for_each(|event| event.terms.period = Some(1));
+    events
+        .iter_mut()
+        .for_each(|event| event.terms.period = Some(1));
     // A thread is woken, and switched to, by others.
     args.target.all_cpus = true;
     record::run_with(args, catalog, events, context)

@@ -75,6 +75,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
         plan.prints(Fields::IP) || plan.prints(Fields::TRACE) && plan.texts.needs_symbols();
     settings.merge_deferred = args.merge_callchains != Some(false);
     settings.stitch_lbr = args.stitch_lbr;
+    settings.off_cpu_as = plan.filters.off_cpu_as;
     settings.keep_exited = context.compat.release == Release::V6_1;
     if args.dump_raw_trace || args.dump_unsorted_raw_trace {
         plan.dumper = Some(

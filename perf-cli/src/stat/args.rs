@@ -10,7 +10,10 @@ use crate::input::InputArgs;
 use crate::measure::{EventArgs, TargetArgs};
 
 #[derive(Debug, clap::Args)]
-#[command(disable_help_subcommand = true, subcommand_value_name = "record|report")]
+#[command(
+    disable_help_subcommand = true,
+    subcommand_value_name = "record|report"
+)]
 pub struct Args {
     #[command(flatten)]
     pub count: CountArgs,
@@ -56,7 +59,12 @@ pub struct CountArgs {
     #[arg(long)]
     pub all_user: bool,
     /// Count every event in each of these cgroups
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', conflicts_with = "cgroup")]
+    #[arg(
+        long,
+        value_name = "NAME,...",
+        value_delimiter = ',',
+        conflicts_with = "cgroup"
+    )]
     pub for_each_cgroup: Vec<String>,
     #[command(flatten)]
     pub target: TargetArgs,
@@ -179,6 +187,8 @@ impl ShowArgs {
             (self.per_node, Level::Node),
             (self.per_thread, Level::Thread),
         ];
-        levels.into_iter().find_map(|(chosen, level)| chosen.then_some(level))
+        levels
+            .into_iter()
+            .find_map(|(chosen, level)| chosen.then_some(level))
     }
 }

@@ -27,20 +27,28 @@ const SIGNALLED: i32 = 128;
 pub fn run(args: &CountArgs, records: bool, context: &Context) -> anyhow::Result<()> {
     let (catalog, release) = (Catalog::running(), context.compat.release);
     let has_tasks = !args.target.pid.is_empty() || !args.target.tid.is_empty();
-    let mut on_cpus = !has_tasks && (args.target.all_cpus || args.target.cpu.is_some() || args.command.is_empty());
+    let mut on_cpus = !has_tasks
+        && (args.target.all_cpus || args.target.cpu.is_some() || args.command.is_empty());
     let choice = Choice::new(args, &catalog, release, on_cpus)?;
-    let mut counted = choice.selectors.iter().filter(|it| it.tool() != Some(Tool::Duration)).peekable();
+    let mut counted = choice
+        .selectors
+        .iter()
+        .filter(|it| it.tool() != Some(Tool::Duration))
+        .peekable();
     on_cpus |= !has_tasks && counted.peek().is_some() && counted.all(|it| it.machine_wide);
     check(args, &choice, records, has_tasks, on_cpus)?;
 
     let recorder = records.then(|| Recorder::new(args, release)).transpose()?;
     let is_quiet = args.quiet || recorder.as_ref().is_some_and(Recorder::takes_stdout);
     let file = args.show.output.as_deref().filter(|_| !records);
-    let mut printer = (!is_quiet).then(|| Printer::new(&args.show, file, context)).transpose()?;
+    let mut printer = (!is_quiet)
+        .then(|| Printer::new(&args.show, file, context))
+        .transpose()?;
     if let Some(printer) = &mut printer {
         printer.title = title(args, on_cpus);
         printer.clears = args.interval_clear;
-        let is_bare = args.no_csv_summary || context.config.boolean("stat.no-csv-summary")? == Some(true);
+        let is_bare =
+            args.no_csv_summary || context.config.boolean("stat.no-csv-summary")? == Some(true);
         printer.marks_summary = args.summary && !is_bare;
     }
     let mut steering = Steering::new(args)?;
@@ -51,7 +59,10 @@ pub fn run(args: &CountArgs, records: bool, context: &Context) -> anyhow::Result
         printer,
         recorder,
         total: Tally::default(),
-        totals: Totals { lists_runs: args.table, ..Totals::default() },
+        totals: Totals {
+            lists_runs: args.table,
+            ..Totals::default()
+        },
     };
     let status = counts.repeat(&choice, on_cpus, &mut steering)?;
     counts.finish()?;
@@ -64,17 +75,38 @@ pub fn run(args: &CountArgs, records: bool, context: &Context) -> anyhow::Result
     }
 }
 
-fn check(args: &CountArgs, choice: &Choice, records: bool, has_tasks: bool, on_cpus: bool) -> anyhow::Result<()> {
+fn check(
+    args: &CountArgs,
+    choice: &Choice,
+    records: bool,
+    has_tasks: bool,
+    on_cpus: bool,
+) -> anyhow::Result<()> {
     match args.show.level() {
         Some(Level::Thread) => ensure!(has_tasks, "--per-thread needs -p or -t"),
-        Some(_) => ensure!(on_cpus || args.target.cpu.is_some(), "counts for each CPU, core, die, socket or node need -a or -C"),
+        Some(_) => ensure!(
+            on_cpus || args.target.cpu.is_some(),
+            "counts for each CPU, core, die, socket or node need -a or -C"
+        ),
         None => {}
     }
     let has_cgroups = choice.selectors.iter().any(|it| it.cgroup.is_some());
-    ensure!(on_cpus || !has_cgroups, "cgroups need -a or -C, and no -p or -t");
-    ensure!(args.repeat > 1 || !args.table, "--table needs -r with two runs or more");
-    ensure!(args.repeat == 1 || !records, "a recording holds one run, so -r cannot be used");
-    ensure!(!(records && args.show.append), "a recording cannot be appended to");
+    ensure!(
+        on_cpus || !has_cgroups,
+        "cgroups need -a or -C, and no -p or -t"
+    );
+    ensure!(
+        args.repeat > 1 || !args.table,
+        "--table needs -r with two runs or more"
+    );
+    ensure!(
+        args.repeat == 1 || !records,
+        "a recording holds one run, so -r cannot be used"
+    );
+    ensure!(
+        !(records && args.show.append),
+        "a recording cannot be appended to"
+    );
     ensure!(!records || !args.null, "with -n there is nothing to record");
     Ok(())
 }
@@ -92,7 +124,12 @@ struct Counts<'a> {
 
 impl Counts<'_> {
     /// Gives the status of the last run.
-    fn repeat(&mut self, choice: &Choice, on_cpus: bool, steering: &mut Steering) -> anyhow::Result<Option<ExitStatus>> {
+    fn repeat(
+        &mut self,
+        choice: &Choice,
+        on_cpus: bool,
+        steering: &mut Steering,
+    ) -> anyhow::Result<Option<ExitStatus>> {
         let args = self.args;
         let frees_stdout = self.recorder.as_ref().is_some_and(Recorder::takes_stdout);
         let mut number = 0_u64;
@@ -120,7 +157,8 @@ impl Counts<'_> {
             self.add_run(&outcome)?;
             hook("--post", args.post.as_ref())?;
             steering.take_signals(false);
-            if number == u64::from(args.repeat) || signal.is_some() || steering.interrupt.is_some() {
+            if number == u64::from(args.repeat) || signal.is_some() || steering.interrupt.is_some()
+            {
                 return Ok(outcome.status);
             }
         }
@@ -129,23 +167,40 @@ impl Counts<'_> {
     fn name_threads(&mut self, target: &Target) {
         for thread in &target.threads {
             let name = fs::read(format!("/proc/{}/comm", thread.tid)).unwrap_or_default();
-            self.topology.thread_names.insert(thread.tid, name.trim_end_with(|it| it == '\n').into());
+            self.topology
+                .thread_names
+                .insert(thread.tid, name.trim_end_with(|it| it == '\n').into());
         }
     }
 
     fn adding(&self) -> Adding<'_> {
-        Adding { events: &self.events, topology: &self.topology, scales: self.args.show.scale != Some(false) }
+        Adding {
+            events: &self.events,
+            topology: &self.topology,
+            scales: self.args.show.scale != Some(false),
+        }
     }
 
     fn interval(&mut self, before: &mut (Readings, u64), now: &Moment) -> anyhow::Result<()> {
         let mut tally = Tally::default();
-        tally.add(&self.adding(), &before.0, &now.readings, now.elapsed - before.1);
+        tally.add(
+            &self.adding(),
+            &before.0,
+            &now.readings,
+            now.elapsed - before.1,
+        );
         *before = (now.readings.clone(), now.elapsed);
         if let Some(recorder) = &mut self.recorder {
             recorder.round(now, false)?;
         }
-        let sheet = Sheet { events: &self.events, topology: &self.topology, tally: &tally };
-        self.printer.as_mut().map_or(Ok(()), |it| it.interval(&sheet, now.elapsed))
+        let sheet = Sheet {
+            events: &self.events,
+            topology: &self.topology,
+            tally: &tally,
+        };
+        self.printer
+            .as_mut()
+            .map_or(Ok(()), |it| it.interval(&sheet, now.elapsed))
     }
 
     fn add_run(&mut self, outcome: &Outcome) -> anyhow::Result<()> {
@@ -154,7 +209,11 @@ impl Counts<'_> {
         self.total = total;
         self.totals.runs.push(end.elapsed);
         self.totals.usage = outcome.usage.filter(|_| self.args.repeat == 1);
-        if let Some(recorder) = self.recorder.as_mut().filter(|_| self.args.interval().is_none()) {
+        if let Some(recorder) = self
+            .recorder
+            .as_mut()
+            .filter(|_| self.args.interval().is_none())
+        {
             recorder.round(end, true)?;
         }
         if self.args.repeat == 0 {
@@ -165,9 +224,16 @@ impl Counts<'_> {
     }
 
     fn print_total(&mut self) -> anyhow::Result<()> {
-        let sheet = Sheet { events: &self.events, topology: &self.topology, tally: &self.total };
+        let sheet = Sheet {
+            events: &self.events,
+            topology: &self.topology,
+            tally: &self.total,
+        };
         let is_wanted = self.args.interval().is_none() || self.args.summary;
-        self.printer.as_mut().filter(|_| is_wanted).map_or(Ok(()), |it| it.total(&sheet, &self.totals))
+        self.printer
+            .as_mut()
+            .filter(|_| is_wanted)
+            .map_or(Ok(()), |it| it.total(&sheet, &self.totals))
     }
 
     fn finish(mut self) -> anyhow::Result<()> {
@@ -187,7 +253,14 @@ fn title(args: &CountArgs, on_cpus: bool) -> Vec<u8> {
         _ if !target.tid.is_empty() => format!("thread id '{}'", list(&target.tid)).into(),
         Some(cpus) if !target.all_cpus => format!("'CPU(s) {cpus}'").into(),
         _ if on_cpus => b"'system wide'".into(),
-        _ => [b"'", args.command.join(" ".as_ref() as &std::ffi::OsStr).as_bytes(), b"'"].concat(),
+        _ => [
+            b"'",
+            args.command
+                .join(" ".as_ref() as &std::ffi::OsStr)
+                .as_bytes(),
+            b"'",
+        ]
+        .concat(),
     }
 }
 
@@ -195,7 +268,10 @@ fn hook(option: &str, line: Option<&OsString>) -> anyhow::Result<()> {
     if let Some(line) = line {
         let status = Command::new("/bin/sh").arg("-c").arg(line).status();
         let status = status.with_context(|| format!("cannot run the command of {option}"))?;
-        ensure!(status.success(), "the command of {option} failed ({status})");
+        ensure!(
+            status.success(),
+            "the command of {option} failed ({status})"
+        );
     }
     Ok(())
 }

@@ -30,21 +30,50 @@ pub struct Metric {
     good: Option<(f64, f64)>,
 }
 
-const fn metric(name: &'static str, top: &'static str, bottom: &'static str, factor: f64, unit: &'static str) -> Metric {
-    Metric { name, detail: 0, line: top, top, bottom, factor, unit, good: None }
+const fn metric(
+    name: &'static str,
+    top: &'static str,
+    bottom: &'static str,
+    factor: f64,
+    unit: &'static str,
+) -> Metric {
+    Metric {
+        name,
+        detail: 0,
+        line: top,
+        top,
+        bottom,
+        factor,
+        unit,
+        good: None,
+    }
 }
 
-const fn miss_rate(name: &'static str, detail: u8, misses: &'static str, all: &'static str) -> Metric {
-    Metric { detail, ..metric(name, misses, all, 100.0, "%").good(0.0, 5.0) }
+const fn miss_rate(
+    name: &'static str,
+    detail: u8,
+    misses: &'static str,
+    all: &'static str,
+) -> Metric {
+    Metric {
+        detail,
+        ..metric(name, misses, all, 100.0, "%").good(0.0, 5.0)
+    }
 }
 
 impl Metric {
     const fn good(self, least: f64, most: f64) -> Self {
-        Self { good: Some((least, most)), ..self }
+        Self {
+            good: Some((least, most)),
+            ..self
+        }
     }
 
     const fn beside_bottom(self) -> Self {
-        Self { line: self.bottom, ..self }
+        Self {
+            line: self.bottom,
+            ..self
+        }
     }
 
     pub fn group(&self) -> &'static str {
@@ -129,8 +158,14 @@ pub struct Derived {
 
 impl Figure {
     pub fn of(&self, tally: &Tally, part: Part) -> Option<Derived> {
-        let top = self.tops.iter().map(|&it| tally.value(it, part)).fold(f64::NAN, f64::max);
-        let bottom = self.bottom.map_or(tally.elapsed.value, |it| tally.value(it, part));
+        let top = self
+            .tops
+            .iter()
+            .map(|&it| tally.value(it, part))
+            .fold(f64::NAN, f64::max);
+        let bottom = self
+            .bottom
+            .map_or(tally.elapsed.value, |it| tally.value(it, part));
         let (mut value, mut unit) = (top / bottom * self.factor, self.unit.clone());
         let text = match self.style {
             _ if !value.is_finite() && !self.is_named => return None,
@@ -150,8 +185,16 @@ impl Figure {
                 format!("{value:8.3}")
             }
         };
-        let is_good = self.good.filter(|_| !value.is_nan()).map(|(least, most)| (least..=most).contains(&value));
-        Some(Derived { value, text, unit, is_good })
+        let is_good = self
+            .good
+            .filter(|_| !value.is_nan())
+            .map(|(least, most)| (least..=most).contains(&value));
+        Some(Derived {
+            value,
+            text,
+            unit,
+            is_good,
+        })
     }
 }
 
@@ -177,21 +220,34 @@ impl Event {
             T::HARDWARE | T::SOFTWARE | T::HW_CACHE => Some(role(self.attr.kind, self.attr.config)),
             T::TRACEPOINT => None,
             // sysfs has encodings of its own for `instructions` and others.
-            _ => self.name.to_str().ok()?.split([':', '/', ',']).take(2).find_map(role_named),
+            _ => self
+                .name
+                .to_str()
+                .ok()?
+                .split([':', '/', ','])
+                .take(2)
+                .find_map(role_named),
         }
     }
 
     pub fn counts(&self, name: &str) -> bool {
-        self.role().is_some_and(|role| Some(role) == role_named(name))
+        self.role()
+            .is_some_and(|role| Some(role) == role_named(name))
     }
 
     /// What two events must share for their ratio to mean anything. A clock goes with any.
     fn setting(&self, role: Role) -> Setting {
         use AttrFlags as F;
-        let excluded = F::EXCLUDE_USER | F::EXCLUDE_KERNEL | F::EXCLUDE_HV | F::EXCLUDE_HOST | F::EXCLUDE_IDLE;
+        let excluded =
+            F::EXCLUDE_USER | F::EXCLUDE_KERNEL | F::EXCLUDE_HV | F::EXCLUDE_HOST | F::EXCLUDE_IDLE;
         match Some(role) == role_named(CLOCK) {
             true => (role, self.cgroup.clone(), None, 0),
-            false => (role, self.cgroup.clone(), self.pmu.clone(), (self.attr.flags & excluded).bits()),
+            false => (
+                role,
+                self.cgroup.clone(),
+                self.pmu.clone(),
+                (self.attr.flags & excluded).bits(),
+            ),
         }
     }
 }
@@ -212,7 +268,11 @@ impl Partners {
     }
 
     fn bottom(&self, event: &Event, name: &str) -> Option<Option<usize>> {
-        if name == ELAPSED { Some(None) } else { self.find(event, name).map(Some) }
+        if name == ELAPSED {
+            Some(None)
+        } else {
+            self.find(event, name).map(Some)
+        }
     }
 }
 
@@ -221,27 +281,43 @@ pub fn attach(events: &mut [Event], metrics: &[&Metric], chosen: impl Fn(usize) 
     let partners = Partners::among(events);
     for (index, event) in events.iter_mut().enumerate().filter(|it| chosen(it.0)) {
         let figure = |metric: &&Metric| {
-            let top = if metric.top == metric.line { index } else { partners.find(event, metric.top)? };
+            let top = if metric.top == metric.line {
+                index
+            } else {
+                partners.find(event, metric.top)?
+            };
             // Stalls for each instruction are those of whichever end has more.
-            let other = partners.find(event, FRONT).filter(|_| metric.bottom == "instructions");
+            let other = partners
+                .find(event, FRONT)
+                .filter(|_| metric.bottom == "instructions");
             Some(Figure {
                 tops: [top].into_iter().chain(other).collect(),
                 bottom: partners.bottom(event, metric.bottom)?,
                 factor: metric.factor,
                 style: Style::Places(if metric.unit.is_empty() { 2 } else { 1 }),
-                unit: format!("{}  {}", metric.unit, metric.name).trim_start().into(),
+                unit: format!("{}  {}", metric.unit, metric.name)
+                    .trim_start()
+                    .into(),
                 good: metric.good,
                 is_named: true,
             })
         };
-        event.figures = metrics.iter().filter(|it| event.counts(it.line)).filter_map(figure).collect();
+        event.figures = metrics
+            .iter()
+            .filter(|it| event.counts(it.line))
+            .filter_map(figure)
+            .collect();
     }
 }
 
 /// Gives each event that has no figure those of perf 6.
 pub fn attach_older(events: &mut [Event]) {
     let partners = Partners::among(events);
-    for (index, event) in events.iter_mut().enumerate().filter(|it| it.1.figures.is_empty()) {
+    for (index, event) in events
+        .iter_mut()
+        .enumerate()
+        .filter(|it| it.1.figures.is_empty())
+    {
         let figure = |tops, bottom, style, unit: &str| {
             Some(Figure {
                 tops,
@@ -259,10 +335,21 @@ pub fn attach_older(events: &mut [Event]) {
         };
         let own = OLDER.iter().find(|it| event.counts(it.0));
         let &(_, bottom, style, unit) = own.unwrap_or(&("", CLOCK, Style::Rate, "/sec"));
-        let stalls = [FRONT, BACK].iter().filter_map(|name| partners.find(event, name));
-        let stalls = (event.counts("instructions"))
-            .then(|| figure(stalls.collect(), "instructions", Style::Ratio, "stalled cycles per insn"));
-        event.figures = figure(vec![index], bottom, style, unit).into_iter().chain(stalls.flatten()).collect();
+        let stalls = [FRONT, BACK]
+            .iter()
+            .filter_map(|name| partners.find(event, name));
+        let stalls = (event.counts("instructions")).then(|| {
+            figure(
+                stalls.collect(),
+                "instructions",
+                Style::Ratio,
+                "stalled cycles per insn",
+            )
+        });
+        event.figures = figure(vec![index], bottom, style, unit)
+            .into_iter()
+            .chain(stalls.flatten())
+            .collect();
     }
 }
 
@@ -285,19 +372,46 @@ mod tests {
         ];
         let (mut events, mut readings) = (Vec::new(), Readings::new());
         for (name, pmu, value) in counts {
-            readings.insert((events.len(), Spot { cpu: -1, tid: 1 }), Count { value, enabled: 1, running: 1 });
-            let mut event = Event { pmu: pmu.map(Into::into), ..Event::default() };
+            readings.insert(
+                (events.len(), Spot { cpu: -1, tid: 1 }),
+                Count {
+                    value,
+                    enabled: 1,
+                    running: 1,
+                },
+            );
+            let mut event = Event {
+                pmu: pmu.map(Into::into),
+                ..Event::default()
+            };
             match pmu {
-                Some(pmu) => (event.name, event.attr.kind) = (format!("{pmu}/{name}/").into(), EventType::RAW),
+                Some(pmu) => {
+                    (event.name, event.attr.kind) =
+                        (format!("{pmu}/{name}/").into(), EventType::RAW)
+                }
                 None => event.attr = Generic::named(name).unwrap().selector().attr,
             }
             events.push(event);
         }
         attach(&mut events, &METRICS.iter().collect::<Vec<_>>(), |_| true);
         let (mut tally, topology) = (Tally::default(), &Topology::default());
-        tally.add(&Adding { events: &events, topology, scales: true }, &Readings::new(), &readings, 4_000_000);
-        let figures = events.iter().flat_map(|it| &it.figures).filter_map(|it| it.of(&tally, Part::default()));
-        let figures: Vec<String> = figures.map(|it| format!("{} {} {:?}", it.text.trim(), it.unit, it.is_good)).collect();
+        tally.add(
+            &Adding {
+                events: &events,
+                topology,
+                scales: true,
+            },
+            &Readings::new(),
+            &readings,
+            4_000_000,
+        );
+        let figures = events
+            .iter()
+            .flat_map(|it| &it.figures)
+            .filter_map(|it| it.of(&tally, Part::default()));
+        let figures: Vec<String> = figures
+            .map(|it| format!("{} {} {:?}", it.text.trim(), it.unit, it.is_good))
+            .collect();
         let expected = [
             "0.5 CPUs  CPUs_utilized None",
             "0.5 GHz  cycles_frequency None",

@@ -36,7 +36,10 @@ impl Recorder {
         let is_piped = stdout.is_ok_and(|it| FileType::from_raw_mode(it.st_mode) == FileType::Fifo);
         let default = Path::new(if is_piped { "-" } else { "perf.data" });
         let path = args.show.output.as_deref().unwrap_or(default);
-        let no_input = InputArgs { input: Some("/dev/null".into()), force: false };
+        let no_input = InputArgs {
+            input: Some("/dev/null".into()),
+            ..InputArgs::default()
+        };
         let settings = Settings {
             level: args.show.level().unwrap_or_default(),
             interval: args.interval().unwrap_or(0).into(),
@@ -58,14 +61,22 @@ impl Recorder {
     }
 
     /// Describes the run.
-    pub fn start(&mut self, run: &Run<'_>, events: &[Event], topology: &Topology) -> anyhow::Result<()> {
+    pub fn start(
+        &mut self,
+        run: &Run<'_>,
+        events: &[Event],
+        topology: &Topology,
+    ) -> anyhow::Result<()> {
         let Some(target) = self.target.take() else {
             return Ok(());
         };
         for (id, event) in (1..).zip(events) {
             let mut described = perf_format::Event::new(event.attr.clone(), vec![id]);
             // perf wants events told apart in a file, and takes a stream with fields for samples.
-            described.attr.sample_type.set(SampleType::IDENTIFIER, !target.is_stream());
+            described
+                .attr
+                .sample_type
+                .set(SampleType::IDENTIFIER, !target.is_stream());
             described.name = Some(event.name.clone());
             self.events.push(described);
         }
@@ -90,7 +101,11 @@ impl Recorder {
             }
         }
         self.tids = or_any(run.target.threads.iter().map(|it| it.tid));
-        let threads = self.tids.iter().map(|&tid| (tid, topology.thread_name(tid))).collect();
+        let threads = self
+            .tids
+            .iter()
+            .map(|&tid| (tid, topology.thread_name(tid)))
+            .collect();
         self.put(&Body::ThreadMap(threads))?;
         self.put(&Body::CpuMap(cpu_set(cpus)))?;
         self.put(&Body::StatConfig(self.terms.clone()))
@@ -113,18 +128,25 @@ impl Recorder {
     fn put(&mut self, body: &Body<'_>) -> anyhow::Result<()> {
         let mut encoder = Encoder::new(Endian::NATIVE);
         let record = encoder.record(body, 0, None)?;
-        self.sink.as_mut().map_or(Ok(()), |sink| sink.append(&record))
+        self.sink
+            .as_mut()
+            .map_or(Ok(()), |sink| sink.append(&record))
     }
 
     pub fn finish(self) -> anyhow::Result<()> {
-        self.sink.map_or(Ok(()), |sink| sink.finish(&self.events, self.features))
+        self.sink
+            .map_or(Ok(()), |sink| sink.finish(&self.events, self.features))
     }
 }
 
 /// The numbers in order, or -1 if there are none.
 fn or_any(numbers: impl Iterator<Item = i32>) -> Vec<i32> {
     let numbers: BTreeSet<i32> = numbers.collect();
-    if numbers.is_empty() { vec![-1] } else { numbers.into_iter().collect() }
+    if numbers.is_empty() {
+        vec![-1]
+    } else {
+        numbers.into_iter().collect()
+    }
 }
 
 fn cpu_set(cpus: Vec<i32>) -> CpuSet {

@@ -42,23 +42,37 @@ impl Steering {
     /// A terminal's first Ctrl-C goes to the command too, which may take its time.
     pub fn take_signals(&mut self, is_patient: bool) -> bool {
         let mut is_urgent = false;
-        for signal in self.signals.take().into_iter().filter(|it| *it != libc::SIGCHLD) {
-            is_urgent |= self.interrupt.replace(signal).is_some() || signal != libc::SIGINT || !is_patient;
+        for signal in self
+            .signals
+            .take()
+            .into_iter()
+            .filter(|it| *it != libc::SIGCHLD)
+        {
+            is_urgent |=
+                self.interrupt.replace(signal).is_some() || signal != libc::SIGINT || !is_patient;
         }
         is_urgent
     }
 
     fn wait(&mut self, until: Option<Instant>) -> io::Result<Vec<Request>> {
-        let left = until.and_then(|it| Timespec::try_from(it.saturating_duration_since(Instant::now())).ok());
+        let left = until
+            .and_then(|it| Timespec::try_from(it.saturating_duration_since(Instant::now())).ok());
         let control = self.control.as_ref().and_then(Control::fd);
         let fds = [self.signals.as_fd()].into_iter().chain(control);
-        let mut fds: Vec<_> = fds.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
+        let mut fds: Vec<_> = fds
+            .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN))
+            .collect();
         match poll(&mut fds, left.as_ref()) {
             Ok(_) | Err(rustix::io::Errno::INTR) => {}
             Err(errno) => return Err(errno.into()),
         }
         let has_requests = fds.get(1).is_some_and(|it| !it.revents().is_empty());
-        Ok(self.control.as_mut().filter(|_| has_requests).map(Control::read).unwrap_or_default())
+        Ok(self
+            .control
+            .as_mut()
+            .filter(|_| has_requests)
+            .map(Control::read)
+            .unwrap_or_default())
     }
 
     /// Waits for a command whose counting is over.
@@ -109,7 +123,12 @@ enum Ending {
 
 impl<'a> Run<'a> {
     /// With `frees_stdout`, the command's standard output goes to stderr.
-    pub fn open(args: &'a CountArgs, events: &[Selector], on_cpus: bool, frees_stdout: bool) -> anyhow::Result<Self> {
+    pub fn open(
+        args: &'a CountArgs,
+        events: &[Selector],
+        on_cpus: bool,
+        frees_stdout: bool,
+    ) -> anyhow::Result<Self> {
         let named = args.target.target()?;
         let held = hold(&args.command, frees_stdout)?;
         let follows_workload = named.is_none() && !on_cpus;
@@ -123,9 +142,13 @@ impl<'a> Run<'a> {
             let at_exec = follows_workload && args.delay == 0 && !event.machine_wide;
             let attr = &mut event.attr;
             attr.read_format = ReadFormat::TOTAL_TIME_ENABLED | ReadFormat::TOTAL_TIME_RUNNING;
-            attr.flags.set(AttrFlags::INHERIT, event.terms.inherit.unwrap_or(!args.no_inherit));
+            attr.flags.set(
+                AttrFlags::INHERIT,
+                event.terms.inherit.unwrap_or(!args.no_inherit),
+            );
             attr.flags.set(AttrFlags::DISABLED, !event.follows);
-            attr.flags.set(AttrFlags::ENABLE_ON_EXEC, at_exec && !event.follows);
+            attr.flags
+                .set(AttrFlags::ENABLE_ON_EXEC, at_exec && !event.follows);
             // Only samples have a precision, and PMUs refuse it without them.
             attr.precise_ip = 0;
         }
@@ -134,7 +157,13 @@ impl<'a> Run<'a> {
             // The members of a group whose leader the machine lacks are counting already.
             set.set_enabled(false, |_| true)?;
         }
-        Ok(Self { args, set, target, follows_workload, held })
+        Ok(Self {
+            args,
+            set,
+            target,
+            follows_workload,
+            held,
+        })
     }
 
     /// Counts until the end, and calls `each_interval` for `-I`.
@@ -147,22 +176,34 @@ impl<'a> Run<'a> {
         let mut times = Times::start(&self.selectors(), &self.target, self.follows_workload);
         let usage_before = times::children_usage();
         match args.delay {
-            0 => self.set.set_enabled(true, |it| it.machine_wide || !self.follows_workload)?,
+            0 => self
+                .set
+                .set_enabled(true, |it| it.machine_wide || !self.follows_workload)?,
             _ => announce(false),
         }
         let mut start = Instant::now();
         let mut workload = self.held.take().map(Held::start).transpose()?;
-        let mut enable_at = u32::try_from(args.delay).ok().filter(|it| *it > 0).map(|it| start + milliseconds(it));
+        let mut enable_at = u32::try_from(args.delay)
+            .ok()
+            .filter(|it| *it > 0)
+            .map(|it| start + milliseconds(it));
         let (interval, mut intervals) = (args.interval().map(milliseconds), 0);
         let mut due = interval.or(args.timeout.filter(|it| *it > 0).map(milliseconds));
         let watches_target = workload.is_none() && !self.target.is_machine_wide();
 
         let ending = 'counting: loop {
             let check = watches_target.then(|| Instant::now() + TARGET_CHECK);
-            let requests = steering.wait(enable_at.or(due.map(|it| start + it)).into_iter().chain(check).min())?;
+            let requests = steering.wait(
+                enable_at
+                    .or(due.map(|it| start + it))
+                    .into_iter()
+                    .chain(check)
+                    .min(),
+            )?;
             times.refresh();
             for request in requests {
-                if matches!(request, Request::Enable(_) | Request::Disable(_)) && interval.is_some() {
+                if matches!(request, Request::Enable(_) | Request::Disable(_)) && interval.is_some()
+                {
                     each_interval(&self.read(&times, start)?)?;
                 }
                 self.obey(&request)?;
@@ -174,7 +215,10 @@ impl<'a> Run<'a> {
                 }
             }
             let is_urgent = steering.take_signals(self.follows_workload);
-            if workload.as_mut().map_or_else(|| self.target.has_ended(), |it| it.status().is_some()) {
+            if workload
+                .as_mut()
+                .map_or_else(|| self.target.has_ended(), |it| it.status().is_some())
+            {
                 break Ending::Natural;
             } else if is_urgent {
                 break Ending::Forced;
@@ -192,7 +236,9 @@ impl<'a> Run<'a> {
                 }
                 each_interval(&self.read(&times, start)?)?;
                 // The next multiple, so that neither printing nor a pause shifts the intervals.
-                due = Some(interval.mul_f64(start.elapsed().div_duration_f64(interval).floor() + 1.0));
+                due = Some(
+                    interval.mul_f64(start.elapsed().div_duration_f64(interval).floor() + 1.0),
+                );
             }
         };
 
@@ -207,24 +253,42 @@ impl<'a> Run<'a> {
         if ending == Ending::Forced {
             workload.iter_mut().for_each(Workload::terminate);
         }
-        let status = workload.as_mut().map(|it| steering.reap(it)).transpose()?.flatten();
-        let usage = self.follows_workload.then(|| times::since(times::children_usage(), usage_before));
+        let status = workload
+            .as_mut()
+            .map(|it| steering.reap(it))
+            .transpose()?
+            .flatten();
+        let usage = self
+            .follows_workload
+            .then(|| times::since(times::children_usage(), usage_before));
         Ok(Outcome { end, status, usage })
     }
 
     fn selectors(&self) -> Vec<Selector> {
-        self.set.events().iter().map(|it| it.event.clone()).collect()
+        self.set
+            .events()
+            .iter()
+            .map(|it| it.event.clone())
+            .collect()
     }
 
     fn obey(&self, request: &Request) -> anyhow::Result<()> {
         match request {
             Request::Enable(name) | Request::Disable(name) => {
                 let enables = matches!(request, Request::Enable(_));
-                self.set.set_enabled(enables, |it| name.as_ref().is_none_or(|name| it.name == *name))?;
+                self.set.set_enabled(enables, |it| {
+                    name.as_ref().is_none_or(|name| it.name == *name)
+                })?;
                 announce(enables);
             }
-            Request::List => self.set.events().iter().for_each(|it| terminal::message(format_args!("{}", it.event.name))),
-            Request::Unknown(line) => terminal::message(format_args!("warning: `{line}` is not a control request")),
+            Request::List => self
+                .set
+                .events()
+                .iter()
+                .for_each(|it| terminal::message(format_args!("{}", it.event.name))),
+            Request::Unknown(line) => {
+                terminal::message(format_args!("warning: `{line}` is not a control request"))
+            }
             _ => {}
         }
         Ok(())
@@ -234,9 +298,18 @@ impl<'a> Run<'a> {
         let (mut readings, elapsed) = (Readings::new(), start.elapsed().as_nanos() as u64);
         for (index, opened) in self.set.events().iter().enumerate() {
             for counter in &opened.counters {
-                let read = counter.read().with_context(|| format!("cannot read {}", opened.event.name))?;
-                let spot = Spot { cpu: counter.place().raw_cpu(), tid: counter.place().raw_tid() };
-                let count = Count { value: read.value, enabled: read.enabled, running: read.running };
+                let read = counter
+                    .read()
+                    .with_context(|| format!("cannot read {}", opened.event.name))?;
+                let spot = Spot {
+                    cpu: counter.place().raw_cpu(),
+                    tid: counter.place().raw_tid(),
+                };
+                let count = Count {
+                    value: read.value,
+                    enabled: read.enabled,
+                    running: read.running,
+                };
                 readings.insert((index, spot), count);
             }
         }
@@ -260,5 +333,9 @@ fn hold(words: &[OsString], frees_stdout: bool) -> anyhow::Result<Option<Held>> 
 /// In perf's words, for which scripts wait.
 fn announce(enabled: bool) {
     use io::Write;
-    let _ = io::stderr().write_all(if enabled { b"Events enabled\n" } else { b"Events disabled\n" });
+    let _ = io::stderr().write_all(if enabled {
+        b"Events enabled\n"
+    } else {
+        b"Events disabled\n"
+    });
 }

@@ -33,7 +33,9 @@ impl Settings {
     pub fn from_terms(terms: &[(u64, u64)]) -> Self {
         let term = |key| terms.iter().find(|it| it.0 == key).map(|it| it.1);
         let numbering = usize::from(term(CACHE_LEVEL).is_some());
-        let level = LEVELS.iter().find(|it| Some(it.1[numbering]) == term(LEVEL));
+        let level = LEVELS
+            .iter()
+            .find(|it| Some(it.1[numbering]) == term(LEVEL));
         Self {
             level: level.map_or(Level::Whole, |it| it.0),
             interval: term(INTERVAL).unwrap_or(0),
@@ -43,10 +45,20 @@ impl Settings {
 
     /// Terms that every release reads if there are such, and otherwise those of `release`.
     pub fn terms(self, release: Release) -> Vec<(u64, u64)> {
-        let [older, newer] = LEVELS.iter().find(|it| it.0 == self.level).map_or([1; 2], |it| it.1);
+        let [older, newer] = LEVELS
+            .iter()
+            .find(|it| it.0 == self.level)
+            .map_or([1; 2], |it| it.1);
         let is_newer = older != newer && release > Release::V6_1;
         let level = if is_newer { newer } else { older };
-        let terms = [(LEVEL, level), (INTERVAL, self.interval), (SCALE, self.scales.into())];
-        terms.into_iter().chain(is_newer.then_some((CACHE_LEVEL, 0))).collect()
+        let terms = [
+            (LEVEL, level),
+            (INTERVAL, self.interval),
+            (SCALE, self.scales.into()),
+        ];
+        terms
+            .into_iter()
+            .chain(is_newer.then_some((CACHE_LEVEL, 0)))
+            .collect()
     }
 }

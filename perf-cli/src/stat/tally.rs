@@ -49,7 +49,8 @@ pub fn join_copies(events: &mut [Event], is_uncore: impl Fn(usize) -> bool) {
         // An event that was asked for twice is printed twice.
         let repeat = repeats.entry((name.clone(), event.attr.kind)).or_insert(0);
         *repeat += 1;
-        event.joins = Some(*firsts.entry((name, *repeat)).or_insert(index)).filter(|it| *it != index);
+        event.joins =
+            Some(*firsts.entry((name, *repeat)).or_insert(index)).filter(|it| *it != index);
     }
 }
 
@@ -75,7 +76,11 @@ impl Mean {
     }
 
     pub fn error_percent(&self) -> f64 {
-        if self.value == 0.0 { 0.0 } else { 100.0 * self.error() / self.value }
+        if self.value == 0.0 {
+            0.0
+        } else {
+            100.0 * self.error() / self.value
+        }
     }
 }
 
@@ -118,7 +123,11 @@ impl Tally {
             let rise = count.since(before.get(&(event, spot)).copied().unwrap_or_default());
             let event = how.events[event].joins.unwrap_or(event);
             let (sum, cpus) = sums.entry((event, how.topology.part(spot))).or_default();
-            sum.value = sum.value.saturating_add(if how.scales { rise.scaled() } else { rise.value });
+            sum.value = sum.value.saturating_add(if how.scales {
+                rise.scaled()
+            } else {
+                rise.value
+            });
             sum.enabled = sum.enabled.saturating_add(rise.enabled);
             sum.running = sum.running.saturating_add(rise.running);
             cpus.insert(spot.cpu);
@@ -137,7 +146,10 @@ impl Tally {
 
     /// The mean count of an event, or NaN if it has none.
     pub fn value(&self, event: usize, part: Part) -> f64 {
-        let cell = self.cells.get(&(event, part)).filter(|cell| cell.was_counted());
+        let cell = self
+            .cells
+            .get(&(event, part))
+            .filter(|cell| cell.was_counted());
         cell.map_or(f64::NAN, |cell| cell.mean.value)
     }
 }
@@ -168,7 +180,9 @@ mod tests {
     #[test]
     fn the_error_is_that_of_the_mean() {
         let mut mean = Mean::default();
-        [4_476_777.0, 2_383_227.0].into_iter().for_each(|run| mean.add(run));
+        [4_476_777.0, 2_383_227.0]
+            .into_iter()
+            .for_each(|run| mean.add(run));
         assert_eq!((mean.value, mean.error()), (3_430_002.0, 1_046_775.0));
         assert_eq!(format!("{:.2}", mean.error_percent()), "30.52");
     }
@@ -176,12 +190,26 @@ mod tests {
     #[test]
     fn copies_of_an_uncore_event_are_joined() {
         let event = |(name, kind): (&str, u32)| {
-            let mut event = Event { name: name.into(), ..Event::default() };
+            let mut event = Event {
+                name: name.into(),
+                ..Event::default()
+            };
             event.attr.kind.0 = kind;
             event
         };
-        let mut events = [("a", 20), ("b", 20), ("a", 21), ("b", 21), ("a", 20), ("a", 21)].map(event);
+        let mut events = [
+            ("a", 20),
+            ("b", 20),
+            ("a", 21),
+            ("b", 21),
+            ("a", 20),
+            ("a", 21),
+        ]
+        .map(event);
         join_copies(&mut events, |_| true);
-        assert_eq!(events.map(|it| it.joins), [None, None, Some(0), Some(1), None, Some(4)]);
+        assert_eq!(
+            events.map(|it| it.joins),
+            [None, None, Some(0), Some(1), None, Some(4)]
+        );
     }
 }

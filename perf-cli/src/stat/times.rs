@@ -20,7 +20,8 @@ pub fn children_usage() -> Usage {
         libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
         usage
     };
-    let duration = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
+    let duration =
+        |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
     [usage.ru_utime, usage.ru_stime].map(duration)
 }
 
@@ -38,17 +39,36 @@ pub struct Times {
 
 impl Times {
     pub fn start(events: &[Selector], target: &Target, is_workload: bool) -> Self {
-        let events = events.iter().enumerate().filter_map(|(index, it)| Some((index, it.tool()?)));
+        let events = events
+            .iter()
+            .enumerate()
+            .filter_map(|(index, it)| Some((index, it.tool()?)));
         let mut cpus: Vec<i32> = target.cpus.iter().map(|cpu| cpu.cast_signed()).collect();
         cpus.resize(cpus.len().max(1), -1);
         let spots: Vec<Spot> = match target.is_machine_wide() {
             true => cpus.iter().map(|&cpu| Spot { cpu, tid: -1 }).collect(),
-            false => target.threads.iter().map(|it| Spot { cpu: cpus[0], tid: it.tid }).collect(),
+            false => target
+                .threads
+                .iter()
+                .map(|it| Spot {
+                    cpu: cpus[0],
+                    tid: it.tid,
+                })
+                .collect(),
         };
-        let usages = spots.into_iter().map(|spot| (spot, Usage::default(), Usage::default()));
-        let mut times = Self { events: events.collect(), usages: usages.collect(), is_workload };
+        let usages = spots
+            .into_iter()
+            .map(|spot| (spot, Usage::default(), Usage::default()));
+        let mut times = Self {
+            events: events.collect(),
+            usages: usages.collect(),
+            is_workload,
+        };
         times.refresh();
-        times.usages.iter_mut().for_each(|(_, start, latest)| *start = *latest);
+        times
+            .usages
+            .iter_mut()
+            .for_each(|(_, start, latest)| *start = *latest);
         times
     }
 
@@ -76,7 +96,11 @@ impl Times {
 
     pub fn read(&self, elapsed: u64, readings: &mut Readings) {
         for &(event, tool) in &self.events {
-            let spots = if tool == Tool::Duration { 1 } else { self.usages.len() };
+            let spots = if tool == Tool::Duration {
+                1
+            } else {
+                self.usages.len()
+            };
             for &(spot, start, latest) in self.usages.iter().take(spots) {
                 let [user, system] = since(latest, start).map(|time| time.as_nanos() as u64);
                 let value = match tool {
@@ -84,14 +108,23 @@ impl Times {
                     Tool::System => system,
                     _ => elapsed,
                 };
-                readings.insert((event, spot), Count { value, enabled: elapsed, running: elapsed });
+                readings.insert(
+                    (event, spot),
+                    Count {
+                        value,
+                        enabled: elapsed,
+                        running: elapsed,
+                    },
+                );
             }
         }
     }
 }
 
 fn cpu_usage(stat: &[u8], cpu: i32) -> Option<Usage> {
-    let line = stat.lines().find_map(|line| line.strip_prefix(format!("cpu{cpu} ").as_bytes()))?;
+    let line = stat
+        .lines()
+        .find_map(|line| line.strip_prefix(format!("cpu{cpu} ").as_bytes()))?;
     let [user, nice, system] = ticks(line, 0)?;
     Some([user + nice, system])
 }
@@ -100,15 +133,28 @@ fn cpu_usage(stat: &[u8], cpu: i32) -> Option<Usage> {
 fn task_usage(tid: i32, is_workload: bool) -> Option<Usage> {
     /// Where `utime` stands among the fields that follow the name.
     const USER: usize = 11;
-    let thread = if is_workload { String::new() } else { format!("/task/{tid}") };
+    let thread = if is_workload {
+        String::new()
+    } else {
+        format!("/task/{tid}")
+    };
     let stat = fs::read(format!("/proc/{tid}{thread}/stat")).ok()?;
     let [user, system, children_user, children_system] = ticks(stat.rsplit_once_str(")")?.1, USER)?;
-    Some(if is_workload { [user + children_user, system + children_system] } else { [user, system] })
+    Some(if is_workload {
+        [user + children_user, system + children_system]
+    } else {
+        [user, system]
+    })
 }
 
 fn ticks<const N: usize>(line: &[u8], first: usize) -> Option<[Duration; N]> {
     let tick = Duration::from_secs(1).div_f64(rustix::param::clock_ticks_per_second() as f64);
     let time = |field: &[u8]| Some(tick.mul_f64(field.to_str().ok()?.parse::<u64>().ok()? as f64));
-    let times: Option<Vec<_>> = line.fields_with(|it| it == ' ').skip(first).take(N).map(time).collect();
+    let times: Option<Vec<_>> = line
+        .fields_with(|it| it == ' ')
+        .skip(first)
+        .take(N)
+        .map(time)
+        .collect();
     times?.try_into().ok()
 }

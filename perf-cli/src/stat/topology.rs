@@ -63,7 +63,11 @@ pub struct Topology {
 impl Topology {
     /// That of this machine.
     pub fn running(level: Level) -> anyhow::Result<Self> {
-        let cpus = if level.joins_cpus() { cpus::online()? } else { Vec::new() };
+        let cpus = if level.joins_cpus() {
+            cpus::online()?
+        } else {
+            Vec::new()
+        };
         let seat = |cpu: u32| {
             let directory = format!("/sys/devices/system/cpu/cpu{cpu}");
             let number = |name| {
@@ -71,7 +75,8 @@ impl Topology {
                 text.and_then(|text| text.trim().parse().ok())
             };
             let mut entries = fs::read_dir(&directory).into_iter().flatten().flatten();
-            let node = entries.find_map(|it| it.file_name().to_str()?.strip_prefix("node")?.parse().ok());
+            let node =
+                entries.find_map(|it| it.file_name().to_str()?.strip_prefix("node")?.parse().ok());
             let seat = Seat {
                 socket: number("physical_package_id").unwrap_or(-1),
                 // A processor that has no dies says -1.
@@ -82,18 +87,33 @@ impl Topology {
             (cpu.cast_signed(), seat)
         };
         let seats = cpus.into_iter().map(seat).collect();
-        Ok(Self { level, seats, ..Self::default() })
+        Ok(Self {
+            level,
+            seats,
+            ..Self::default()
+        })
     }
 
     /// That of the machine on which a recording was made, if the recording says.
     pub fn recorded(level: Level, features: &Features) -> anyhow::Result<Option<Self>> {
-        let mut topology = Self { level, ..Self::default() };
+        let mut topology = Self {
+            level,
+            ..Self::default()
+        };
         if !level.joins_cpus() {
             return Ok(Some(topology));
         }
         for (cpu, place) in (0..).zip(features.cpu_topology()?.unwrap_or_default().cpus) {
             let (socket, die, core) = (place.socket, place.die.unwrap_or(0).max(0), place.core);
-            topology.seats.insert(cpu, Seat { socket, die, core, node: 0 });
+            topology.seats.insert(
+                cpu,
+                Seat {
+                    socket,
+                    die,
+                    core,
+                    node: 0,
+                },
+            );
         }
         for node in features.numa_nodes()?.unwrap_or_default() {
             for cpu in cpus::parse(&node.cpus.to_str_lossy())? {
@@ -105,7 +125,12 @@ impl Topology {
     }
 
     pub fn part(&self, spot: Spot) -> Part {
-        let Seat { socket, die, core, node } = self.seats.get(&spot.cpu).copied().unwrap_or_default();
+        let Seat {
+            socket,
+            die,
+            core,
+            node,
+        } = self.seats.get(&spot.cpu).copied().unwrap_or_default();
         match self.level {
             Level::Whole => [0; 3],
             Level::Cpu => [spot.cpu, 0, 0],
@@ -125,7 +150,9 @@ impl Topology {
             Level::Die => format!("S{first}-D{die}"),
             Level::Socket => format!("S{first}"),
             Level::Node => format!("N{first}"),
-            Level::Thread => return [self.thread_name(first), format!("-{first}").as_bytes()].concat(),
+            Level::Thread => {
+                return [self.thread_name(first), format!("-{first}").as_bytes()].concat();
+            }
         };
         name.into()
     }

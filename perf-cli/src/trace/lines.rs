@@ -41,8 +41,16 @@ impl Source {
         let path = format
             .field("pathname")
             .filter(|_| format.name().starts_with("vfs_getname"));
-        let is_asked_for = || args.event.iter().any(|list| list.contains("syscalls:sys_enter_"));
-        let kind = if args.input.is_live && !is_asked_for() { Self::Paths } else { Self::Entry };
+        let is_asked_for = || {
+            args.event
+                .iter()
+                .any(|list| list.contains("syscalls:sys_enter_"))
+        };
+        let kind = if args.input.is_live && !is_asked_for() {
+            Self::Paths
+        } else {
+            Self::Entry
+        };
         (Entry::new(format).map(kind))
             .or(path.cloned().map(Self::Path))
             .unwrap_or_else(|| Self::Other(Fields::new(format, args, calls)))
@@ -318,7 +326,9 @@ impl Lines<'_> {
                     open.text = open.text.map(|_| self.text(&open.invocation, at.roster));
                     self.state.open.insert(at.thread, open);
                 }
-                self.state.early.extend(paths.map(|paths| (at.thread, paths)));
+                self.state
+                    .early
+                    .extend(paths.map(|paths| (at.thread, paths)));
                 return Ok(());
             }
             _ if self.args.failure || self.args.duration.is_some() => return Ok(()),

@@ -10,8 +10,8 @@ use perf_format::Reader;
 use perf_record::event::{Catalog, Selector};
 use perf_tracepoint::Tracefs;
 
-use super::args::{Args, Faults};
 use super::architecture::Architecture;
+use super::args::{Args, Faults};
 use super::calls::Calls;
 use super::selection::glob;
 use super::style::Style;
@@ -27,7 +27,9 @@ const PATH_PROBE: &str = "probe:vfs_getname*";
 pub fn record(args: record::Args, context: &Context) -> anyhow::Result<()> {
     let catalog = Catalog::running();
     let mut events = catalog.parse(CALLS)?;
-    events.iter_mut().for_each(|event| event.terms.period = Some(1));
+    events
+        .iter_mut()
+        .for_each(|event| event.terms.period = Some(1));
     record::run_with(args, catalog, events, context)
 }
 
@@ -45,18 +47,25 @@ pub fn run(
     args.input.is_live = true;
 
     let (records, pipe) = io::pipe().context("cannot make a pipe")?;
-    let (outputs, is_done) = (Outputs::internal(OwnedFd::from(pipe).into()), AtomicBool::new(false));
+    let (outputs, is_done) = (
+        Outputs::internal(OwnedFd::from(pipe).into()),
+        AtomicBool::new(false),
+    );
     std::thread::scope(|scope| {
         let recorder = scope.spawn(|| {
             // Otherwise each line that is written would be traced, and cause another.
             let (reader, recorder) = (std::process::id(), rustix::thread::gettid());
             for event in job.events.iter_mut().filter(|it| it.tracepoint.is_some()) {
-                event.filter = Some(format!("common_pid != {reader} && common_pid != {recorder}"));
+                event.filter = Some(format!(
+                    "common_pid != {reader} && common_pid != {recorder}"
+                ));
             }
             job.run(outputs, Some(&is_done))
         });
         let reader = Reader::from_file(File::from(OwnedFd::from(records)));
-        let shown = reader.map_err(Into::into).and_then(|reader| show(&args, reader));
+        let shown = reader
+            .map_err(Into::into)
+            .and_then(|reader| show(&args, reader));
         is_done.store(true, Ordering::Relaxed);
         let recorded = (recorder.join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         // A reader that stops first closes the pipe, and a recorder that fails leaves it empty.
@@ -92,7 +101,8 @@ fn recording_args(args: &mut Args) -> anyhow::Result<record::Args> {
 fn events(args: &Args, catalog: &Catalog) -> anyhow::Result<Vec<Selector>> {
     let wanted = args.event.iter().filter(|list| !list.starts_with('!'));
     let (others, calls): (Vec<&str>, Vec<&str>) =
-        (wanted.flat_map(|list| list.split(',')).map(str::trim)).partition(|word| word.contains(':'));
+        (wanted.flat_map(|list| list.split(',')).map(str::trim))
+            .partition(|word| word.contains(':'));
     let faults = match args.pf {
         None => None,
         Some(Faults::Maj) => Some("major-faults"),
@@ -104,7 +114,13 @@ fn events(args: &Args, catalog: &Catalog) -> anyhow::Result<Vec<Selector>> {
     let runtime = args.sched.then_some("sched:sched_stat_runtime");
 
     let mut events = Vec::new();
-    for list in has_calls.then_some(CALLS).into_iter().chain(others).chain(faults).chain(runtime) {
+    for list in has_calls
+        .then_some(CALLS)
+        .into_iter()
+        .chain(others)
+        .chain(faults)
+        .chain(runtime)
+    {
         events.extend(catalog.parse(list)?);
     }
     if has_calls && args.shows_lines() {
@@ -120,7 +136,10 @@ fn path_events(words: &[&str], catalog: &Catalog) -> anyhow::Result<Vec<Selector
     let system = rustix::system::uname();
     let mut calls = Calls::new(Architecture::named(system.machine().to_bytes(), None)?);
     let names_all = words.is_empty() || words.iter().any(|word| ["string", "file"].contains(word));
-    let patterns: Vec<_> = words.iter().map(|word| glob(word)).collect::<Result<_, _>>()?;
+    let patterns: Vec<_> = words
+        .iter()
+        .map(|word| glob(word))
+        .collect::<Result<_, _>>()?;
     let (tracefs, mut events, mut is_needed) = (Tracefs::find()?, Vec::new(), false);
     for call in calls.ids().map(|id| calls.get(id, false)) {
         let is_named = names_all || patterns.iter().any(|pattern| pattern.is_match(&call.name));

@@ -199,7 +199,9 @@ impl<'a> Trace<'a> {
             return;
         };
         let (is_wanted, thread) = tally.add(&mut act, &sieve.selection, &lines.calls);
-        if self.args.shows_lines() && (is_wanted || matches!(source, Source::Path(_) | Source::Paths(_))) {
+        if self.args.shows_lines()
+            && (is_wanted || matches!(source, Source::Path(_) | Source::Paths(_)))
+        {
             let roster = &tally.roster;
             let at = Moment {
                 item,

@@ -22,7 +22,9 @@ struct Named {
 
 /// What matches the names that a word with `*` and `?` stands for.
 pub fn glob(word: &str) -> Result<regex_lite::Regex, regex_lite::Error> {
-    let pattern = regex_lite::escape(word).replace(r"\*", ".*").replace(r"\?", ".");
+    let pattern = regex_lite::escape(word)
+        .replace(r"\*", ".*")
+        .replace(r"\?", ".");
     regex_lite::Regex::new(&format!("^{pattern}$"))
 }
 

@@ -21,6 +21,7 @@ mod right_file;
 mod sched;
 mod script;
 mod stacks;
+mod stat;
 mod streams;
 #[cfg(feature = "tracepoint")]
 mod syscalls;

@@ -34,7 +34,14 @@ fn machine(cut: impl FnOnce(&mut Vec<Stat>)) -> Vec<u8> {
             let mut stat = Stat::default();
             (stat.id, stat.cpu, stat.value) = (id, cpu, value + u64::from(cpu) * value / 100 * id);
             stat.enabled = 250_000_000;
-            stat.running = [stat.enabled, stat.enabled, 166_000_000, stat.enabled, 99_000_000, 0][id as usize - 1];
+            stat.running = [
+                stat.enabled,
+                stat.enabled,
+                166_000_000,
+                stat.enabled,
+                99_000_000,
+                0,
+            ][id as usize - 1];
             stat
         }));
     }
@@ -42,7 +49,9 @@ fn machine(cut: impl FnOnce(&mut Vec<Stat>)) -> Vec<u8> {
     let (mut cpus, mut round) = (CpuSet::default(), StatRound::default());
     (cpus.cpus, round.last, round.time) = (vec![0, 1, 2, 3], true, 250_000_000);
     // No lists of siblings; a core and a socket for each CPU; no list of dies; a die for each CPU.
-    let topology = [0_u32, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0].map(u32::to_le_bytes).concat();
+    let topology = [0_u32, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0]
+        .map(u32::to_le_bytes)
+        .concat();
     let recording = recording
         .features(|features| {
             features.insert(Feature::STAT, &[]);
@@ -51,13 +60,24 @@ fn machine(cut: impl FnOnce(&mut Vec<Stat>)) -> Vec<u8> {
             features.set_command_line(&["perf", "stat"])?;
             features.set_cpu_counts(CpuCounts::new(4, 4))
         })
-        .record(&Body::EventUpdate(1, perf_format::record::EventUpdate::Unit(b"msec")), 0)
-        .record(&Body::EventUpdate(1, perf_format::record::EventUpdate::Scale(1e-6)), 0)
+        .record(
+            &Body::EventUpdate(1, perf_format::record::EventUpdate::Unit(b"msec")),
+            0,
+        )
+        .record(
+            &Body::EventUpdate(1, perf_format::record::EventUpdate::Scale(1e-6)),
+            0,
+        )
         .record(&Body::ThreadMap(vec![(-1, b"")]), 0)
         .record(&Body::CpuMap(cpus), 0)
         .record(&Body::StatConfig(vec![(0, 1), (1, 0), (2, 1)]), 0);
-    let recording = stats.into_iter().fold(recording, |it, stat| it.record(&Body::Stat(stat), 0));
-    recording.record(&Body::StatRound(round), 0).into_file().unwrap()
+    let recording = stats
+        .into_iter()
+        .fold(recording, |it, stat| it.record(&Body::Stat(stat), 0));
+    recording
+        .record(&Body::StatRound(round), 0)
+        .into_file()
+        .unwrap()
 }
 
 fn counts(run: &Run) -> &str {
@@ -82,7 +102,11 @@ fn report_prints_perfs_text() {
     fs::write(stage.path("machine.data"), machine(|_| {})).unwrap();
     for case in include_str!("stat/perf.txt").split("$ ").skip(1) {
         let (line, expected) = case.split_once('\n').unwrap();
-        assert_eq!(counts(&ferf(&stage, &format!("--compat {line}"))), expected, "{line}");
+        assert_eq!(
+            counts(&ferf(&stage, &format!("--compat {line}"))),
+            expected,
+            "{line}"
+        );
     }
 }
 
@@ -91,7 +115,10 @@ fn report_prints_perfs_text() {
 fn report_is_right_where_perf_is_not() {
     let stage = stage(&["stat.data"]);
     let run = ferf_fed(&stage, "stat report -x,", &fixture("intervals.pipe"));
-    assert_eq!(values(counts(&run), "page-faults")[..4], [40.0, 16.0, 0.0, 16.0]);
+    assert_eq!(
+        values(counts(&run), "page-faults")[..4],
+        [40.0, 16.0, 0.0, 16.0]
+    );
     let run = ferf(&stage, "stat report -i stat.data -x,");
     assert_eq!(values(counts(&run), "page-faults").len(), 1);
 }
@@ -99,7 +126,11 @@ fn report_is_right_where_perf_is_not() {
 #[test]
 fn report_refuses_what_it_cannot_print() {
     let stage = stage(&["flat.data", "stat.pipe"]);
-    fs::write(stage.path("thread.data"), machine(|stats| stats[3].thread = 9)).unwrap();
+    fs::write(
+        stage.path("thread.data"),
+        machine(|stats| stats[3].thread = 9),
+    )
+    .unwrap();
     fs::write(stage.path("id.data"), machine(|stats| stats[3].id = 99)).unwrap();
     for (line, expected) in [
         ("-i flat.data", "flat.data: it has no counts"),
@@ -155,21 +186,36 @@ fn a_command_and_its_children_are_counted() {
     let events = "-x, -e task-clock:u,duration_time,user_time,system_time";
     let run = shell(&stage, events, &format!("({SPIN}) & wait"));
     let value = |event| values(counts(&run), event)[0];
-    let (counted, used) = (value("task-clock:u") * 1e6, value("user_time") + value("system_time"));
-    assert!(used > counted / 4.0 && used < counted * 4.0 && value("duration_time") > used / 2.0, "{run:#?}");
+    let (counted, used) = (
+        value("task-clock:u") * 1e6,
+        value("user_time") + value("system_time"),
+    );
+    assert!(
+        used > counted / 4.0 && used < counted * 4.0 && value("duration_time") > used / 2.0,
+        "{run:#?}"
+    );
     let alone = shell(&stage, &format!("-i {events}"), &format!("({SPIN}) & wait"));
-    assert!(values(counts(&alone), "task-clock:u")[0] < value("task-clock:u") / 2.0, "{alone:#?}");
+    assert!(
+        values(counts(&alone), "task-clock:u")[0] < value("task-clock:u") / 2.0,
+        "{alone:#?}"
+    );
 }
 
 #[test]
 fn the_default_events_have_figures() {
     let Some(stage) = live_stage() else { return };
     let run = ferf(&stage, "stat -j true");
-    let rows: Vec<serde_json::Value> = counts(&run).lines().map(|it| serde_json::from_str(it).unwrap()).collect();
+    let rows: Vec<serde_json::Value> = counts(&run)
+        .lines()
+        .map(|it| serde_json::from_str(it).unwrap())
+        .collect();
     let number = |row: usize, key: &str| rows[row][key].as_str().unwrap().parse::<f64>().unwrap();
     assert_eq!(rows[2]["metric-unit"], "faults/sec  page_faults_per_second");
     let rate = number(2, "counter-value") / number(3, "counter-value") * 1e3;
-    assert!((number(2, "metric-value") / rate - 1.0).abs() < 1e-3, "{run:#?}");
+    assert!(
+        (number(2, "metric-value") / rate - 1.0).abs() < 1e-3,
+        "{run:#?}"
+    );
     assert!(number(3, "metric-value") > 0.0, "{run:#?}");
 }
 
@@ -181,18 +227,35 @@ fn the_status_is_the_commands() {
     assert_eq!((killed.code, &*killed.stdout), (Some(137), "run\n"));
     assert!(killed.stderr.starts_with("sh: Killed\n"));
     assert_eq!(ferf(&stage, "stat --timeout 20 sleep 100").code, Some(143));
-    assert!(ferf(&stage, "stat ./absent").error().contains("cannot run ./absent"));
+    assert!(
+        ferf(&stage, "stat ./absent")
+            .error()
+            .contains("cannot run ./absent")
+    );
 }
 
 #[test]
 fn runs_are_repeated_and_logged() {
     let Some(stage) = live_stage() else { return };
     for _ in 0..2 {
-        let run = ferf(&stage, "stat -r 3 --table --pre pwd -e cs:u -o log --append echo run");
-        assert_eq!((run.text().lines().count(), run.text().matches("run\n").count()), (6, 3));
+        let run = ferf(
+            &stage,
+            "stat -r 3 --table --pre pwd -e cs:u -o log --append echo run",
+        );
+        assert_eq!(
+            (
+                run.text().lines().count(),
+                run.text().matches("run\n").count()
+            ),
+            (6, 3)
+        );
     }
     let log = fs::read_to_string(stage.path("log")).unwrap();
-    for line in ["# started on ", "stats for 'echo run' (3 runs):", "# Final result:"] {
+    for line in [
+        "# started on ",
+        "stats for 'echo run' (3 runs):",
+        "# Final result:",
+    ] {
         assert_eq!(log.matches(line).count(), 2, "{log}");
     }
 }
@@ -201,18 +264,36 @@ fn runs_are_repeated_and_logged() {
 fn a_recording_has_the_counts_that_were_printed() {
     let Some(stage) = live_stage() else { return };
     for options in ["", "-I 10"] {
-        let live = shell(&stage, &format!("-x, record -o counts -e task-clock:u,faults:u,cycles:u {options}"), SPIN);
-        assert_eq!(counts(&ferf(&stage, "stat -x, report -i counts")), counts(&live));
+        let live = shell(
+            &stage,
+            &format!("-x, record -o counts -e task-clock:u,faults:u,cycles:u {options}"),
+            SPIN,
+        );
+        assert_eq!(
+            counts(&ferf(&stage, "stat -x, report -i counts")),
+            counts(&live)
+        );
     }
-    let stream = command(&stage, "stat record -e faults:u echo apart").output().unwrap();
+    let stream = command(&stage, "stat record -e faults:u echo apart")
+        .output()
+        .unwrap();
     assert_eq!(stream.stderr, b"apart\n");
-    assert!(values(counts(&ferf_fed(&stage, "stat report -x,", &stream.stdout)), "faults:u")[0] > 10.0);
+    assert!(
+        values(
+            counts(&ferf_fed(&stage, "stat report -x,", &stream.stdout)),
+            "faults:u"
+        )[0] > 10.0
+    );
 }
 
 #[test]
 fn intervals_add_up_to_their_summary() {
     let Some(stage) = live_stage() else { return };
-    let run = shell(&stage, "-x, -I 5 --summary -e faults:u", "sleep 0.05; ls >/dev/null");
+    let run = shell(
+        &stage,
+        "-x, -I 5 --summary -e faults:u",
+        "sleep 0.05; ls >/dev/null",
+    );
     let mut faults = values(counts(&run), "faults:u");
     assert!(run.stderr.lines().last().unwrap().starts_with("summary,"));
     assert_eq!(faults.pop(), Some(faults.iter().sum()));
@@ -221,23 +302,48 @@ fn intervals_add_up_to_their_summary() {
 #[test]
 fn a_process_is_counted_between_enable_and_an_interrupt() {
     let Some(stage) = live_stage() else { return };
-    let mut shell = stage.command("sh").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let line = format!("stat -x, -e faults:u --per-thread -D -1 --control fd:0,1 -p {}", shell.id());
+    let mut shell = stage
+        .command("sh")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let line = format!(
+        "stat -x, -e faults:u --per-thread -D -1 --control fd:0,1 -p {}",
+        shell.id()
+    );
     let mut stat = command(&stage, &line);
-    let mut stat = stat.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut stat = stat
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let ask = |child: &mut std::process::Child, request: &str| {
         writeln!(child.stdin.as_mut().unwrap(), "{request}").unwrap();
         let mut answer = String::new();
-        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut answer).unwrap();
+        BufReader::new(child.stdout.as_mut().unwrap())
+            .read_line(&mut answer)
+            .unwrap();
         answer
     };
     assert_eq!(ask(&mut stat, "enable"), "ack\n");
     assert_eq!(ask(&mut shell, "ls >/dev/null; echo done"), "done\n");
-    rustix::process::kill_process(rustix::process::Pid::from_child(&stat), rustix::process::Signal::INT).unwrap();
+    rustix::process::kill_process(
+        rustix::process::Pid::from_child(&stat),
+        rustix::process::Signal::INT,
+    )
+    .unwrap();
     let output = stat.wait_with_output().unwrap();
     let text = String::from_utf8(output.stderr).unwrap();
     assert_eq!(output.status.signal(), Some(libc::SIGINT));
-    assert!(text.starts_with(&format!("Events disabled\nEvents enabled\nsh-{},", shell.id())), "{text}");
+    assert!(
+        text.starts_with(&format!(
+            "Events disabled\nEvents enabled\nsh-{},",
+            shell.id()
+        )),
+        "{text}"
+    );
     assert!(values(&text, "faults:u")[0] > 10.0);
     shell.wait().unwrap();
 }
@@ -260,13 +366,29 @@ fn list_shows_what_can_be_named() {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();
     }
-    let list = |line: &str| Run::of(command(&stage, &format!("list {line}")).env("SYSFS_PATH", stage.path(""))).stdout;
+    let list = |line: &str| {
+        Run::of(command(&stage, &format!("list {line}")).env("SYSFS_PATH", stage.path(""))).stdout
+    };
     let kernel = "  mem-loads OR cpu/mem-loads/                        [Kernel PMU event]\n  \
         uncore_imc/reads/                                  [Kernel PMU event]\n";
-    assert_eq!(list("--no-desc pmu"), format!("{kernel}\ntool:\n  duration_time\n  system_time\n  user_time\n"));
-    assert_eq!(list("--raw-dump -v --unit imc"), "uncore_imc_0/reads/ uncore_imc_1/reads/ \n");
-    assert_eq!(list("--raw-dump llc*-misses"), "LLC-load-misses LLC-prefetch-misses LLC-store-misses \n");
+    assert_eq!(
+        list("--no-desc pmu"),
+        format!("{kernel}\ntool:\n  duration_time\n  system_time\n  user_time\n")
+    );
+    assert_eq!(
+        list("--raw-dump -v --unit imc"),
+        "uncore_imc_0/reads/ uncore_imc_1/reads/ \n"
+    );
+    assert_eq!(
+        list("--raw-dump llc*-misses"),
+        "LLC-load-misses LLC-prefetch-misses LLC-store-misses \n"
+    );
     let json: serde_json::Value = serde_json::from_str(&list("-j pmu hw")).unwrap();
     assert_eq!(json[1]["Encoding"], "uncore_imc/event=4/");
-    assert!(json.as_array().unwrap().iter().any(|it| it["EventName"] == "ref-cycles"));
+    assert!(
+        json.as_array()
+            .unwrap()
+            .iter()
+            .any(|it| it["EventName"] == "ref-cycles")
+    );
 }

@@ -147,6 +147,11 @@ impl Attr {
         const PERF_COUNT_SW_DUMMY: u64 = 9;
         self.kind == EventType::SOFTWARE && self.config == PERF_COUNT_SW_DUMMY
     }
+
+    /// Whether this is `cpu-clock` or `task-clock`, whose periods are nanoseconds.
+    pub fn is_clock(&self) -> bool {
+        self.kind == EventType::SOFTWARE && self.config <= 1
+    }
 }
 
 /// A big-endian compiler fills bit fields from the top, and keeps the order of bits within each.

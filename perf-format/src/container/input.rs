@@ -262,8 +262,11 @@ impl Input {
         let missing = match (self.failure.take(), self.end) {
             (Some(cause), _) => format!("all that follows, which cannot be read: {cause}"),
             (None, End::Unfinished { has_features }) => {
- return Err(Error::Unfinished { offset, has_features });
-}
+                return Err(Error::Unfinished {
+                    offset,
+                    has_features,
+                });
+            }
             (None, End::At(end)) if offset < end => format!(
                 "the last {} bytes of records, and the event names, build ids and other header features",
                 end - offset
@@ -377,13 +380,17 @@ impl Input {
 
     /// The error that will end this input, if its recorder did not complete the header.
     pub fn unfinished(&self) -> Option<Error> {
-        let (End::Unfinished { has_features }, Source::File(file)) = (self.end, &self.source) else {
+        let (End::Unfinished { has_features }, Source::File(file)) = (self.end, &self.source)
+        else {
             return None;
         };
         let offset = file
             .metadata()
             .map_or(self.offset, |metadata| metadata.len());
-        Some(Error::Unfinished { offset, has_features })
+        Some(Error::Unfinished {
+            offset,
+            has_features,
+        })
     }
 
     /// Reads until the window has this many bytes, or all that are left.

@@ -103,7 +103,9 @@ fn seekable(file: File, magic: &Magic, container: Container) -> Result<Opened, E
     let contents = header::read(&file, magic.endian, container)?;
     let size = file.metadata()?.len();
     let has_features = contents.metadata.features().iter().next().is_some();
-    let end = contents.data_end.map_or(End::Unfinished { has_features }, End::At);
+    let end = contents
+        .data_end
+        .map_or(End::Unfinished { has_features }, End::At);
     let source = Source::File(Arc::new(file));
     let in_directory = contents.metadata.features().contains(Feature::DIR_FORMAT);
     let stray = (in_directory && container != Container::Directory).then(|| Error::Partial {

@@ -2,7 +2,9 @@
 
 use super::output::Output;
 use super::{Encoder, attr};
-use crate::feature::{Capabilities, ClockData, Compression, CpuCounts, CpuTopology, Group, NumaNode};
+use crate::feature::{
+    Capabilities, ClockData, Compression, CpuCounts, CpuTopology, Group, NumaNode,
+};
 use crate::record::FileBuildId;
 use crate::{Body, Error, Event, Feature, Features};
 

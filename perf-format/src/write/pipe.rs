@@ -49,7 +49,10 @@ impl<W: Write> PipeWriter<W> {
             features.remove(Feature::EVENT_DESC);
         }
         let end_marker = options.end_marker.unwrap_or(LEAST_END_MARKER);
-        for body in feature_records(&features, Some(end_marker).filter(|_| !options.no_end_marker))? {
+        for body in feature_records(
+            &features,
+            Some(end_marker).filter(|_| !options.no_end_marker),
+        )? {
             writer.write(&encoder.record(&body, 0, None)?)?;
         }
         // perf takes the names in a stream from these, not from EVENT_DESC.

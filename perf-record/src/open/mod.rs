@@ -136,7 +136,9 @@ impl EventSet {
 fn places(event: &Selector, target: &Target) -> Vec<Place> {
     let cpus: Vec<Option<u32>> = match &event.cpus {
         // Tasks must be tracked on every CPU, wherever they are sampled.
-        Some(own) if event.machine_wide || event.attr.is_dummy() => own.iter().copied().map(Some).collect(),
+        Some(own) if event.machine_wide || event.attr.is_dummy() => {
+            own.iter().copied().map(Some).collect()
+        }
         _ if target.cpus.is_empty() => vec![None],
         own => {
             let has = |cpu: &u32| own.as_ref().is_none_or(|own| own.contains(cpu));

@@ -123,9 +123,15 @@ fn schedule(event: &mut Selector, target: &Target, settings: &Settings) {
         (F::SAMPLE_ID_ALL, true),
         (F::DISABLED, !event.follows),
         (F::ENABLE_ON_EXEC, starts),
-        (F::INHERIT, inherits && terms.inherit.unwrap_or(!settings.no_inherit)),
+        (
+            F::INHERIT,
+            inherits && terms.inherit.unwrap_or(!settings.no_inherit),
+        ),
         (F::INHERIT_STAT, settings.thread_counts),
-        (F::WRITE_BACKWARD, terms.overwrite.unwrap_or(settings.overwrite)),
+        (
+            F::WRITE_BACKWARD,
+            terms.overwrite.unwrap_or(settings.overwrite),
+        ),
         (F::USE_CLOCKID, settings.clock.is_some()),
     ] {
         attr.flags.set(flag, is_set);
@@ -209,7 +215,10 @@ fn sample(event: &mut Selector, target: &Target, settings: &Settings) -> Result<
     let has_period = attr.flags.contains(F::FREQ) || (is_tracepoint && number == 1);
     for (field, is_set) in [
         (settings.fields, true),
-        (S::PERIOD, has_period && !settings.without.contains(S::PERIOD)),
+        (
+            S::PERIOD,
+            has_period && !settings.without.contains(S::PERIOD),
+        ),
         (S::RAW | S::CPU, is_tracepoint),
         (S::READ, event.sample_read),
         (S::CALLCHAIN, call_graph != CallGraph::None),

@@ -97,10 +97,19 @@ fn processor(features: &mut Features) -> Result<(), Error> {
 
 fn topology(features: &mut Features, online: &[u32]) -> Result<(), Error> {
     let present = cpus::parse(&read(&format!("{SYSTEM}/cpu/present")))?;
-    let count = present.iter().chain(online).max().map_or(0, |last| last + 1);
+    let count = present
+        .iter()
+        .chain(online)
+        .max()
+        .map_or(0, |last| last + 1);
     features.set_cpu_counts(CpuCounts::new(count, online.len() as u32))?;
     let of = |cpu: u32, file: &str| read(&format!("{SYSTEM}/cpu/cpu{cpu}/topology/{file}"));
-    let sets = ["core_siblings_list", "thread_siblings_list", "die_cpus_list"].map(|file| {
+    let sets = [
+        "core_siblings_list",
+        "thread_siblings_list",
+        "die_cpus_list",
+    ]
+    .map(|file| {
         let mut sets = Vec::new();
         for set in online.iter().map(|cpu| of(*cpu, file)) {
             if !set.is_empty() && !sets.contains(&set) {
@@ -113,7 +122,9 @@ fn topology(features: &mut Features, online: &[u32]) -> Result<(), Error> {
     [topology.packages, topology.cores, topology.dies] =
         (sets.each_ref()).map(|sets| sets.iter().map(String::as_bytes).collect());
     for cpu in 0..count {
-        let (mut place, id) = (CpuPlace::default(), |file| of(cpu, file).parse().unwrap_or(-1));
+        let (mut place, id) = (CpuPlace::default(), |file| {
+            of(cpu, file).parse().unwrap_or(-1)
+        });
         (place.core, place.socket) = (id("core_id"), id("physical_package_id"));
         place.die = Some(id("die_id"));
         topology.cpus.push(place);
@@ -129,7 +140,8 @@ fn nodes(features: &mut Features) -> Result<(), Error> {
     for (&number, cpus) in numbers.iter().zip(&lists) {
         let (mut node, memory) = (NumaNode::default(), of(number, "meminfo"));
         (node.node, node.cpus) = (number, cpus.as_bytes());
-        [node.total, node.free] = ["MemTotal", "MemFree"].map(|it| kibibytes(&memory, it).unwrap_or(0));
+        [node.total, node.free] =
+            ["MemTotal", "MemFree"].map(|it| kibibytes(&memory, it).unwrap_or(0));
         nodes.push(node);
     }
     if !nodes.is_empty() {
@@ -139,13 +151,19 @@ fn nodes(features: &mut Features) -> Result<(), Error> {
 }
 
 fn pmus(features: &mut Features, pmus: &[Pmu]) -> Result<(), Error> {
-    let kinds: Vec<_> = pmus.iter().map(|it| (it.kind, it.name.as_bytes())).collect();
+    let kinds: Vec<_> = pmus
+        .iter()
+        .map(|it| (it.kind, it.name.as_bytes()))
+        .collect();
     features.set_pmu_mappings(&kinds)?;
 
     let all: Vec<_> = pmus.iter().map(|pmu| (pmu.caps(), &pmu.name)).collect();
     let mut others = Vec::new();
     for (caps, name) in all.iter().filter(|(caps, _)| !caps.is_empty()) {
-        let caps: Vec<_> = caps.iter().map(|(a, b)| (a.as_bytes(), b.as_bytes())).collect();
+        let caps: Vec<_> = caps
+            .iter()
+            .map(|(a, b)| (a.as_bytes(), b.as_bytes()))
+            .collect();
         match name.as_str() {
             "cpu" => features.set_cpu_capabilities(&caps)?,
             _ => others.push((caps, name.as_bytes())),
@@ -159,7 +177,10 @@ fn pmus(features: &mut Features, pmus: &[Pmu]) -> Result<(), Error> {
     let cpus_of = |pmu: &Pmu| read(&pmu.path.join("cpus").to_string_lossy());
     let cores: Vec<_> = cores.map(|pmu| (&pmu.name, cpus_of(pmu))).collect();
     if cores.len() > 1 {
-        let cores: Vec<_> = cores.iter().map(|(a, b)| (a.as_bytes(), b.as_bytes())).collect();
+        let cores: Vec<_> = cores
+            .iter()
+            .map(|(a, b)| (a.as_bytes(), b.as_bytes()))
+            .collect();
         features.set_hybrid_topology(&cores)?;
     }
     Ok(())

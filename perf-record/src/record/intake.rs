@@ -42,7 +42,13 @@ impl Intake {
             }
         }
         if record.kind() == RecordKind::SAMPLE {
-            return store(&record, &self.metadata, &mut self.tally, &mut self.binaries, sink);
+            return store(
+                &record,
+                &self.metadata,
+                &mut self.tally,
+                &mut self.binaries,
+                sink,
+            );
         }
         if let Ok(body) = record.body(&self.metadata) {
             match &body {

@@ -87,7 +87,9 @@ impl Recorder {
         let prologue = Prologue::new(&prepared, &binaries);
         let features = prologue.features(&prepared, &[])?;
         let mut sink = Sink::new(destination, events, &features, settings.compression)?;
-        let off_cpu = events.iter().rposition(|it| settings.off_cpu && it.is_off_cpu());
+        let off_cpu = events
+            .iter()
+            .rposition(|it| settings.off_cpu && it.is_off_cpu());
         let mut intake = Intake {
             metadata: Metadata::of_events(events, Endian::NATIVE),
             binaries,
@@ -97,7 +99,9 @@ impl Recorder {
             latest: 0,
         };
         let pids = || prepared.target.threads.iter().map(|thread| thread.pid);
-        intake.processes.extend(pids().filter(|_| !settings.awaits_exec));
+        intake
+            .processes
+            .extend(pids().filter(|_| !settings.awaits_exec));
 
         // Changes are tracked before tasks are described, so that none falls in between.
         let is_due = |event: &Selector| {
@@ -106,7 +110,12 @@ impl Recorder {
         };
         let tracks = |event: &Selector| event.attr.flags.contains(AttrFlags::TASK);
         (prepared.set).set_enabled(true, |event| is_due(event) && tracks(event))?;
-        prologue.write(&prepared, &mut intake.processes, &mut intake.binaries, &mut sink);
+        prologue.write(
+            &prepared,
+            &mut intake.processes,
+            &mut intake.binaries,
+            &mut sink,
+        );
         prepared.set.set_enabled(true, is_due)?;
         intake.processes.extend(pids());
         Ok(Self {
@@ -142,7 +151,11 @@ impl Recorder {
 
     /// Waits until records are worth storing, one of `others` is readable or `timeout` has
     /// passed, and stores the records. Tells for each of `others` whether it is readable.
-    pub fn step(&mut self, others: &[BorrowedFd<'_>], timeout: Duration) -> Result<Vec<bool>, Error> {
+    pub fn step(
+        &mut self,
+        others: &[BorrowedFd<'_>],
+        timeout: Duration,
+    ) -> Result<Vec<bool>, Error> {
         let Prepared { buffers, set, .. } = &mut self.prepared;
         let readable = buffers::wait(buffers, set, others, timeout.min(LONGEST_WAIT))?;
         self.round()?;
@@ -179,7 +192,10 @@ impl Recorder {
         take: impl Fn(&mut ring::Ring) -> Option<(u64, Vec<u8>)>,
     ) -> Result<(), Error> {
         let buffers = self.prepared.buffers.iter_mut();
-        for (index, buffer) in (0..).zip(buffers).filter(|_| self.prepared.trace_info.is_some()) {
+        for (index, buffer) in (0..)
+            .zip(buffers)
+            .filter(|_| self.prepared.trace_info.is_some())
+        {
             if let Some((offset, data)) = take(&mut buffer.ring) {
                 let mut piece = Auxtrace::default();
                 (piece.offset, piece.reference) = (offset, trace::reference());
@@ -195,21 +211,28 @@ impl Recorder {
     pub fn set_enabled(&mut self, enabled: bool, name: Option<&str>) -> Result<(), Error> {
         let is_named = |event: &Selector| name.is_none_or(|name| name == event.name);
         if !self.events().events().iter().any(|it| is_named(&it.event)) {
-            return Err(Error::Invalid(format!("no event is called {}", name.unwrap_or_default())));
+            return Err(Error::Invalid(format!(
+                "no event is called {}",
+                name.unwrap_or_default()
+            )));
         }
         (self.prepared.set).set_enabled(enabled, |it| is_named(it) && !it.attr.is_dummy())?;
         let off_cpu = self.intake.off_cpu.as_ref().map(|(index, _)| *index);
         if !enabled && off_cpu.is_some_and(|it| is_named(&self.events().events()[it].event)) {
             self.round()?;
             self.store_all_waits();
-            self.intake.off_cpu.iter_mut().for_each(|(_, it)| it.forget());
+            self.intake
+                .off_cpu
+                .iter_mut()
+                .for_each(|(_, it)| it.forget());
         }
         Ok(())
     }
 
     fn store_all_waits(&mut self) {
         if let Some(clock) = self.prepared.settings.clock {
-            self.intake.store_waits(header::now(clock), true, &mut self.sink);
+            self.intake
+                .store_waits(header::now(clock), true, &mut self.sink);
         }
     }
 
@@ -242,10 +265,20 @@ impl Recorder {
     pub fn switch_to(&mut self, destination: Destination) -> Result<Summary, Error> {
         self.snapshot_samples()?;
         let (prepared, intake) = (&self.prepared, &mut self.intake);
-        let (early, level) = (self.prologue.features(prepared, &[])?, prepared.settings.compression);
+        let (early, level) = (
+            self.prologue.features(prepared, &[])?,
+            prepared.settings.compression,
+        );
         let mut sink = Sink::new(destination, &prepared.events, &early, level)?;
-        (self.prologue).write(prepared, &mut intake.processes, &mut intake.binaries, &mut sink);
-        let features = self.prologue.features(prepared, &intake.binaries.listed())?;
+        (self.prologue).write(
+            prepared,
+            &mut intake.processes,
+            &mut intake.binaries,
+            &mut sink,
+        );
+        let features = self
+            .prologue
+            .features(prepared, &intake.binaries.listed())?;
         self.lost_before += intake.tally.lost;
         let old = std::mem::replace(&mut self.sink, sink);
         complete(old, features, std::mem::take(&mut intake.tally))
@@ -266,7 +299,10 @@ impl Recorder {
         }
         let features = self.prologue.features(&self.prepared, &listed)?;
         let summary = complete(self.sink, features, self.intake.tally)?;
-        Ok(Summary { warnings, ..summary })
+        Ok(Summary {
+            warnings,
+            ..summary
+        })
     }
 
     /// The kernel reports a loss with the next record that fits, so the last is only in its counts.
@@ -282,7 +318,8 @@ impl Recorder {
                 trailer.id = event.ids.first().copied();
                 let (body, trailer) = (Body::LostSamples(lost), Some((&event.attr, &trailer)));
                 if self.lost_before == 0 {
-                    self.sink.push_plain(self.encoder.record(&body, 0, trailer)?.bytes());
+                    self.sink
+                        .push_plain(self.encoder.record(&body, 0, trailer)?.bytes());
                 }
             }
         }

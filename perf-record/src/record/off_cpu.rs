@@ -130,7 +130,13 @@ impl OffCpu {
     }
 
     /// The sample has the time at which the wait ended, so that it is not late in its round.
-    fn weigh(&mut self, sample: &[u8], since: u64, until: u64, store: &mut impl FnMut(&Record<'_>)) {
+    fn weigh(
+        &mut self,
+        sample: &[u8],
+        since: u64,
+        until: u64,
+        store: &mut impl FnMut(&Record<'_>),
+    ) {
         let record = Record::new(sample, Endian::NATIVE, Position::default());
         let view = record.and_then(|record| self.event.sample(&record).ok());
         if let Some(view) = view.filter(|_| until > since) {

@@ -38,7 +38,11 @@ pub struct Prepared {
 impl Plan {
     /// Applies the settings to the events. A target without CPUs gets a buffer for each thread,
     /// and new tasks are then not followed.
-    pub fn new(events: Vec<Selector>, target: Target, mut settings: Settings) -> Result<Self, Error> {
+    pub fn new(
+        events: Vec<Selector>,
+        target: Target,
+        mut settings: Settings,
+    ) -> Result<Self, Error> {
         if settings.off_cpu {
             // The end of a wait that outlasts the recording is read from this clock.
             settings.clock.get_or_insert(libc::CLOCK_MONOTONIC);
@@ -92,7 +96,10 @@ impl Plan {
         if let Some(index) = selectors.iter().position(|it| trace::is_source(it)) {
             map_traces(&mut buffers, &set, index, &settings)?;
             let (event, time) = (selectors[index], buffers[0].ring.time_conversion());
-            let pmu = catalog.pmus().iter().find(|it| Some(&it.name) == event.pmu.as_ref());
+            let pmu = catalog
+                .pmus()
+                .iter()
+                .find(|it| Some(&it.name) == event.pmu.as_ref());
             let time = time.unwrap_or_default();
             trace_info = pmu.and_then(|pmu| trace::info(event, pmu, time, &target, &settings));
         }
@@ -105,10 +112,16 @@ impl Plan {
         let (mut events, mut index) = (Vec::from_iter(selectors.iter().map(described)), Vec::new());
         for (number, buffer) in (0..).zip(&buffers) {
             for &(event, counter) in &buffer.writers {
-                let (counter, mut entry) = (&set.events()[event].counters[counter], IdEntry::default());
-                entry.id = counter.id().map_err(Error::at("cannot read an event's id"))?;
+                let (counter, mut entry) =
+                    (&set.events()[event].counters[counter], IdEntry::default());
+                entry.id = counter
+                    .id()
+                    .map_err(Error::at("cannot read an event's id"))?;
                 entry.index = number;
-                (entry.cpu, entry.tid) = (counter.place().raw_cpu().into(), counter.place().raw_tid().into());
+                (entry.cpu, entry.tid) = (
+                    counter.place().raw_cpu().into(),
+                    counter.place().raw_tid().into(),
+                );
                 events[event].ids.push(entry.id);
                 index.push(entry);
             }

@@ -26,7 +26,11 @@ pub(super) struct Prologue {
 impl Prologue {
     pub fn new(prepared: &Prepared, binaries: &Binaries) -> Self {
         let mut fixed = Records::new(&prepared.events[0].attr);
-        if let Some(time) = prepared.buffers.first().and_then(|it| it.ring.time_conversion()) {
+        if let Some(time) = prepared
+            .buffers
+            .first()
+            .and_then(|it| it.ring.time_conversion())
+        {
             fixed.push(&Body::TimeConv(time), 0);
         }
         for entries in prepared.index.chunks(MAX_INDEX) {
@@ -44,7 +48,9 @@ impl Prologue {
         let kernel = has_kernel.then(|| kernel::describe(&mut fixed, with_bpf));
         let kernel_is_hidden = matches!(kernel, Some(None));
         let (kernel_ids, vdso_id) = (kernel.flatten(), perf_buildid::of_running_vdso());
-        let kernel_id = kernel_ids.as_ref().and_then(|_| perf_buildid::of_running_kernel());
+        let kernel_id = kernel_ids
+            .as_ref()
+            .and_then(|_| perf_buildid::of_running_kernel());
         binaries.cache_system(kernel_id, vdso_id.clone());
         Self {
             fixed,
@@ -64,8 +70,13 @@ impl Prologue {
         sink: &mut Sink,
     ) {
         let (settings, is_all) = (&prepared.settings, prepared.target.is_machine_wide());
-        let flags = prepared.events.iter().map(|event| event.attr.flags).collect();
-        let (mut records, mut describer) = (self.fixed.clone(), tasks::Describer::new(settings, flags));
+        let flags = prepared
+            .events
+            .iter()
+            .map(|event| event.attr.flags)
+            .collect();
+        let (mut records, mut describer) =
+            (self.fixed.clone(), tasks::Describer::new(settings, flags));
         let mut running = crate::target::processes();
         running.retain(|pid| is_all || processes.contains(pid));
         *processes = running.iter().copied().collect();
@@ -99,7 +110,10 @@ impl Prologue {
         prepared: &Prepared,
         binaries: &[(Vec<u8>, BuildId)],
     ) -> Result<Features, Error> {
-        fn entries(mode: CpuMode, files: &[(Vec<u8>, BuildId)]) -> impl Iterator<Item = FileBuildId<'_>> {
+        fn entries(
+            mode: CpuMode,
+            files: &[(Vec<u8>, BuildId)],
+        ) -> impl Iterator<Item = FileBuildId<'_>> {
             (files.iter()).map(move |(path, id)| FileBuildId::new(mode, id.as_bytes(), path))
         }
         let vdso = Vec::from_iter(self.vdso_id.clone().map(|id| (b"[vdso]".to_vec(), id)));

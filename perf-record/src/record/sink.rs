@@ -79,7 +79,8 @@ impl Sink {
         let mut end = Mark::default();
         let writer = match destination {
             Destination::File(file) => {
-                let writer = FileWriter::with_features(file.try_clone()?, events, &features, options)?;
+                let writer =
+                    FileWriter::with_features(file.try_clone()?, events, &features, options)?;
                 end.position = writer.position();
                 Writer::File(writer, file)
             }
@@ -250,7 +251,9 @@ impl Packer {
     fn description(&self) -> Compression {
         let mut how = Compression::default();
         (how.method, how.level, how.buffer_size) = (1, self.level as u32, UNPACKED_SIZE);
-        how.ratio = (self.taken + self.given / 2).checked_div(self.given).unwrap_or(0) as u32;
+        how.ratio = (self.taken + self.given / 2)
+            .checked_div(self.given)
+            .unwrap_or(0) as u32;
         how
     }
 }

@@ -44,7 +44,12 @@ fn the_first_event_of_a_command_tracks_its_tasks() {
 #[test]
 fn some_cpus_are_sampled_while_all_are_tracked() {
     let events = configured(vec![cycles()], &Target::cpus(vec![1]), |_| ());
-    assert!(!events[0].attr.flags.intersects(F::MMAP | F::INHERIT | F::ENABLE_ON_EXEC));
+    assert!(
+        !events[0]
+            .attr
+            .flags
+            .intersects(F::MMAP | F::INHERIT | F::ENABLE_ON_EXEC)
+    );
     assert!(events[1].attr.is_dummy() && events[1].attr.flags.contains(F::MMAP2));
     assert_eq!(events[1].cpus.as_deref(), Some(&ONLINE[..]));
     assert_eq!(events[1].attr.sample_type, USUAL | S::CPU | S::IDENTIFIER);
@@ -52,13 +57,23 @@ fn some_cpus_are_sampled_while_all_are_tracked() {
 
 #[test]
 fn branch_records_hold_branches_or_calls() {
-    let attr = |change| configured(vec![cycles()], &command(), change).remove(0).attr;
+    let attr = |change| {
+        configured(vec![cycles()], &command(), change)
+            .remove(0)
+            .attr
+    };
     let calls = attr(|it| it.call_graph = CallGraph::Lbr);
     let kinds = B::USER | B::CALL_STACK | B::NO_FLAGS | B::NO_CYCLES | B::HW_INDEX;
     assert_eq!(calls.branch_sample_type, kinds);
-    assert_eq!(calls.sample_type, USUAL | S::PERIOD | S::CALLCHAIN | S::BRANCH_STACK);
+    assert_eq!(
+        calls.sample_type,
+        USUAL | S::PERIOD | S::CALLCHAIN | S::BRANCH_STACK
+    );
     let branches = attr(|it| (it.branches, it.rate) = (B::ANY, Some(Rate::Period(9))));
-    assert_eq!((branches.sample_type, branches.sample_period), (USUAL | S::BRANCH_STACK, 9));
+    assert_eq!(
+        (branches.sample_type, branches.sample_period),
+        (USUAL | S::BRANCH_STACK, 9)
+    );
 }
 
 #[test]
@@ -68,7 +83,12 @@ fn terms_come_before_settings() {
     let events = configured(vec![event, cycles()], &command(), |it| {
         (it.rate, it.call_graph) = (Some(Rate::Frequency(99)), CallGraph::FramePointers);
     });
-    let summary = |it: &Selector| (it.attr.sample_period, it.attr.sample_type.contains(S::CALLCHAIN));
+    let summary = |it: &Selector| {
+        (
+            it.attr.sample_period,
+            it.attr.sample_type.contains(S::CALLCHAIN),
+        )
+    };
     assert!(events.iter().map(summary).eq([(7, false), (99, true)]));
 }
 
@@ -76,9 +96,17 @@ fn terms_come_before_settings() {
 fn a_trace_gets_the_switches_that_its_decoder_needs() {
     let mut source = Selector::new("intel_pt//", EventType(8), 1);
     source.pmu = Some("intel_pt".into());
-    let events = configured(vec![source.clone()], &command(), |it| it.call_graph = CallGraph::Lbr);
+    let events = configured(vec![source.clone()], &command(), |it| {
+        it.call_graph = CallGraph::Lbr
+    });
     assert_eq!(events[0].attr.sample_type, USUAL | S::CPU | S::IDENTIFIER);
-    assert_eq!((events[0].attr.sample_period, events[0].attr.flags.contains(F::FREQ)), (1, false));
+    assert_eq!(
+        (
+            events[0].attr.sample_period,
+            events[0].attr.flags.contains(F::FREQ)
+        ),
+        (1, false)
+    );
     assert!(events[1].attr.flags.contains(F::CONTEXT_SWITCH | F::MMAP2));
     assert!(trace::check(&[source.clone(), source], &Settings::default()).is_err());
 }
@@ -92,5 +120,8 @@ fn buffers_grow_with_the_samples_and_shrink_with_the_cpus() {
     };
     let stacks = |it: &mut Settings| it.call_graph = CallGraph::Dwarf(64_000);
     assert_eq!(size(|_| (), 2), 512);
-    assert_eq!([2, 64, 4096].map(|rings| size(stacks, rings)), [16 << 10, 4 << 10, 512]);
+    assert_eq!(
+        [2, 64, 4096].map(|rings| size(stacks, rings)),
+        [16 << 10, 4 << 10, 512]
+    );
 }

@@ -38,7 +38,9 @@ pub(super) fn check(events: &[Selector], settings: &Settings) -> Result<(), Erro
         [] => return Ok(()),
         [CORESIGHT] => "CoreSight traces cannot be recorded",
         [_] if settings.clock.is_some() => "a trace has its own clock, so no other can be chosen",
-        [_] if settings.overwrite => "for the newest part of a trace, use snapshots, not overwriting",
+        [_] if settings.overwrite => {
+            "for the newest part of a trace, use snapshots, not overwriting"
+        }
         [_] if settings.compression.is_some() => "a recording with a trace cannot be compressed",
         [_] => return Ok(()),
         _ => "only one event can write a trace",
@@ -84,7 +86,13 @@ pub(super) fn info(
             if !filter.is_empty() {
                 filter.resize((filter.len() + 1).next_multiple_of(8), 0);
             }
-            words.extend(filter.as_chunks().0.iter().map(|it| u64::from_ne_bytes(*it)));
+            words.extend(
+                filter
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|it| u64::from_ne_bytes(*it)),
+            );
             words.push(number("caps/event_trace"));
         }
     }

@@ -187,7 +187,10 @@ impl State {
         self.machine.catch_up(|| metadata.time_of(record));
         let index = metadata.event_index(record)?;
         let event = &metadata.events()[index];
-        if amend::is_special(event) || self.settings.stitch_lbr {
+        if amend::is_special(event)
+            || self.settings.stitch_lbr
+            || self.settings.off_cpu_as.is_some()
+        {
             return self.special_sample(*record, index, metadata, batch);
         }
         let thread = event.sampled_thread(record)?.unwrap_or(NO_THREAD);
@@ -233,6 +236,9 @@ impl State {
             ..Amendment::default()
         });
         let thread = amendment.thread.or(sample.thread());
+        if event.is_off_cpu() {
+            amendment.event = self.settings.off_cpu_as;
+        }
         if self.settings.stitch_lbr {
             amendment.older_calls = self.stitcher.older_calls(&sample, metadata).into();
         }

@@ -9,7 +9,10 @@ pub struct Digits {
 
 impl Default for Digits {
     fn default() -> Self {
-        Self { thousands: String::new(), point: ".".into() }
+        Self {
+            thousands: String::new(),
+            point: ".".into(),
+        }
     }
 }
 
@@ -22,8 +25,15 @@ impl Digits {
             if locale.is_null() {
                 return Self::default();
             }
-            let text = |item| CStr::from_ptr(libc::nl_langinfo_l(item, locale)).to_string_lossy().into_owned();
-            let digits = Self { thousands: text(libc::THOUSEP), point: text(libc::RADIXCHAR) };
+            let text = |item| {
+                CStr::from_ptr(libc::nl_langinfo_l(item, locale))
+                    .to_string_lossy()
+                    .into_owned()
+            };
+            let digits = Self {
+                thousands: text(libc::THOUSEP),
+                point: text(libc::RADIXCHAR),
+            };
             libc::freelocale(locale);
             digits
         }
@@ -46,8 +56,15 @@ mod tests {
 
     #[test]
     fn thousands_are_counted_from_the_point() {
-        let german = Digits { thousands: ".".into(), point: ",".into() };
-        let grouped = ["999", "1000", "123456.78", "1234567", "<not counted>"].map(|it| german.group(it));
-        assert_eq!(grouped, ["999", "1.000", "123.456,78", "1.234.567", "<not counted>"]);
+        let german = Digits {
+            thousands: ".".into(),
+            point: ",".into(),
+        };
+        let grouped =
+            ["999", "1000", "123456.78", "1234567", "<not counted>"].map(|it| german.group(it));
+        assert_eq!(
+            grouped,
+            ["999", "1.000", "123.456,78", "1.234.567", "<not counted>"]
+        );
     }
 }

@@ -55,7 +55,9 @@ impl Line<'_> {
 
     /// The share of its time that it had the hardware, if that is not all.
     fn running_percent(&self) -> Option<f64> {
-        let Count { enabled, running, .. } = self.cell.latest;
+        let Count {
+            enabled, running, ..
+        } = self.cell.latest;
         (running != enabled).then(|| 100.0 * running as f64 / enabled.max(1) as f64)
     }
 
@@ -74,7 +76,11 @@ impl Layout<'_> {
     pub fn headings(&self, out: &mut Vec<u8>) {
         let (level, width) = (self.topology.level, self.unit_width);
         let (title, title_width) = level.column();
-        let cpus = if self.release < Release::V7_3 { "cpus" } else { "ctrs" };
+        let cpus = if self.release < Release::V7_3 {
+            "cpus"
+        } else {
+            "ctrs"
+        };
         let part = match level {
             Level::Whole => String::new(),
             Level::Cpu => format!(" {title:title_width$}"),
@@ -82,7 +88,13 @@ impl Layout<'_> {
             _ => format!(" {title:title_width$} {cpus}"),
         };
         if matches!(self.style, Style::Text(_)) {
-            out.extend(format!("#{:>15}{part} {:>COUNT_WIDTH$} {:>width$} events\n", "time", "counts", "unit").bytes());
+            out.extend(
+                format!(
+                    "#{:>15}{part} {:>COUNT_WIDTH$} {:>width$} events\n",
+                    "time", "counts", "unit"
+                )
+                .bytes(),
+            );
         }
     }
 
@@ -95,11 +107,14 @@ impl Layout<'_> {
     }
 
     fn seconds(&self) -> Option<String> {
-        self.time.map(|time| format!("{}.{:09}", time / 1_000_000_000, time % 1_000_000_000))
+        self.time
+            .map(|time| format!("{}.{:09}", time / 1_000_000_000, time % 1_000_000_000))
     }
 
     fn text(&self, line: &Line<'_>, digits: &Digits, out: &mut Vec<u8>) {
-        let mut start = self.seconds().map_or(Vec::new(), |it| format!("{it:>16} ").into());
+        let mut start = self
+            .seconds()
+            .map_or(Vec::new(), |it| format!("{it:>16} ").into());
         let (level, name) = (self.topology.level, self.topology.name(line.part));
         if level == Level::Thread {
             let length = self.topology.thread_name(line.part[0]).len();
@@ -118,7 +133,15 @@ impl Layout<'_> {
         padded(out, &line.event.unit, self.unit_width);
         out.push(b' ');
         let is_oldest = self.release == Release::V6_1;
-        padded(out, &line.event.name, if is_oldest && !line.cell.was_counted() { 25 } else { NAME_WIDTH });
+        padded(
+            out,
+            &line.event.name,
+            if is_oldest && !line.cell.was_counted() {
+                25
+            } else {
+                NAME_WIDTH
+            },
+        );
         if self.has_cgroups {
             out.push(b' ');
             padded(out, line.cgroup(), CGROUP_WIDTH);
@@ -128,7 +151,11 @@ impl Layout<'_> {
         for (index, Derived { text, unit, .. }) in line.figures.iter().enumerate() {
             if index > 0 {
                 out.push(b'\n');
-                padded(out, &start, start.len() + COUNT_WIDTH + self.unit_width + NAME_WIDTH + 2);
+                padded(
+                    out,
+                    &start,
+                    start.len() + COUNT_WIDTH + self.unit_width + NAME_WIDTH + 2,
+                );
             }
             padded(out, format!(" # {text} {unit}").as_bytes(), width);
         }
@@ -144,25 +171,37 @@ impl Layout<'_> {
     fn fields(&self, line: &Line<'_>, separator: &str, out: &mut Vec<u8>) {
         let level = self.topology.level;
         let start = [
-            self.seconds().or(self.is_summary.then(|| "summary".into())).map(Vec::from),
+            self.seconds()
+                .or(self.is_summary.then(|| "summary".into()))
+                .map(Vec::from),
             (level != Level::Whole).then(|| self.topology.name(line.part)),
-            level.joins_cpus().then(|| line.cell.cpus.to_string().into()),
+            level
+                .joins_cpus()
+                .then(|| line.cell.cpus.to_string().into()),
         ];
         let mut counts = [
             Some(line.count(None).into()),
             Some(line.event.unit.clone()),
             Some(line.event.name.clone()),
             self.has_cgroups.then(|| line.cgroup().into()),
-            self.has_noise.then(|| format!("{:.2}%", line.cell.mean.error_percent()).into()),
+            self.has_noise
+                .then(|| format!("{:.2}%", line.cell.mean.error_percent()).into()),
             Some(line.cell.latest.running.to_string().into()),
             Some(line.whole_percent().into()),
         ];
         for index in 0..line.figures.len().max(1) {
             let figure = line.figures.get(index).map_or(["", ""], |it| {
-                [it.text.trim_matches(|letter: char| !letter.is_ascii_digit()), &it.unit]
+                [
+                    it.text
+                        .trim_matches(|letter: char| !letter.is_ascii_digit()),
+                    &it.unit,
+                ]
             });
             let fields = start.iter().chain(&counts).flatten().map(Vec::as_slice);
-            out.extend(bstr::join(separator, fields.chain(figure.map(str::as_bytes))));
+            out.extend(bstr::join(
+                separator,
+                fields.chain(figure.map(str::as_bytes)),
+            ));
             out.push(b'\n');
             counts.iter_mut().flatten().for_each(Vec::clear);
         }
@@ -177,14 +216,24 @@ impl Layout<'_> {
         let start = [
             self.seconds().map(|time| ("interval", time)),
             (level != Level::Whole).then(|| (level.column().0, quoted(part))),
-            level.joins_cpus().then(|| (if is_latest { "counters" } else { "aggregate-number" }, line.cell.cpus.to_string())),
+            level.joins_cpus().then(|| {
+                (
+                    if is_latest {
+                        "counters"
+                    } else {
+                        "aggregate-number"
+                    },
+                    line.cell.cpus.to_string(),
+                )
+            }),
         ];
         let mut counts = vec![
             Some(("counter-value", quoted(line.count(Some(6))))),
             Some(("unit", quoted(&line.event.unit))),
             Some(("event", quoted(&line.event.name))),
             self.has_cgroups.then(|| ("cgroup", quoted(line.cgroup()))),
-            self.has_noise.then(|| ("variance", format!("{:.2}", line.cell.mean.error_percent()))),
+            self.has_noise
+                .then(|| ("variance", format!("{:.2}", line.cell.mean.error_percent()))),
             Some(("event-runtime", line.cell.latest.running.to_string())),
             Some(("pcnt-running", line.whole_percent())),
         ];
@@ -196,14 +245,18 @@ impl Layout<'_> {
                 number => quoted(number),
             };
             let is_shown = figure.is_some() || !is_latest;
-            let verdict = figure.and_then(|it| it.is_good).map(|it| if it { "good" } else { "bad" });
+            let verdict = figure
+                .and_then(|it| it.is_good)
+                .map(|it| if it { "good" } else { "bad" });
             let figure = [
                 is_shown.then_some(("metric-value", value)),
                 is_shown.then(|| ("metric-unit", quoted(unit))),
                 verdict.map(|it| ("metric-threshold", quoted(it))),
             ];
             let members = start.iter().chain(&counts).chain(&figure).flatten();
-            let members: Vec<String> = members.map(|(key, value)| format!("\"{key}\" : {value}")).collect();
+            let members: Vec<String> = members
+                .map(|(key, value)| format!("\"{key}\" : {value}"))
+                .collect();
             out.extend(format!("{{{}}}\n", members.join(", ")).bytes());
             counts.clear();
         }

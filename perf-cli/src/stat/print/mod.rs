@@ -105,8 +105,20 @@ impl Printer {
         let mut text = self.raw_counts(sheet);
         let (runs, is_text) = (totals.runs.len(), matches!(self.style, Style::Text(_)));
         if is_text && self.intervals == 0 {
-            let runs = if runs > 1 { format!(" ({runs} runs)") } else { String::new() };
-            text.extend([b"\n Performance counter stats for ", &self.title[..], runs.as_bytes(), b":\n\n"].concat());
+            let runs = if runs > 1 {
+                format!(" ({runs} runs)")
+            } else {
+                String::new()
+            };
+            text.extend(
+                [
+                    b"\n Performance counter stats for ",
+                    &self.title[..],
+                    runs.as_bytes(),
+                    b":\n\n",
+                ]
+                .concat(),
+            );
         }
         let mut layout = self.layout(sheet);
         (layout.has_noise, layout.is_summary) = (runs > 1, self.marks_summary);
@@ -119,7 +131,11 @@ impl Printer {
     }
 
     fn layout<'a>(&'a self, sheet: &Sheet<'a>) -> Layout<'a> {
-        let units = sheet.events.iter().filter(|it| it.is_supported).map(|it| it.unit.len());
+        let units = sheet
+            .events
+            .iter()
+            .filter(|it| it.is_supported)
+            .map(|it| it.unit.len());
         Layout {
             style: &self.style,
             release: self.release,
@@ -133,19 +149,43 @@ impl Printer {
     }
 
     fn lines(&self, sheet: &Sheet<'_>, layout: &Layout<'_>, text: &mut Vec<u8>) {
-        let Sheet { events, topology, tally } = *sheet;
+        let Sheet {
+            events,
+            topology,
+            tally,
+        } = *sheet;
         let mut parts: BTreeSet<Part> = tally.cells.keys().map(|key| key.1).collect();
         parts.extend((topology.level == Level::Whole).then_some(Part::default()));
         let mut keys: Vec<(usize, Part)> = tally.cells.keys().copied().collect();
-        let lacking = (0..events.len()).filter(|&it| !events[it].is_supported && events[it].joins.is_none());
+        let lacking =
+            (0..events.len()).filter(|&it| !events[it].is_supported && events[it].joins.is_none());
         keys.extend(lacking.flat_map(|event| parts.iter().map(move |&part| (event, part))));
-        keys.sort_unstable_by_key(|&(event, part)| (topology.level.joins_cpus().then_some(part), event, part));
+        keys.sort_unstable_by_key(|&(event, part)| {
+            (topology.level.joins_cpus().then_some(part), event, part)
+        });
         keys.dedup();
         for (index, part) in keys {
-            let (event, cell) = (&events[index], tally.cells.get(&(index, part)).copied().unwrap_or_default());
-            if !event.is_hidden && !(self.hides_zeros && event.is_supported && cell.mean.value == 0.0) {
-                let figures = event.figures.iter().filter_map(|it| it.of(tally, part)).collect();
-                layout.put(&Line { event, part, cell, figures }, text);
+            let (event, cell) = (
+                &events[index],
+                tally.cells.get(&(index, part)).copied().unwrap_or_default(),
+            );
+            if !event.is_hidden
+                && !(self.hides_zeros && event.is_supported && cell.mean.value == 0.0)
+            {
+                let figures = event
+                    .figures
+                    .iter()
+                    .filter_map(|it| it.of(tally, part))
+                    .collect();
+                layout.put(
+                    &Line {
+                        event,
+                        part,
+                        cell,
+                        figures,
+                    },
+                    text,
+                );
             }
         }
     }
@@ -155,7 +195,9 @@ impl Printer {
         let is_wanted = self.is_verbose && sheet.topology.level == Level::Whole;
         for (&(event, _), Cell { latest, .. }) in sheet.tally.cells.iter().filter(|_| is_wanted) {
             text.extend(&sheet.events[event].name);
-            text.extend(format!(": {} {} {}\n", latest.value, latest.enabled, latest.running).bytes());
+            text.extend(
+                format!(": {} {} {}\n", latest.value, latest.enabled, latest.running).bytes(),
+            );
         }
         text
     }

@@ -29,7 +29,11 @@ fn flags_decide_what_is_listed_and_cached() {
         let stage = able_to!("");
         record(&stage, &format!("{flags} ./work 20"));
         let has = |line| ferf(&stage, line).stdout.contains("/work\n");
-        assert_eq!((has("buildid-list"), has("buildid-cache -l")), (listed, cached), "{flags}");
+        assert_eq!(
+            (has("buildid-list"), has("buildid-cache -l")),
+            (listed, cached),
+            "{flags}"
+        );
     }
 }
 
@@ -39,12 +43,30 @@ fn a_windows_program_is_cached_when_it_is_mapped() {
     let loader = "#include <fcntl.h>\n#include <sys/mman.h>\nint main(void) { return mmap(0, 4096, \
         PROT_READ | PROT_EXEC, MAP_PRIVATE, open(\"app.exe\", O_RDONLY), 0) == MAP_FAILED; }";
     fs::write(stage.path("loader.c"), loader).unwrap();
-    assert!(stage.command("cc").args(["loader.c", "-o", "loader"]).status().unwrap().success());
-    fs::copy(stage.path("symfs/srv/bin/windows.exe"), stage.path("app.exe")).unwrap();
+    assert!(
+        stage
+            .command("cc")
+            .args(["loader.c", "-o", "loader"])
+            .status()
+            .unwrap()
+            .success()
+    );
+    fs::copy(
+        stage.path("symfs/srv/bin/windows.exe"),
+        stage.path("app.exe"),
+    )
+    .unwrap();
     record(&stage, "--buildid-all ./loader");
-    let id = perf_buildid::of_file(&stage.path("app.exe")).unwrap().unwrap();
-    let copy = perf_buildid::Cache::new(stage.path(".debug")).elf(&id).unwrap();
-    assert_eq!(fs::read(copy).unwrap(), fs::read(stage.path("app.exe")).unwrap());
+    let id = perf_buildid::of_file(&stage.path("app.exe"))
+        .unwrap()
+        .unwrap();
+    let copy = perf_buildid::Cache::new(stage.path(".debug"))
+        .elf(&id)
+        .unwrap();
+    assert_eq!(
+        fs::read(copy).unwrap(),
+        fs::read(stage.path("app.exe")).unwrap()
+    );
 }
 
 #[test]
@@ -52,7 +74,10 @@ fn a_deleted_program_is_cached_from_its_process() {
     let stage = able_to!("");
     let work = Running::work(&stage);
     fs::remove_file(stage.path("work")).unwrap();
-    record(&stage, &format!("--buildid-all -p {} sleep 0.5", work.0.id()));
+    record(
+        &stage,
+        &format!("--buildid-all -p {} sleep 0.5", work.0.id()),
+    );
     drop(work);
     assert!(functions(&stage, "perf.data").contains(&"spin".into()));
 }

@@ -12,9 +12,17 @@ use crate::{Run, command, ferf};
 #[test]
 fn the_recorder_ends_as_its_command_does() {
     let stage = able_to!("");
-    let status = |script| command(&stage, "record -qB -o out sh -c").arg(script).status().unwrap();
+    let status = |script| {
+        command(&stage, "record -qB -o out sh -c")
+            .arg(script)
+            .status()
+            .unwrap()
+    };
     assert_eq!(status("exit 7").code(), Some(7));
-    assert_eq!(status("kill -USR1 $$").signal(), Some(Signal::USR1.as_raw()));
+    assert_eq!(
+        status("kill -USR1 $$").signal(),
+        Some(Signal::USR1.as_raw())
+    );
     ferf(&stage, "script -i out").text();
 }
 
@@ -33,7 +41,10 @@ fn an_interrupt_ends_the_command_and_completes_the_file() {
     let mut recorder = Running::ferf(&stage, "record -o out ./work 600000");
     wait_for_samples(&stage, "out");
     recorder.signal(Signal::INT);
-    assert_eq!(recorder.0.wait().unwrap().signal(), Some(Signal::TERM.as_raw()));
+    assert_eq!(
+        recorder.0.wait().unwrap().signal(),
+        Some(Signal::TERM.as_raw())
+    );
     assert_mostly(&functions(&stage, "out"), "spin");
 }
 
@@ -51,7 +62,10 @@ fn the_recorder_ends_with_the_process_that_it_measures() {
 fn a_killed_recorder_leaves_samples_with_names() {
     let stage = able_to!("");
     let work = Running::work(&stage);
-    let line = format!("record -z -e cpu-clock/name=ticks/ -o out -p {}", work.0.id());
+    let line = format!(
+        "record -z -e cpu-clock/name=ticks/ -o out -p {}",
+        work.0.id()
+    );
     let recorder = Running::ferf(&stage, &line);
     wait_for_samples(&stage, "out");
     drop(recorder);
@@ -59,7 +73,10 @@ fn a_killed_recorder_leaves_samples_with_names() {
     assert!(run.stdout.lines().all(|line| line.contains("ticks")) && run.stdout.contains(" spin"));
     assert!(run.error().ends_with("missing whatever it still held\n"));
     ferf(&stage, "repair -i out -o whole");
-    assert_eq!(ferf(&stage, "script -i whole -F event,ip,sym").text(), run.stdout);
+    assert_eq!(
+        ferf(&stage, "script -i whole -F event,ip,sym").text(),
+        run.stdout
+    );
 }
 
 #[test]
@@ -67,11 +84,21 @@ fn a_full_disk_leaves_a_valid_file() {
     let stage = able_to!("");
     for flags in ["-g", "-z --call-graph dwarf"] {
         let script = format!("ulimit -f 100; exec \"$0\" record -N {flags} -o out ./work 600000");
-        let run = Run::of(stage.command("sh").args(["-c", &script, env!("CARGO_BIN_EXE_ferf")]));
+        let run = Run::of(
+            stage
+                .command("sh")
+                .args(["-c", &script, env!("CARGO_BIN_EXE_ferf")]),
+        );
         let functions = functions(&stage, "out");
         assert_mostly(&functions, "spin");
-        let said = format!("out: it ends early, with {} samples: File too large", functions.len());
-        assert!(run.code == Some(1) && run.stderr.contains(&said), "{run:#?}");
+        let said = format!(
+            "out: it ends early, with {} samples: File too large",
+            functions.len()
+        );
+        assert!(
+            run.code == Some(1) && run.stderr.contains(&said),
+            "{run:#?}"
+        );
     }
 }
 
@@ -79,7 +106,10 @@ fn a_full_disk_leaves_a_valid_file() {
 fn a_size_limit_stops_the_recording() {
     let stage = able_to!("");
     let run = ferf(&stage, "record --max-size 20K -o out ./work 600000");
-    assert!(run.stderr.contains("size limit reached (20 KB)"), "{run:#?}");
+    assert!(
+        run.stderr.contains("size limit reached (20 KB)"),
+        "{run:#?}"
+    );
     assert_eq!(functions(&stage, "out").len(), announced(&run.stderr));
 }
 
@@ -87,7 +117,11 @@ fn a_size_limit_stops_the_recording() {
 fn a_closed_pipe_ends_the_recording_in_silence() {
     let stage = able_to!("");
     let mut recorder = command(&stage, "record -B -o - ./work 600000");
-    let mut recorder = recorder.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut recorder = recorder
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     drop(recorder.stdout.take());
     Run::from(recorder.wait_with_output().unwrap()).text();
 }
@@ -96,8 +130,16 @@ fn a_closed_pipe_ends_the_recording_in_silence() {
 fn lost_samples_are_counted() {
     let stage = able_to!("");
     // The command keeps the recorder from emptying its buffer.
-    fs::write(stage.path("run"), "kill -STOP $PPID; ./work 200; kill -CONT $PPID").unwrap();
+    fs::write(
+        stage.path("run"),
+        "kill -STOP $PPID; ./work 200; kill -CONT $PPID",
+    )
+    .unwrap();
     let run = ferf(&stage, "record -m 1 -c 50000 -o out sh run");
     assert!(run.stderr.contains("samples were lost"), "{run:#?}");
-    assert!(ferf(&stage, "report -i out --stats").stdout.contains("LOST"));
+    assert!(
+        ferf(&stage, "report -i out --stats")
+            .stdout
+            .contains("LOST")
+    );
 }

@@ -35,7 +35,14 @@ int main(int count, char **words) {
 fn compile(stage: &Stage, program: &str, function: &str) {
     fs::write(stage.path("work.c"), WORK).unwrap();
     let mut cc = stage.command("cc");
-    cc.args(["work.c", "-g", "-fno-omit-frame-pointer", "-Wl,--build-id", "-o", program]);
+    cc.args([
+        "work.c",
+        "-g",
+        "-fno-omit-frame-pointer",
+        "-Wl,--build-id",
+        "-o",
+        program,
+    ]);
     cc.args([format!("-DNAME={function}"), format!("-DTEXT={function:?}")]);
     assert!(cc.status().unwrap().success());
 }
@@ -44,7 +51,13 @@ fn compile(stage: &Stage, program: &str, function: &str) {
 fn stage_for(events: &str) -> Option<Stage> {
     let stage = stage(&[]);
     let run = ferf(&stage, &format!("record -qB -o /dev/null {events} true"));
-    let refusals = ["perf_event_paranoid", "seccomp", "CONFIG_PERF_EVENTS", "permission is denied", "tracefs"];
+    let refusals = [
+        "perf_event_paranoid",
+        "seccomp",
+        "CONFIG_PERF_EVENTS",
+        "permission is denied",
+        "tracefs",
+    ];
     if refusals.iter().any(|words| run.stderr.contains(words)) {
         eprintln!("not tested: {}", run.stderr);
         return None;
@@ -91,7 +104,10 @@ fn functions(stage: &Stage, file: &str) -> Vec<String> {
 #[track_caller]
 fn assert_mostly(functions: &[String], name: &str) {
     let count = functions.iter().filter(|it| *it == name).count();
-    assert!(count > 10 && 2 * count > functions.len(), "{name}: {functions:?}");
+    assert!(
+        count > 10 && 2 * count > functions.len(),
+        "{name}: {functions:?}"
+    );
 }
 
 /// A process of the test's, which does not outlive it.
@@ -99,12 +115,24 @@ struct Running(Child);
 
 impl Running {
     fn ferf(stage: &Stage, line: &str) -> Self {
-        Self(command(stage, line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+        Self(
+            command(stage, line)
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
+        )
     }
 
     /// `./work`, once it has been executed.
     fn work(stage: &Stage) -> Self {
-        Self(stage.command(stage.path("work")).arg("600000").spawn().unwrap())
+        Self(
+            stage
+                .command(stage.path("work"))
+                .arg("600000")
+                .spawn()
+                .unwrap(),
+        )
     }
 
     fn signal(&self, signal: Signal) {
@@ -122,7 +150,10 @@ impl Drop for Running {
 fn wait_until(mut is_so: impl FnMut() -> bool) {
     let start = Instant::now();
     while !is_so() {
-        assert!(start.elapsed() < Duration::from_secs(120), "it never happened");
+        assert!(
+            start.elapsed() < Duration::from_secs(120),
+            "it never happened"
+        );
         std::thread::sleep(Duration::from_millis(20));
     }
 }

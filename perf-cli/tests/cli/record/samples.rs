@@ -8,7 +8,15 @@ use crate::{command, ferf, ferf_fed, stage};
 #[test]
 fn every_kind_of_recording_has_the_samples_that_were_announced() {
     let stage = able_to!("");
-    for flags in ["", "-g", "-z", "-z=3 --call-graph dwarf", "--per-thread", "-c 250000 -k mono -d -W", "-D 1"] {
+    for flags in [
+        "",
+        "-g",
+        "-z",
+        "-z=3 --call-graph dwarf",
+        "--per-thread",
+        "-c 250000 -k mono -d -W",
+        "-D 1",
+    ] {
         let count = record(&stage, &format!("{flags} ./work 40"));
         let functions = functions(&stage, "perf.data");
         assert_eq!(functions.len(), count, "{flags}");
@@ -33,15 +41,23 @@ fn a_stream_names_the_workload_after_each_way_of_injecting() {
     let stage = able_to!("");
     for flags in ["", "-g", "-z --no-buildid-mmap"] {
         let line = format!("record -q {flags} -o - -- sh -c");
-        let stream = command(&stage, &line).arg("echo text; ./work 30").output().unwrap();
+        let stream = command(&stage, &line)
+            .arg("echo text; ./work 30")
+            .output()
+            .unwrap();
         assert_eq!(stream.stderr, b"text\n");
         let tasks = ferf_fed(&stage, "report -i - --task", &stream.stdout);
         assert!(tasks.text().contains("work"), "{tasks:#?}");
         for flag in ["", "-b", "--buildid-all", "-B", "--mmap2-buildid-all"] {
             fs::write(stage.path("in"), &stream.stdout).unwrap();
-            let injected = command(&stage, &format!("inject {flag} -i in")).output().unwrap();
+            let injected = command(&stage, &format!("inject {flag} -i in"))
+                .output()
+                .unwrap();
             let report = ferf_fed(&stage, "report -i -", &injected.stdout);
-            assert!(report.stdout.contains("[.] spin"), "{flags} {flag}: {report:#?}");
+            assert!(
+                report.stdout.contains("[.] spin"),
+                "{flags} {flag}: {report:#?}"
+            );
         }
     }
 }
@@ -51,12 +67,18 @@ fn a_running_process_is_described() {
     let stage = able_to!("");
     let work = Running::work(&stage);
     for option in ["-p", "-t", "--per-thread -p"] {
-        let mut recorder = Running::ferf(&stage, &format!("record -o live {option} {}", work.0.id()));
+        let mut recorder =
+            Running::ferf(&stage, &format!("record -o live {option} {}", work.0.id()));
         super::wait_for_samples(&stage, "live");
         recorder.signal(rustix::process::Signal::INT);
         recorder.0.wait().unwrap();
         assert_mostly(&functions(&stage, "live"), "spin");
-        assert!(ferf(&stage, "script -i live -F comm").text().lines().all(|it| it.trim() == "work"));
+        assert!(
+            ferf(&stage, "script -i live -F comm")
+                .text()
+                .lines()
+                .all(|it| it.trim() == "work")
+        );
         fs::remove_file(stage.path("live")).unwrap();
     }
 }
@@ -67,7 +89,10 @@ fn children_are_followed_unless_that_is_turned_off() {
     fs::write(stage.path("run"), "./work 30; true").unwrap();
     for (flag, is_followed) in [("", true), ("-i", false)] {
         record(&stage, &format!("{flag} sh run"));
-        assert_eq!(functions(&stage, "perf.data").contains(&"spin".into()), is_followed);
+        assert_eq!(
+            functions(&stage, "perf.data").contains(&"spin".into()),
+            is_followed
+        );
     }
 }
 
@@ -76,7 +101,10 @@ fn a_leader_is_sampled_with_the_counts_of_its_group() {
     let stage = able_to!("");
     record(&stage, "-e {cpu-clock,page-faults}:S ./work 30");
     let events = ferf(&stage, "script -F event").stdout;
-    assert!(events.contains("cpu-clock") && events.contains("page-faults"), "{events}");
+    assert!(
+        events.contains("cpu-clock") && events.contains("page-faults"),
+        "{events}"
+    );
     assert!(ferf(&stage, "evlist -g").stdout.starts_with("{cpu-clock"));
 }
 
@@ -96,15 +124,29 @@ fn time_off_the_cpu_is_weighed_by_its_length() {
     let stage = able_to!("--off-cpu");
     record(&stage, "--off-cpu --call-graph dwarf ./work 30 300");
     let script = ferf(&stage, "script -F event,period,ip,sym").stdout;
-    let naps = script.split("\n\n").filter(|it| it.contains("offcpu-time") && it.contains(" nap\n"));
-    let period = |text: &str| text.split_whitespace().next().unwrap().parse::<u64>().unwrap();
-    assert!((299_000_000..60_000_000_000).contains(&naps.map(period).sum()), "{script}");
+    let naps = script
+        .split("\n\n")
+        .filter(|it| it.contains("offcpu-time") && it.contains(" nap\n"));
+    let period = |text: &str| {
+        text.split_whitespace()
+            .next()
+            .unwrap()
+            .parse::<u64>()
+            .unwrap()
+    };
+    assert!(
+        (299_000_000..60_000_000_000).contains(&naps.map(period).sum::<u64>()),
+        "{script}"
+    );
 
     let beside = ferf(&stage, "report -g none -s sym").stdout;
     assert_eq!(beside.matches("# Samples: ").count(), 2, "{beside}");
     let added = ferf(&stage, "report --add-off-cpu -g none -s sym").stdout;
     assert_eq!(added.matches("of event 'cpu-clock").count(), 1, "{added}");
-    assert!(added.find("[.] nap").unwrap() < added.find("[.] spin").unwrap(), "{added}");
+    assert!(
+        added.find("[.] nap").unwrap() < added.find("[.] spin").unwrap(),
+        "{added}"
+    );
 }
 
 #[test]

@@ -7,17 +7,24 @@ use rustix::fs::{CWD, Mode, mkfifoat};
 use rustix::process::Signal;
 use testdata::Stage;
 
-use super::{Running, able_to, assert_mostly, compile, functions, record, wait_for_samples, wait_until};
+use super::{
+    Running, able_to, assert_mostly, compile, functions, record, wait_for_samples, wait_until,
+};
 
 /// Hotspot's line.
 #[test]
 fn events_run_only_between_requests() {
     let stage = able_to!("");
     compile(&stage, "other", "unwanted");
-    let [mut requests, mut answers, mut turn, mut done] = ["ctl", "ack", "turn", "done"].map(|name| {
-        mkfifoat(CWD, stage.path(name), Mode::from(0o600)).unwrap();
-        File::options().read(true).write(true).open(stage.path(name)).unwrap()
-    });
+    let [mut requests, mut answers, mut turn, mut done] =
+        ["ctl", "ack", "turn", "done"].map(|name| {
+            mkfifoat(CWD, stage.path(name), Mode::from(0o600)).unwrap();
+            File::options()
+                .read(true)
+                .write(true)
+                .open(stage.path(name))
+                .unwrap()
+        });
     let run = "for p in other work other; do read _ <turn; ./$p 40; echo >done; done; read _ <turn";
     fs::write(stage.path("run"), run).unwrap();
     let line = "record -o out --switch-events -D -1 --control fifo:ctl,ack sh run";
@@ -45,7 +52,9 @@ fn a_delay_leaves_out_the_start() {
 }
 
 fn complete_files(stage: &Stage) -> Vec<String> {
-    let names = fs::read_dir(stage.path("")).unwrap().map(|it| it.unwrap().file_name());
+    let names = fs::read_dir(stage.path(""))
+        .unwrap()
+        .map(|it| it.unwrap().file_name());
     let names = names.filter_map(|name| name.into_string().ok());
     let mut names: Vec<_> = names.filter(|name| name.starts_with("out.2")).collect();
     names.sort();
@@ -56,7 +65,11 @@ fn complete_files(stage: &Stage) -> Vec<String> {
 #[test]
 fn each_switched_file_stands_alone_and_only_the_newest_are_kept() {
     let stage = able_to!("");
-    fs::write(stage.path("run"), "./work 600000 & trap 'kill $!' TERM; wait").unwrap();
+    fs::write(
+        stage.path("run"),
+        "./work 600000 & trap 'kill $!' TERM; wait",
+    )
+    .unwrap();
     let line = "record -k 1 --switch-output=600s,signal --switch-max-files 2 -o out sh run";
     let mut recorder = Running::ferf(&stage, line);
     for _ in 0..3 {
@@ -70,14 +83,20 @@ fn each_switched_file_stands_alone_and_only_the_newest_are_kept() {
     recorder.0.wait().unwrap();
     let files = complete_files(&stage);
     assert_eq!((files.len(), stage.path("out").exists()), (2, false));
-    files.iter().for_each(|file| assert_mostly(&functions(&stage, file), "spin"));
+    files
+        .iter()
+        .for_each(|file| assert_mostly(&functions(&stage, file), "spin"));
 }
 
 #[test]
 fn a_file_is_switched_at_a_size_or_a_time() {
     for when in ["4K", "1s"] {
         let stage = able_to!("");
-        crate::ferf(&stage, &format!("record -q --switch-output={when} -o out ./work 300 1000")).text();
+        crate::ferf(
+            &stage,
+            &format!("record -q --switch-output={when} -o out ./work 300 1000"),
+        )
+        .text();
         assert!(complete_files(&stage).len() > 1, "{when}");
     }
 }

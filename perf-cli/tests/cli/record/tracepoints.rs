@@ -16,8 +16,20 @@ fn kernel_copies_paths() -> bool {
 fn a_filter_keeps_only_its_hits() {
     let stage = able_to!(CALLS);
     let copy = "dd if=/dev/zero of=/dev/null bs=777 count=25 status=none";
-    assert_eq!(record(&stage, &format!("-e raw_syscalls:sys_exit --filter ret==777 {copy}")), 50);
-    assert_eq!(ferf(&stage, "script -F trace").text().matches(" = 777\n").count(), 50);
+    assert_eq!(
+        record(
+            &stage,
+            &format!("-e raw_syscalls:sys_exit --filter ret==777 {copy}")
+        ),
+        50
+    );
+    assert_eq!(
+        ferf(&stage, "script -F trace")
+            .text()
+            .matches(" = 777\n")
+            .count(),
+        50
+    );
 }
 
 #[test]
@@ -28,7 +40,11 @@ fn a_killed_recorder_leaves_the_formats() {
     let script = || ferf(&stage, "script -i out -F event,trace").stdout;
     wait_until(|| !script().is_empty());
     drop(recorder);
-    assert!(script().starts_with("raw_syscalls:sys_enter: NR "), "{}", script());
+    assert!(
+        script().starts_with("raw_syscalls:sys_enter: NR "),
+        "{}",
+        script()
+    );
 }
 
 #[test]
@@ -41,8 +57,15 @@ fn a_command_is_traced_with_its_paths() {
     assert!(!run.stderr.contains("mmap("), "{run:#?}");
     if kernel_copies_paths() {
         let call = format!("openat(dfd: CWD, filename: \"{name}\"");
-        let line = run.stderr.lines().find(|line| line.contains(&call)).expect(&run.stderr);
-        assert!(line.ends_with("= -1 ENOENT (No such file or directory)"), "{line}");
+        let line = run
+            .stderr
+            .lines()
+            .find(|line| line.contains(&call))
+            .expect(&run.stderr);
+        assert!(
+            line.ends_with("= -1 ENOENT (No such file or directory)"),
+            "{line}"
+        );
     }
 }
 
@@ -50,8 +73,15 @@ fn a_command_is_traced_with_its_paths() {
 fn a_running_process_is_traced_until_enough_is_shown() {
     let stage = able_to!(CALLS);
     let work = Running::work(&stage);
-    let run = ferf(&stage, &format!("trace -e clock_gettime --max-events 3 -p {}", work.0.id()));
-    assert_eq!((run.code, run.stderr.matches("clock_gettime(").count()), (Some(0), 3), "{run:#?}");
+    let run = ferf(
+        &stage,
+        &format!("trace -e clock_gettime --max-events 3 -p {}", work.0.id()),
+    );
+    assert_eq!(
+        (run.code, run.stderr.matches("clock_gettime(").count()),
+        (Some(0), 3),
+        "{run:#?}"
+    );
 }
 
 #[test]

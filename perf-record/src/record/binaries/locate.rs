@@ -57,9 +57,12 @@ impl Mapped {
 
     /// Opens the file, which may be in another mount namespace or deleted, and reads its id.
     pub fn locate(&self) -> Option<(File, BuildId)> {
-        let (process, Range { start, end }) = (PathBuf::from(format!("/proc/{}", self.pid)), &self.range);
+        let (process, Range { start, end }) =
+            (PathBuf::from(format!("/proc/{}", self.pid)), &self.range);
         let candidates = [
-            process.join("root").join(self.path().strip_prefix("/").ok()?),
+            process
+                .join("root")
+                .join(self.path().strip_prefix("/").ok()?),
             process.join(format!("map_files/{start:x}-{end:x}")),
             process.join("exe"),
             self.path().into(),

@@ -52,8 +52,13 @@ pub(super) struct Binaries {
 impl Binaries {
     pub fn new(target: &Target, online: &[u32], settings: &Settings) -> Result<Self, Error> {
         let ((jobs, queue), findings) = (channel(), Arc::<Mutex<Findings>>::default());
-        let (cache, shared) = (settings.cache.clone().map(Cache::new), Arc::clone(&findings));
-        let watcher = cache.as_ref().and_then(|_| Watcher::start(target, online, settings, &jobs));
+        let (cache, shared) = (
+            settings.cache.clone().map(Cache::new),
+            Arc::clone(&findings),
+        );
+        let watcher = cache
+            .as_ref()
+            .and_then(|_| Watcher::start(target, online, settings, &jobs));
         let copier = std::thread::Builder::new().spawn(move || copy(&queue, cache, &shared));
         Ok(Self {
             jobs,
@@ -100,7 +105,11 @@ impl Binaries {
     }
 
     pub fn cache_system(&self, kernel: Option<BuildId>, vdso: Option<BuildId>) {
-        for job in kernel.map(Job::Kernel).into_iter().chain(vdso.map(Job::Vdso)) {
+        for job in kernel
+            .map(Job::Kernel)
+            .into_iter()
+            .chain(vdso.map(Job::Vdso))
+        {
             let _ = self.jobs.send(job);
         }
     }
@@ -174,9 +183,7 @@ fn copy_binary(
             ids.push(id.recorded());
         }
     }
-    let is_good = |copy: std::path::PathBuf| {
-        matches!(perf_buildid::of_file(&copy), Ok(Some(own)) if own.matches(&id))
-    };
+    let is_good = |copy: std::path::PathBuf| matches!(perf_buildid::of_file(&copy), Ok(Some(own)) if own.matches(&id));
     let Some(cache) = cache.filter(|cache| !cache.elf(&id).is_some_and(is_good)) else {
         return Ok(());
     };

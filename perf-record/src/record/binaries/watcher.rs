@@ -48,7 +48,8 @@ impl Watcher {
         let watch = move || {
             let metadata = Metadata::of_events(&[], Endian::NATIVE);
             let (mut seen, open) = (HashSet::default(), Arc::new(()));
-            let wait = |rings: &mut [_]| buffers::wait(rings, &events, &[stop.as_fd()], Duration::MAX);
+            let wait =
+                |rings: &mut [_]| buffers::wait(rings, &events, &[stop.as_fd()], Duration::MAX);
             while wait(&mut rings).is_ok_and(|stopped| !stopped[0]) {
                 let known = seen.len();
                 for buffer in &mut rings {

@@ -42,7 +42,8 @@ struct InfoRequest {
 /// `request` has the layout that the command expects, and its addresses are valid.
 unsafe fn bpf<T>(command: libc::c_int, request: &mut T) -> Option<i32> {
     // SAFETY: the caller's promise.
-    let result = unsafe { libc::syscall(libc::SYS_bpf, command, &raw mut *request, size_of::<T>()) };
+    let result =
+        unsafe { libc::syscall(libc::SYS_bpf, command, &raw mut *request, size_of::<T>()) };
     (result >= 0).then_some(result as i32)
 }
 
@@ -76,8 +77,15 @@ fn describe_program(id: u32, records: &mut Records) -> Option<()> {
     unsafe { bpf(OBJ_GET_INFO_BY_FD, &mut request) }?;
 
     let mut name = String::from("bpf_prog_");
-    (info.tag.iter()).try_for_each(|byte| write!(name, "{byte:02x}")).ok()?;
-    if let Some(own) = info.name.split(|byte| *byte == 0).next().filter(|it| !it.is_empty()) {
+    (info.tag.iter())
+        .try_for_each(|byte| write!(name, "{byte:02x}"))
+        .ok()?;
+    if let Some(own) = info
+        .name
+        .split(|byte| *byte == 0)
+        .next()
+        .filter(|it| !it.is_empty())
+    {
         write!(name, "_{}", own.escape_ascii()).ok()?;
     }
     for (address, len) in addresses.into_iter().zip(lengths).filter(|it| it.0 != 0) {

@@ -28,9 +28,16 @@ pub fn describe(records: &mut Records, with_bpf: bool) -> Option<Vec<(Vec<u8>, B
     let mut ids = Vec::from_iter(perf_buildid::of_running_kernel().map(|id| (NAME.into(), id)));
 
     let modules = fs::read_to_string("/proc/modules").unwrap_or_default();
-    let paths = if modules.is_empty() { HashMap::default() } else { module_paths() };
+    let paths = if modules.is_empty() {
+        HashMap::default()
+    } else {
+        module_paths()
+    };
     for (name, range) in module_ranges(&modules) {
-        let path = paths.get(name).cloned().unwrap_or_else(|| format!("[{name}]"));
+        let path = paths
+            .get(name)
+            .cloned()
+            .unwrap_or_else(|| format!("[{name}]"));
         push(range, 0, &path);
         ids.extend(perf_buildid::of_loaded_module(name).map(|id| (path.into(), id)));
     }
@@ -54,7 +61,9 @@ fn text_range(mut kallsyms: impl BufRead) -> Option<(&'static str, Range<u64>)> 
         } else if is("_stext") && start.is_none() {
             start = Some(("_stext", address()?));
         } else if is("_etext") {
-            return start.zip(address()).map(|((name, start), end)| (name, start..end));
+            return start
+                .zip(address())
+                .map(|((name, start), end)| (name, start..end));
         }
         line.clear();
     }
@@ -100,7 +109,10 @@ mod tests {
         let range = |text: &str| text_range(text.as_bytes());
         let usual = "00 A percpu\n10 T _stext\n10 T _text\n20 t init_text\n30 T _etext\n";
         assert_eq!(range(usual), Some(("_text", 0x10..0x30)));
-        assert_eq!(range("18 T _stext\n30 D _etext"), Some(("_stext", 0x18..0x30)));
+        assert_eq!(
+            range("18 T _stext\n30 D _etext"),
+            Some(("_stext", 0x18..0x30))
+        );
         assert_eq!(range("00 T _text\n00 T _etext\n"), None);
     }
 

@@ -7,7 +7,9 @@ use std::path::Path;
 
 use foldhash::HashMap;
 use perf_buildid::BuildId;
-use perf_format::record::{Cgroup, Comm, FileIdentity, Inode, Mmap, Namespaces, Task, ThreadId, misc};
+use perf_format::record::{
+    Cgroup, Comm, FileIdentity, Inode, Mmap, Namespaces, Task, ThreadId, misc,
+};
 use perf_format::{AttrFlags, Body, CpuMode};
 
 use super::{Records, hex};
@@ -42,8 +44,15 @@ impl<'a> Describer<'a> {
         let parent = status(pid, "PPid").and_then(|it| it.parse().ok());
         let leader = threads.iter().filter(|thread| thread.tid == pid);
         let others = threads.iter().filter(|thread| thread.tid != pid);
-        for &thread in leader.chain(others).filter(|_| !self.settings.no_existing_tasks) {
-            let parent = if thread.tid == pid { parent.unwrap_or(0) } else { pid };
+        for &thread in leader
+            .chain(others)
+            .filter(|_| !self.settings.no_existing_tasks)
+        {
+            let parent = if thread.tid == pid {
+                parent.unwrap_or(0)
+            } else {
+                pid
+            };
             self.thread(thread, parent, records);
         }
         if self.settings.no_existing_mappings {
@@ -154,8 +163,14 @@ mod tests {
     fn lines_of_a_map_become_mappings() {
         let parsed = |line: &'static str| mapping(line.as_bytes(), ThreadId::default());
         let file = parsed("1000-3000 r-xs 00002000 fe:01 42     /a b (deleted)").unwrap();
-        assert_eq!((file.start, file.len, file.file_offset), (0x1000, 0x2000, 0x2000));
-        assert_eq!((file.prot, file.flags, file.path), (5, 1, &b"/a b (deleted)"[..]));
+        assert_eq!(
+            (file.start, file.len, file.file_offset),
+            (0x1000, 0x2000, 0x2000)
+        );
+        assert_eq!(
+            (file.prot, file.flags, file.path),
+            (5, 1, &b"/a b (deleted)"[..])
+        );
         for anonymous in ["1-2 rwxp 0 00:00 0 ", "1-2 rwxp 0 00:00 0   [anon:v8]"] {
             assert_eq!(parsed(anonymous).unwrap().path, b"//anon");
         }
