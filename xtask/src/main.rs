@@ -3,6 +3,7 @@
 mod bench;
 mod fixtures;
 mod formats;
+mod guest;
 mod lines;
 mod perf;
 mod process;
@@ -21,6 +22,8 @@ enum Task {
     Snapshots(snapshots::Options),
     /// Time ferf against every installed perf, and fail if it misses a target.
     Bench(bench::Options),
+    /// Record and count whole CPUs in a virtual machine. Needs qemu and busybox.
+    Guest(guest::Options),
     /// Compare inlined calls and source lines with llvm-symbolizer's.
     Lines(lines::Options),
     /// Compare the text of tracepoints with libtraceevent's, on random payloads.
@@ -33,6 +36,7 @@ fn main() -> anyhow::Result<()> {
         Task::Snapshots(options) => snapshots::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Formats(options) => formats::run(&options),
+        Task::Guest(options) => guest::run(&options),
         Task::Lines(options) => lines::run(&options),
     }
 }

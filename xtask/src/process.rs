@@ -1,6 +1,6 @@
 //! Running other programs.
 
-use std::path::Path;
+use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -38,4 +38,15 @@ pub fn cargo() -> Command {
     let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
     cargo.current_dir(workspace());
     cargo
+}
+
+/// The binary that the user named, or else a fresh release build.
+pub fn ferf(named: Option<&Path>) -> Result<PathBuf> {
+    if let Some(path) = named {
+        return Ok(path::absolute(path)?);
+    }
+    let target = workspace().join("target");
+    let arguments = "build --release --package perf-cli --target-dir".split(' ');
+    run(cargo().args(arguments).arg(&target))?;
+    Ok(target.join("release/ferf"))
 }

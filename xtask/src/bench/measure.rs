@@ -18,14 +18,18 @@ pub struct Cost {
 
 impl Cost {
     /// The median time and the highest memory of one run or more.
-    pub fn typical(mut runs: Vec<Self>) -> Self {
-        runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-        let middle = [(runs.len() - 1) / 2, runs.len() / 2];
+    pub fn typical(runs: Vec<Self>) -> Self {
         Self {
-            seconds: middle.iter().map(|&i| runs[i].seconds).sum::<f64>() / 2.0,
+            seconds: median(runs.iter().map(|run| run.seconds).collect()),
             megabytes: runs.iter().map(|run| run.megabytes).fold(0.0, f64::max),
         }
     }
+}
+
+/// Of one value or more.
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
 }
 
 /// Runs a command with its output sent to `/dev/null`.

@@ -4,6 +4,7 @@ mod dwarf;
 mod inputs;
 mod jit_map;
 mod measure;
+mod record;
 mod table;
 mod trace;
 
@@ -32,7 +33,7 @@ pub struct Options {
     #[arg(long, default_value_t = 3, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
     /// The recordings and commands to run. [default: all]
-    #[arg(long, value_delimiter = ',', value_parser = ["flat", "fp", "zstd", "build", "dwarf", "tracepoints", "trace", "script", "report", "inject", "syscalls"])]
+    #[arg(long, value_delimiter = ',', value_parser = ["flat", "fp", "zstd", "build", "dwarf", "tracepoints", "trace", "script", "report", "inject", "record", "syscalls"])]
     only: Vec<String>,
     /// Time this binary, and build none.
     #[arg(long, value_name = "PATH")]
@@ -62,14 +63,13 @@ pub fn run(options: &Options) -> Result<()> {
     fs::create_dir_all(&dir)?;
     let mut inputs = chosen(&inputs::ALL, |input| input.name, &options.only);
     let is_named = |name: &str| options.only.iter().any(|word| word == name);
-    inputs.retain(|input| is_named(input.name) || !(is_named("trace") || is_named("dwarf")));
+    inputs.retain(|input| {
+        is_named(input.name) || !["trace", "dwarf", "record"].into_iter().any(is_named)
+    });
     for input in &inputs {
         input.record_if_missing(&perfs[0].program, &dir, options.scale)?;
     }
-    let ferf = options
-        .ferf
-        .as_ref()
-        .map_or_else(build_ferf, |path| Ok(path::absolute(path)?))?;
+    let ferf = process::ferf(options.ferf.as_deref())?;
 
     let mut misses = 0;
     for input in inputs {
@@ -98,6 +98,9 @@ pub fn run(options: &Options) -> Result<()> {
     if options.only.is_empty() || is_named("trace") {
         misses += trace::run(options, &dir, &ferf, &perfs)?;
     }
+    if options.only.is_empty() || is_named("record") {
+        misses += record::run(options, &dir, &ferf, &perfs)?;
+    }
     ensure!(misses == 0, "targets missed: {misses}");
     Ok(())
 }
@@ -118,19 +121,6 @@ fn chosen<'a, T>(items: &'a [T], name: impl Fn(&T) -> &str, only: &[String]) -> 
     items
         .filter(|item| !any_is_named || is_named(item))
         .collect()
-}
-
-fn build_ferf() -> Result<PathBuf> {
-    let target = process::workspace().join("target");
-    let arguments = [
-        "build",
-        "--release",
-        "--package",
-        "perf-cli",
-        "--target-dir",
-    ];
-    process::run(process::cargo().args(arguments).arg(&target))?;
-    Ok(target.join("release/ferf"))
 }
 
 fn heading(input: &Input, file: &Path, arguments: &[&str]) -> Result<String> {

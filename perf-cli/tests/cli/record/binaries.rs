@@ -28,7 +28,10 @@ fn flags_decide_what_is_listed_and_cached() {
     ] {
         let stage = able_to!("");
         record(&stage, &format!("{flags} ./work 20"));
-        let has = |line| ferf(&stage, line).stdout.contains("/work\n");
+        let has = |line| {
+            let has_id = |row: &str| row.ends_with("/work") && !row.starts_with(' ');
+            ferf(&stage, line).stdout.lines().any(has_id)
+        };
         assert_eq!(
             (has("buildid-list"), has("buildid-cache -l")),
             (listed, cached),

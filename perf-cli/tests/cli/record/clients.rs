@@ -95,3 +95,13 @@ fn under_the_name_perf_it_is_the_same() {
         );
     }
 }
+
+#[test]
+fn magic_trace_gets_the_branches_of_a_trace() {
+    let fields = "pid,tid,time,flags,ip,addr,sym,symoff,synth,dso,event,period";
+    let line = format!("script -i pt.data --ns --itrace=bep -F {fields} {SYMBOLS}");
+    let text = ferf(&stage(&["pt.data"]), &line).stdout;
+    for wanted in [" call ", " return ", " => ", " cbr: "] {
+        assert!(text.contains(wanted), "{wanted}: {text}");
+    }
+}

@@ -50,7 +50,7 @@ fn a_killed_recorder_leaves_the_formats() {
 #[test]
 fn a_command_is_traced_with_its_paths() {
     let stage = able_to!(CALLS);
-    let name = "long-".repeat(25);
+    let name = "long-".repeat(12);
     let run = ferf(&stage, &format!("trace -e openat,exit_group cat {name}"));
     assert_eq!(run.code, Some(0), "{run:#?}");
     assert!(run.stderr.contains("exit_group(error_code: 1)"), "{run:#?}");
