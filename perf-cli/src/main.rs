@@ -16,6 +16,7 @@ mod gaps;
 mod inject;
 mod input;
 mod inspect;
+mod itrace;
 mod list;
 mod measure;
 mod options;

@@ -11,7 +11,7 @@ use perf_buildid::BuildId;
 
 use crate::filter::Names;
 use crate::input::InputArgs;
-use crate::inspect::itrace::ItraceArgs;
+use crate::itrace::ItraceArgs;
 use crate::symbol_args::SymbolArgs;
 
 #[derive(Debug, clap::Args)]

@@ -29,7 +29,7 @@ use self::stamper::Stamper;
 use self::trace::Decoded;
 use crate::compat::Release;
 use crate::context::Context;
-use crate::inspect::itrace::{Decoding, Purpose};
+use crate::itrace::{Decoding, Purpose};
 use crate::rewrite::{Grace, Sink, Target, features_of};
 use crate::terminal;
 

@@ -9,7 +9,7 @@ use perf_session::{Item, Records, Session, event_name};
 use super::rounds::Rounds;
 use super::{Args, Stages, announces_compression};
 use crate::context::Context;
-use crate::inspect::itrace::Decoding;
+use crate::itrace::Decoding;
 use crate::reading;
 
 /// The records that only a decoder has a use for.

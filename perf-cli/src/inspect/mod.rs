@@ -2,8 +2,6 @@
 
 pub mod dump;
 pub mod header;
-#[path = "../itrace/mod.rs"]
-pub mod itrace;
 mod stats;
 mod tasks;
 
@@ -15,7 +13,7 @@ use perf_session::Settings;
 use crate::context::Context;
 use crate::filter::{FilterArgs, Filters};
 use crate::input::InputArgs;
-use crate::inspect::itrace::ItraceArgs;
+use crate::itrace::ItraceArgs;
 use crate::reading;
 
 pub const HEADER_HINT: &str =

@@ -7,7 +7,7 @@ use clap::{ArgAction, ArgMatches};
 use crate::filter::FilterArgs;
 use crate::input::InputArgs;
 use crate::inspect::InspectArgs;
-use crate::inspect::itrace::ItraceArgs;
+use crate::itrace::ItraceArgs;
 use crate::options::values;
 use crate::source_args::SourceArgs;
 use crate::symbol_args::SymbolArgs;

@@ -32,8 +32,8 @@ use settings::Settings;
 use crate::context::Context;
 use crate::doctor::Hint;
 use crate::filter::Filters;
-use crate::inspect::itrace::{Decoding, Purpose};
 use crate::inspect::{self, Inspection};
+use crate::itrace::{Decoding, Purpose};
 use crate::{gaps, reading, source_args, terminal};
 
 /// Latency is shown unasked only if less than this share of the samples ran alone.

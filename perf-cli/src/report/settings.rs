@@ -17,7 +17,7 @@ use super::paint::Paint;
 use super::payload::{self, Events};
 use crate::compat::Release;
 use crate::context::Context;
-use crate::inspect::itrace::Decoding;
+use crate::itrace::Decoding;
 use crate::options::values;
 use crate::tracepoints::{self, Texts};
 

@@ -31,8 +31,8 @@ use self::printer::Printer;
 use crate::compat::Release;
 use crate::context::Context;
 use crate::doctor::Hint;
-use crate::inspect::itrace::{Decoding, Purpose};
 use crate::inspect::{self, dump::Dumper};
+use crate::itrace::{Decoding, Purpose};
 use crate::terminal::{self, Output};
 use crate::{gaps, reading, source_args};
 

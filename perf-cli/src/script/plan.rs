@@ -14,7 +14,7 @@ use super::{Args, counts};
 use crate::compat::Compat;
 use crate::filter::{Filters, Names, Switch};
 use crate::inspect::dump::Dumper;
-use crate::inspect::itrace::Decoding;
+use crate::itrace::Decoding;
 use crate::text::registers::RegisterNames;
 use crate::tracepoints::Texts;
 

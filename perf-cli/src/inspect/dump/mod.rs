@@ -17,7 +17,7 @@ use super::stats::{self, EventCounts, SampleCounts};
 use crate::compat::Compat;
 use crate::filter::Filters;
 use crate::input::InputArgs;
-use crate::inspect::itrace::ItraceArgs;
+use crate::itrace::ItraceArgs;
 use crate::terminal::Output;
 use crate::text::registers::RegisterNames;
 use crate::text::{Hex, put, putf, record};

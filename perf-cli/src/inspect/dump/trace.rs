@@ -10,7 +10,7 @@ use perf_session::{Item, Outcome, Session};
 
 use super::{DIGITS, Dumper};
 use crate::compat::Release;
-use crate::inspect::itrace::{self, ItraceArgs};
+use crate::itrace::{self, ItraceArgs};
 use crate::text::{Hex, put, putf};
 
 /// Zeros after a packet are shown on its line, up to this many bytes in all.

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use clap::ArgMatches;
 
-use crate::inspect::itrace::ItraceArgs;
+use crate::itrace::ItraceArgs;
 
 #[derive(Debug, clap::Args)]
 #[command(about = None, long_about = None)]
