@@ -8,15 +8,29 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use crate::container::Input;
+use crate::numbered::numbered;
 use crate::record::{ThreadId, tool_body};
 use crate::{Body, Error, Metadata, Record, RecordKind, SampleType};
+
+numbered! {
+    /// The hardware that made a trace.
+    TraceKind {
+        INTEL_PT = 1,
+        INTEL_BTS = 2,
+        CORESIGHT = 3,
+        ARM_SPE = 4,
+        S390_CPUMSF = 5,
+        HISI_PTT = 6,
+        VPA_DTL = 7,
+    }
+}
 
 /// The contents of a recording's AUXTRACE_INFO record.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TraceInfo {
-    /// See [`AuxtraceInfo::kind`](crate::record::AuxtraceInfo::kind).
-    pub kind: u32,
+    /// The hardware that made the trace.
+    pub kind: TraceKind,
     /// Parameters, whose meaning depends on the kind.
     pub words: Vec<u64>,
 }

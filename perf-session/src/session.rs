@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use perf_format::trace::TraceKind;
 use perf_format::{Feature, Metadata, Reader, RecordKind};
 use perf_symbols::{Demangle, Loader, LoaderOptions};
 
@@ -118,8 +119,8 @@ impl Session {
         self.sequencer.metadata()
     }
 
-    /// The kind of the recording's hardware trace, if it has one: 1 for Intel PT.
-    pub fn trace_kind(&self) -> Option<u32> {
+    /// The kind of the recording's hardware trace, if it has one.
+    pub fn trace_kind(&self) -> Option<TraceKind> {
         self.sequencer.trace_kind()
     }
 

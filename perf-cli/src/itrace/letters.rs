@@ -3,7 +3,6 @@
 use anyhow::{Context, bail, ensure};
 use perf_session::{Itrace, Period};
 
-const DEFAULT_PERIOD: Period = Period::Nanoseconds(100_000);
 const DEFAULT_CHAIN: usize = 16;
 const DEFAULT_BRANCHES: usize = 64;
 const MAX_STACK: u64 = 1024;
@@ -25,7 +24,7 @@ impl Wishes {
                     itrace.instructions |= letter == 'i';
                     itrace.cycles |= letter == 'y';
                     period = rest.period()?.or(period);
-                    itrace.period = period.unwrap_or(DEFAULT_PERIOD);
+                    itrace.period = period.unwrap_or_default();
                 }
                 'b' => itrace.branches = true,
                 'c' => (itrace.branches, itrace.calls) = (true, true),

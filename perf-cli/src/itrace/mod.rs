@@ -4,6 +4,7 @@ mod letters;
 mod log;
 
 use anyhow::Context as _;
+use perf_format::trace::TraceKind;
 use perf_format::{Reader, SampleType};
 use perf_session::{Itrace, Outcome};
 
@@ -15,17 +16,6 @@ use crate::filter::Filters;
 use crate::input::InputArgs;
 use crate::terminal;
 
-/// The kind in the AUXTRACE_INFO record of an Intel PT trace.
-const INTEL_PT: u32 = 1;
-/// The names of the kinds after that.
-const OTHER_KINDS: [&str; 6] = [
-    "Intel BTS",
-    "CoreSight",
-    "Arm SPE",
-    "s390 CPU-MF",
-    "HiSilicon PTT",
-    "VPA DTL",
-];
 /// What clap gives for an `--itrace` without letters. No letters spell it.
 const USUAL: &str = "usual";
 /// The most CPUs that Linux can be built for on x86.
@@ -58,11 +48,18 @@ impl ItraceArgs {
     /// Says that the recording's trace is of another kind, if it is and was not declined.
     pub fn note_undecoded(&self, input: &InputArgs, reader: &Reader) {
         let kind = reader.trace_info().map(|info| info.kind);
-        let Some(kind) = kind.filter(|kind| *kind != INTEL_PT && !self.no_itrace) else {
+        let Some(kind) = kind.filter(|kind| *kind != TraceKind::INTEL_PT && !self.no_itrace) else {
             return;
         };
-        let name = OTHER_KINDS.get((kind as usize).wrapping_sub(2));
-        let name = name.map_or_else(|| format!("type {kind}"), |name| (*name).into());
+        let name = match kind {
+            TraceKind::INTEL_BTS => "Intel BTS",
+            TraceKind::CORESIGHT => "CoreSight",
+            TraceKind::ARM_SPE => "Arm SPE",
+            TraceKind::S390_CPUMSF => "s390 CPU-MF",
+            TraceKind::HISI_PTT => "HiSilicon PTT",
+            TraceKind::VPA_DTL => "VPA DTL",
+            _ => &format!("type {kind}"),
+        };
         terminal::message(format_args!(
             "{}: warning: its {name} trace is not decoded: ferf decodes only Intel PT",
             input.name()
@@ -172,5 +169,5 @@ impl Decoding {
 pub fn has_intel_pt(reader: &Reader) -> bool {
     reader
         .trace_info()
-        .is_some_and(|info| info.kind == INTEL_PT)
+        .is_some_and(|info| info.kind == TraceKind::INTEL_PT)
 }

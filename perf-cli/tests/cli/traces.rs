@@ -4,6 +4,7 @@ use std::fs;
 use std::io::Cursor;
 
 use perf_format::record::{Auxtrace, AuxtraceInfo};
+use perf_format::trace::TraceKind;
 use perf_format::write::Recording;
 use perf_format::{Attr, Body, Endian, EventType, Feature, Order, Reader, RecordKind, SampleType};
 
@@ -155,7 +156,7 @@ fn other_traces_are_mentioned_once_and_pass_through() {
     let stage = stage(&[]);
     for (kind, name) in [(2, "Intel BTS"), (3, "CoreSight"), (4, "Arm SPE")] {
         let (mut info, mut piece) = (AuxtraceInfo::default(), Auxtrace::default());
-        (info.kind, piece.data) = (kind, b"no PT...");
+        (info.kind, piece.data) = (TraceKind(kind), b"no PT...");
         let recording = Recording::new(Endian::Little)
             .event("cpu-clock", Attr::cpu_clock(SampleType::empty()))
             .record(&Body::AuxtraceInfo(info), 0)

@@ -100,6 +100,16 @@ impl CpuMode {
         }
     }
 
+    /// The kernel for an address in the upper half, and else a process. That holds for a host on
+    /// x86-64, arm64 and most other 64-bit machines.
+    #[inline]
+    pub fn of_address(address: u64) -> Self {
+        match address >> 63 {
+            0 => Self::User,
+            _ => Self::Kernel,
+        }
+    }
+
     /// The bits that stand for this mode in the `misc` field.
     pub fn to_misc(self) -> u16 {
         self as u16

@@ -4,6 +4,7 @@ use super::{
     Body, CpuMode, CpuSet, HEADER_SIZE, Record, RecordKind, TRACING_HEADER_SIZE, ThreadId, misc,
 };
 use crate::cursor::{Cursor, until_nul};
+use crate::trace::TraceKind;
 use crate::{Attr, Feature, Words};
 
 /// The build id of a file that has samples.
@@ -67,8 +68,8 @@ pub struct IdEntry {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct AuxtraceInfo<'a> {
-    /// 1 Intel PT, 2 BTS, 3 CoreSight, 4 Arm SPE, 5 s390, 6 HiSilicon PTT, 7 VPA DTL.
-    pub kind: u32,
+    /// The hardware that made them.
+    pub kind: TraceKind,
     /// Parameters, whose meaning depends on the kind.
     pub words: Words<'a>,
 }
@@ -225,7 +226,7 @@ pub(crate) fn parse<'a>(record: &Record<'a>) -> Option<Body<'a>> {
         RecordKind::FINISHED_ROUND => Body::FinishedRound,
         RecordKind::ID_INDEX => Body::IdIndex(id_index(fields)?),
         RecordKind::AUXTRACE_INFO => Body::AuxtraceInfo(AuxtraceInfo {
-            kind: fields.u32()?,
+            kind: TraceKind(fields.u32()?),
             words: fields.bytes(4).map(|_| remaining_words(fields))?,
         }),
         RecordKind::AUXTRACE => Body::Auxtrace(Auxtrace {

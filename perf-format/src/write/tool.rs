@@ -31,7 +31,7 @@ pub(super) fn put<'a>(out: &mut Output, body: &Body<'a>, flags: u16) -> Option<H
         Body::FinishedRound => (K::FINISHED_ROUND, out),
         Body::IdIndex(entries) => (K::ID_INDEX, id_index(out, entries)),
         Body::AuxtraceInfo(info) => {
-            out.u32(info.kind).zeros(4);
+            out.u32(info.kind.0).zeros(4);
             (K::AUXTRACE_INFO, out.words(info.words.iter()))
         }
         Body::Auxtrace(trace) => {

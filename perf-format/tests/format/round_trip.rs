@@ -3,6 +3,7 @@
 use perf_format::feature::{ClockData, Compression, CpuCounts, Group};
 use perf_format::record::*;
 use perf_format::sample::{Branch, BranchFlags, Counter};
+use perf_format::trace::TraceKind;
 use perf_format::write::{Encoder, FileWriter, Options, RegisterValues, SampleValues};
 use perf_format::{
     AttrFlags, BranchSampleType, EventType, Feature, Features, ReadFormat, SampleId, Words,
@@ -203,7 +204,7 @@ pub fn bodies(endian: Endian) -> Vec<Body<'static>> {
         Body::BuildId(FileBuildId::new(CpuMode::Kernel, b"short id", b"/vmlinux")),
         Body::FinishedRound,
         Body::IdIndex(vec![entry, entry]),
-        Body::AuxtraceInfo(with!(AuxtraceInfo { kind: 1, words: some_words })),
+        Body::AuxtraceInfo(with!(AuxtraceInfo { kind: TraceKind::INTEL_PT, words: some_words })),
         Body::Auxtrace(with!(Auxtrace {
             offset: 1, reference: 2, index: 3, tid: 4, cpu: -1, data: b"a trace."
         })),

@@ -1,6 +1,7 @@
 //! A recording before it has an output: its events, configured and then opened.
 
 use perf_format::record::IdEntry;
+use perf_format::trace::TraceKind;
 use perf_format::{AttrFlags, Event, Features};
 
 use super::buffers::{self, Buffer, USUAL_SIZE};
@@ -32,7 +33,7 @@ pub struct Prepared {
     pub(super) events: Vec<Event>,
     pub(super) index: Vec<IdEntry>,
     pub(super) features: Features,
-    pub(super) trace_info: Option<(u32, Vec<u64>)>,
+    pub(super) trace_info: Option<(TraceKind, Vec<u64>)>,
 }
 
 impl Plan {

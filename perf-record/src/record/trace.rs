@@ -3,6 +3,7 @@
 use std::fs;
 
 use perf_format::record::TimeConv;
+use perf_format::trace::TraceKind;
 
 use super::Settings;
 use crate::event::{Pmu, Selector};
@@ -12,16 +13,18 @@ pub(super) const DEFAULT_SIZE: usize = 4 << 20;
 /// With a ring of 256 KiB, this fits in what any user may lock.
 pub(super) const LEAST_SIZE: usize = 128 << 10;
 
-/// The starts of the PMUs' names, with the numbers that recordings have for their kinds.
-const INTEL_PT: (&str, u32) = ("intel_pt", 1);
-const INTEL_BTS: (&str, u32) = ("intel_bts", 2);
-const CORESIGHT: (&str, u32) = ("cs_etm", 3);
-const ARM_SPE: (&str, u32) = ("arm_spe", 4);
+/// The starts of the PMUs' names.
+const SOURCES: [(&str, TraceKind); 4] = [
+    ("intel_pt", TraceKind::INTEL_PT),
+    ("intel_bts", TraceKind::INTEL_BTS),
+    ("cs_etm", TraceKind::CORESIGHT),
+    ("arm_spe", TraceKind::ARM_SPE),
+];
 
-fn kind_of(event: &Selector) -> Option<(&'static str, u32)> {
+fn kind_of(event: &Selector) -> Option<TraceKind> {
     let pmu = event.pmu.as_deref()?;
-    let mut kinds = [INTEL_PT, INTEL_BTS, CORESIGHT, ARM_SPE].into_iter();
-    kinds.find(|(name, _)| pmu.starts_with(name))
+    let found = SOURCES.iter().find(|(name, _)| pmu.starts_with(name));
+    found.map(|(_, kind)| *kind)
 }
 
 pub(super) fn is_source(event: &Selector) -> bool {
@@ -36,7 +39,7 @@ pub(super) fn check(events: &[Selector], settings: &Settings) -> Result<(), Erro
             "snapshots are of an instruction trace, such as -e intel_pt//"
         }
         [] => return Ok(()),
-        [CORESIGHT] => "CoreSight traces cannot be recorded",
+        [TraceKind::CORESIGHT] => "CoreSight traces cannot be recorded",
         [_] if settings.clock.is_some() => "a trace has its own clock, so no other can be chosen",
         [_] if settings.overwrite => {
             "for the newest part of a trace, use snapshots, not overwriting"
@@ -55,7 +58,7 @@ pub(super) fn info(
     time: TimeConv,
     target: &Target,
     settings: &Settings,
-) -> Option<(u32, Vec<u64>)> {
+) -> Option<(TraceKind, Vec<u64>)> {
     let kind = kind_of(event)?;
     let (per_cpu, snapshots) = (!target.cpus.is_empty(), settings.trace_snapshot.is_some());
     let mut words = vec![pmu.kind.into()];
@@ -66,8 +69,8 @@ pub(super) fn info(
         text.trim().parse().unwrap_or(0)
     };
     match kind {
-        ARM_SPE => words.push(per_cpu.into()),
-        INTEL_BTS => words.extend(clock.into_iter().chain([snapshots.into()])),
+        TraceKind::ARM_SPE => words.push(per_cpu.into()),
+        TraceKind::INTEL_BTS => words.extend(clock.into_iter().chain([snapshots.into()])),
         _ => {
             // Which records say what ran on a CPU: none, a task's switches, or the CPU's.
             let switches = match (per_cpu, target.is_machine_wide()) {
@@ -96,7 +99,7 @@ pub(super) fn info(
             words.push(number("caps/event_trace"));
         }
     }
-    Some((kind.1, words))
+    Some((kind, words))
 }
 
 /// Ticks of the time stamp counter, and of the crystal in the same time.

@@ -12,7 +12,7 @@ use super::calls::Calls;
 use super::events::Events;
 use super::info::Setup;
 use super::record::{self, Fields};
-use super::{Itrace, Traced, Who, is_kernel, mode_of};
+use super::{Itrace, Traced, Who, is_kernel};
 use crate::Task;
 use crate::pipeline::Batch;
 
@@ -438,7 +438,7 @@ pub(super) fn mode_at(event: &Event<'_>) -> CpuMode {
         from => (from, event.in_guest[0]),
     };
     match (in_guest, is_kernel(address)) {
-        (false, _) => mode_of(address),
+        (false, _) => CpuMode::of_address(address),
         (true, true) => CpuMode::GuestKernel,
         (true, false) => CpuMode::GuestUser,
     }

@@ -1,12 +1,10 @@
 //! What a recording's AUXTRACE_INFO and events say of its trace.
 
-use perf_format::trace::TraceInfo;
+use perf_format::trace::{TraceInfo, TraceKind};
 use perf_format::{Attr, AttrFlags, Endian, Feature, Metadata, SampleType};
 use perf_intelpt::{Branches, Config, Depth, Sampling};
 
 use super::{Itrace, Period};
-
-const INTEL_PT: u32 = 1;
 
 /// The words of the record. The first writers stopped after `PER_CPU`.
 mod word {
@@ -96,7 +94,7 @@ pub(super) struct Setup {
 impl Setup {
     /// `None` unless the trace is Intel PT, and its event is there.
     pub fn new(info: &TraceInfo, metadata: &Metadata, itrace: &Itrace) -> Option<Self> {
-        if info.kind != INTEL_PT
+        if info.kind != TraceKind::INTEL_PT
             || info.words.len() <= word::PER_CPU
             || metadata.endian() != Endian::Little
         {

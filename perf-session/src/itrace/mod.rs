@@ -58,16 +58,7 @@ struct Who {
 
 #[inline]
 fn is_kernel(address: u64) -> bool {
-    address >> 63 != 0
-}
-
-#[inline]
-fn mode_of(address: u64) -> CpuMode {
-    if is_kernel(address) {
-        CpuMode::Kernel
-    } else {
-        CpuMode::User
-    }
+    CpuMode::of_address(address) == CpuMode::Kernel
 }
 
 /// The sequencer's part in decoding a trace.

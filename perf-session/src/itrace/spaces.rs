@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
+use perf_format::CpuMode;
 use perf_intelpt::{Code, Region, Space};
 
-use super::mode_of;
 use super::pokes::Pokes;
 use crate::pipeline::lock;
 use crate::{Images, Task};
@@ -131,7 +131,7 @@ impl Code for BufferCode<'_> {
 
     fn region(&self, address: u64) -> Option<Region<'_>> {
         let (View { task, pokes, .. }, images) = (self.view.as_ref()?, &*self.spaces.images);
-        let mapping = task.mapping(mode_of(address), address, images)?;
+        let mapping = task.mapping(CpuMode::of_address(address), address, images)?;
         let whole = match task.mapped_code(&mapping, address, images) {
             Some(code) => Region::new(code.bytes.as_ptr() as u64, code.start, code.bytes),
             None => Region::new(mapping.image.index() as u64, address, &[]),

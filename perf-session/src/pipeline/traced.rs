@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use perf_format::trace::TraceKind;
 use perf_format::{Error, RecordKind};
 
 use super::{Batch, Sequencer};
@@ -16,7 +17,7 @@ impl Sequencer {
         Ok(())
     }
 
-    pub fn trace_kind(&self) -> Option<u32> {
+    pub fn trace_kind(&self) -> Option<TraceKind> {
         self.reader.trace_info().map(|info| info.kind)
     }
 

@@ -5,6 +5,7 @@ mod walk;
 
 use perf_format::feature::CpuCounts;
 use perf_format::record::{Auxtrace, AuxtraceInfo, ThreadId};
+use perf_format::trace::TraceKind;
 use perf_format::write::Recording;
 use perf_format::{Attr, AttrFlags, Body, Endian, EventType, Feature, SampleType, Words};
 use perf_intelpt::encode::{Clock, Options};
@@ -67,7 +68,7 @@ impl Setup {
             .flat_map(u64::to_le_bytes)
             .collect();
         let mut info = AuxtraceInfo::default();
-        (info.kind, info.words) = (1, Words::new(&words, Endian::Little));
+        (info.kind, info.words) = (TraceKind::INTEL_PT, Words::new(&words, Endian::Little));
         Recording::new(Endian::Little)
             .event(name, self.attr(EventType(PMU), self.config()))
             .event("dummy:u", side_band)

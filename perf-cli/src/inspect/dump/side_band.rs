@@ -76,7 +76,7 @@ pub fn write(
         Body::FinishedRound if dumper.ordered => put!(out, "\n"),
         Body::IdIndex(entries) => id_index(out, entries),
         Body::EventUpdate(id, update) => event_update(out, *id, update),
-        Body::AuxtraceInfo(info) => put!(out, " type: ", info.kind, "\n"),
+        Body::AuxtraceInfo(info) => put!(out, " type: ", info.kind.0, "\n"),
         Body::Auxtrace(trace) => {
             put!(
                 out,

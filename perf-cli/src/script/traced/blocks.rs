@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use perf_format::CpuMode;
 use perf_format::sample::Branch;
 use perf_session::{ImageId, Sample, Task};
 
-use super::code::{self, Code, Disassembled, Disassembler, InstructionSet, mode_of};
+use super::code::{self, Code, Disassembled, Disassembler, InstructionSet};
 use crate::script::fields::Fields;
 use crate::script::places::Places;
 use crate::script::put::Put;
@@ -61,7 +62,10 @@ impl Blocks<'_, '_> {
         let mut start = oldest.to;
         while let Some(mut branch) = branches.next() {
             // A filter on user code drops the entry to the kernel, but not the return from it.
-            if start != 0 && branch.from != 0 && mode_of(start) != mode_of(branch.from) {
+            if start != 0
+                && branch.from != 0
+                && CpuMode::of_address(start) != CpuMode::of_address(branch.from)
+            {
                 branch = branches.next().unwrap_or(branch);
             }
             if let Some(code) = block(start, branch.from) {
@@ -115,7 +119,10 @@ impl Blocks<'_, '_> {
 
     /// Names the function, unless the line before was in it too.
     fn label(&mut self, ip: u64) {
-        let location = self.places.resolver.locate(self.task, mode_of(ip), ip);
+        let location = self
+            .places
+            .resolver
+            .locate(self.task, CpuMode::of_address(ip), ip);
         let symbol = location.image.zip(location.symbol);
         let Some((start, name)) = self
             .places

@@ -44,7 +44,7 @@ pub struct Code<'a> {
 
 impl<'a> Code<'a> {
     pub fn at(ip: u64, task: &'a Task, images: &'a Images, set: InstructionSet) -> Option<Self> {
-        let (bytes, is_64_bit) = task.code(mode_of(ip), ip, images)?;
+        let (bytes, is_64_bit) = task.code(CpuMode::of_address(ip), ip, images)?;
         (!bytes.is_empty()).then_some(Self {
             ip,
             bytes,
@@ -87,14 +87,6 @@ impl<'a> Code<'a> {
                 UnconditionalBranch | IndirectBranch | Call | IndirectCall | Return | Interrupt
             )
         })
-    }
-}
-
-pub fn mode_of(address: u64) -> CpuMode {
-    if address >> 63 == 0 {
-        CpuMode::User
-    } else {
-        CpuMode::Kernel
     }
 }
 
@@ -148,7 +140,7 @@ impl Disassembler {
             OpKind::NearBranch32 | OpKind::NearBranch64
         );
         let target = is_direct.then(|| instruction.near_branch_target());
-        let target = target.map(|ip| places.resolver.locate(task, mode_of(ip), ip));
+        let target = target.map(|ip| places.resolver.locate(task, CpuMode::of_address(ip), ip));
         self.text.clear();
         self.formatter.format_mnemonic(&instruction, &mut self.text);
         self.text.push(' ');

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use anyhow::Context as _;
 use foldhash::HashMap;
-use perf_format::{BranchSampleType, Metadata};
+use perf_format::{BranchSampleType, CpuMode, Metadata};
 use perf_session::{Item, Sample, Task, TraceFlags};
 
 pub use self::args::TraceArgs;
@@ -138,7 +138,12 @@ impl<'p> TraceText<'p> {
         let traced = sample.traced.filter(|traced| traced.insn_len > 0);
         let ip = traced.map_or(sample.ip, |traced| traced.insn_ip);
         let traced = traced.map(|traced| (traced.insn_len, traced.is_64_bit));
-        let spot = (ip, task.stamp(code::mode_of(ip)), fields.bits(), traced);
+        let spot = (
+            ip,
+            task.stamp(CpuMode::of_address(ip)),
+            fields.bits(),
+            traced,
+        );
         let (start, end) = self.spots.get(&spot).copied().unwrap_or_else(|| {
             if self.text.len() + self.spots.len() * size_of::<Spot>() > MAX_TEXT {
                 self.text.clear();

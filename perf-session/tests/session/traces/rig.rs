@@ -5,6 +5,7 @@ use std::io::{Cursor, Write};
 use std::path::Path;
 
 use perf_format::record::{Auxtrace, AuxtraceInfo};
+use perf_format::trace::TraceKind;
 use perf_format::write::Recording;
 use perf_format::{Attr, AttrFlags, Body, Endian, EventType, Reader, SampleType, Words};
 use perf_intelpt::encode::{Clock, Encoder, Options};
@@ -115,7 +116,7 @@ impl Recorder {
         let words = modes.into_iter().chain([mtc, mtc_period, 100, 1, 2, 24]);
         let words: Vec<u8> = words.flat_map(u64::to_le_bytes).collect();
         let mut info = AuxtraceInfo::default();
-        (info.kind, info.words) = (1, Words::new(&words, Endian::Little));
+        (info.kind, info.words) = (TraceKind::INTEL_PT, Words::new(&words, Endian::Little));
         let attr = self.attr(EventType(PMU), (tsc | mtc | 3 << 14) * timed);
         Recording::new(Endian::Little)
             .event("intel_pt//", attr)
