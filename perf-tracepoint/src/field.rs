@@ -1,6 +1,7 @@
 //! One field of a format, and reading it from a record.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use bstr::ByteSlice;
 use nom::bytes::complete::{tag, take_until};
@@ -47,8 +48,9 @@ pub enum Storage {
 /// A field of an event. Its methods take a record: the raw payload of a sample.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Field {
-    name: String,
-    type_name: String,
+    // A compiled `print fmt` or filter has a copy of the field for each time that it names it.
+    name: Arc<str>,
+    type_name: Arc<str>,
     offset: u32,
     size: u32,
     kind: Kind,
@@ -208,8 +210,8 @@ impl Field {
         let (_, (declaration, offset, size, signed)) = whole.parse(line).ok()?;
         let (name, type_name) = split_declaration(declaration.to_str().ok()?)?;
         let mut field = Self {
-            name: name.to_owned(),
-            type_name,
+            name: name.into(),
+            type_name: type_name.into(),
             offset,
             size,
             kind: Kind::Integer,

@@ -275,3 +275,19 @@ fn nesting_and_growth_are_bounded() {
     }
     assert_eq!(sample(LITTLE).print(r#""%*d", 2000000000, 1"#).len(), 4096);
 }
+
+#[test]
+fn a_size_too_large_for_a_word_is_the_largest() {
+    let list = format!("{}0{}", "{".repeat(6), ", [4095] = 0}".repeat(6));
+    let text = sample(LITTLE).print(&format!(r#""%lu", sizeof({list})"#));
+    assert_eq!(text, usize::MAX.to_string());
+}
+
+#[test]
+fn naming_a_field_does_not_copy_its_declaration() {
+    // Copies would take 100 GB.
+    let declaration = format!("__data_loc {} char[] wordy", "x".repeat(2 << 20));
+    let event = sample(LITTLE).dynamic(&declaration, b"text\0");
+    let arguments = ", __get_str(wordy)".repeat(25_000);
+    assert_eq!(event.print(&format!(r#""%s"{arguments}"#)), "text");
+}

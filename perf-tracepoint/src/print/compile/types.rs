@@ -141,7 +141,8 @@ impl<'a> Compiler<'a> {
                 size: Some(size), ..
             }) => *size,
             Term::List(members) => {
-                members.0.len() * members.0.first().map_or(0, |(_, own)| self.size(own))
+                let element = members.0.first().map_or(0, |(_, own)| self.size(own));
+                element.saturating_mul(members.0.len())
             }
             Term::Foreign(_) => 0,
             _ => self.abi.long_size(),
