@@ -178,6 +178,10 @@ impl Field {
         slice(record, start, length).map(|_| start..start + length)
     }
 
+    pub(crate) fn is_number(&self) -> bool {
+        matches!(self.kind, Kind::Integer | Kind::Pointer)
+    }
+
     pub(crate) fn element(&self) -> Integer {
         self.element
     }

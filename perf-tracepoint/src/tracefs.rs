@@ -32,10 +32,10 @@ impl Tracefs {
     /// The one at `root`, which is the directory that holds `events`.
     pub fn open(root: impl Into<PathBuf>) -> Result<Self, Error> {
         let root = root.into();
-        let page = PageHeader::parse(&read(&root.join("events/header_page"))?, Abi::NATIVE);
-        let page = page.ok_or(Error::Layout {
-            line: 1,
-            expected: "the fields of header_page",
+        let path = root.join("events/header_page");
+        let page = PageHeader::parse(&read(&path)?, Abi::NATIVE).ok_or_else(|| {
+            let cause = "it lacks the fields of a ring buffer page";
+            failure(&path, io::Error::new(io::ErrorKind::InvalidData, cause))
         })?;
         Ok(Self {
             root,

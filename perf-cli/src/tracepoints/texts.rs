@@ -61,15 +61,18 @@ impl Texts {
 
     /// A writer for one worker of the session that has these images.
     pub fn writer(&self, images: Arc<Images>) -> Writer<'_> {
+        let symbols = Symbols {
+            images,
+            resolver: None,
+            known: HashMap::default(),
+        };
         Writer {
-            texts: self,
-            events: Vec::new(),
-            memo: Memo::new(),
-            symbols: Symbols {
-                images,
-                resolver: None,
-                known: HashMap::default(),
+            printers: Printers {
+                texts: self,
+                events: Vec::new(),
+                symbols,
             },
+            memo: Memo::new(),
         }
     }
 
@@ -119,10 +122,7 @@ impl Texts {
 
 /// Writes the samples of tracepoints, and nothing for any other item.
 pub struct Writer<'a> {
-    texts: &'a Texts,
-    /// For each event that has been met, its printer if it has one.
-    events: Vec<Option<Option<Arc<Compiled>>>>,
-    symbols: Symbols,
+    printers: Printers<'a>,
     memo: Memo<u8>,
 }
 
@@ -133,34 +133,33 @@ impl Writer<'_> {
         let Some((event, record)) = payload(item) else {
             return;
         };
-        let mut memo = std::mem::replace(&mut self.memo, Memo::new());
         let context = (event, item.task().stamp(CpuMode::Kernel));
-        memo.append(context, record, out, |out| {
-            self.with(item, |own, record, kernel| {
+        self.memo.append(context, record, out, |out| {
+            self.printers.with(item, |own, record, kernel| {
                 own.printer.write(record, kernel, out)
             });
         });
-        self.memo = memo;
     }
 
     /// `name=value` for each field.
     pub fn write_pairs(&mut self, item: &Item<'_>, out: &mut Vec<u8>) {
-        self.with(item, |own, record, kernel| {
+        self.printers.with(item, |own, record, kernel| {
             own.printer.write_pairs(record, kernel, out)
         });
     }
 
     /// One such value.
     pub fn write_field(&mut self, item: &Item<'_>, name: &str, out: &mut Vec<u8>) {
-        self.with(item, |own, record, kernel| match own.format.field(name) {
-            Some(field) => own.printer.write_field(field, record, kernel, out),
-            None => Ok(()),
-        });
+        self.printers
+            .with(item, |own, record, kernel| match own.format.field(name) {
+                Some(field) => own.printer.write_field(field, record, kernel, out),
+                None => Ok(()),
+            });
     }
 
     /// The bytes that tell one value of a field from another. A string ends with its NUL.
     pub fn write_content(&mut self, item: &Item<'_>, name: &str, out: &mut Vec<u8>) {
-        self.with(item, |own, record, _| {
+        self.printers.with(item, |own, record, _| {
             match own.format.field(name) {
                 Some(field) if field.kind() == perf_tracepoint::Kind::String => {
                     out.extend(field.string(record)?.iter().chain([&0]))
@@ -171,7 +170,17 @@ impl Writer<'_> {
             Ok(())
         });
     }
+}
 
+/// One worker's way to the shared printers, and to the kernel's names.
+struct Printers<'a> {
+    texts: &'a Texts,
+    /// For each event that has been met, its printer if it has one.
+    events: Vec<Option<Option<Arc<Compiled>>>>,
+    symbols: Symbols,
+}
+
+impl Printers<'_> {
     #[inline]
     fn with(
         &mut self,

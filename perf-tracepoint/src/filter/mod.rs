@@ -5,7 +5,7 @@ mod parse;
 
 use std::ops::RangeInclusive;
 
-use crate::{Error, Field, Format, Kind, OutOfRecord, Value};
+use crate::{Error, Field, Format, OutOfRecord, Value};
 
 /// A test of a record's fields, such as `prev_pid != 0 && next_comm ~ "kworker*"`.
 ///
@@ -98,8 +98,4 @@ impl Test {
     fn negated_if(self, negate: bool) -> Self {
         if negate { Self::Not(self.into()) } else { self }
     }
-}
-
-fn is_number(field: &Field) -> bool {
-    matches!(field.kind(), Kind::Integer | Kind::Pointer)
 }

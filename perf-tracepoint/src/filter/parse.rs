@@ -10,7 +10,7 @@ use nom::combinator::{eof, opt, verify};
 use nom::multi::separated_list1;
 use nom::sequence::{delimited, preceded};
 
-use super::{Relation, Test, is_number};
+use super::{Relation, Test};
 use crate::print::syntax::token;
 use crate::{Error, Field, Format, Kind};
 
@@ -87,9 +87,8 @@ impl<'a> Input<'a> {
     }
 
     fn comparison(&mut self) -> Result<Test, Error> {
-        let (at, in_name) = (self.at(), |byte: u8| {
-            byte.is_ascii_alphanumeric() || b"_.".contains(&byte)
-        });
+        let in_name = |byte: u8| byte.is_ascii_alphanumeric() || b"_.".contains(&byte);
+        let at = self.at();
         let name = String::from_utf8_lossy(self.read("a field", take_while1(in_name))?);
         let field = self.format.field(&name).cloned();
         let field = field.ok_or_else(|| Error::at(at, format!("there is no field `{name}`")))?;
@@ -97,7 +96,7 @@ impl<'a> Input<'a> {
         let mut operators = ["==", "!=", "<=", ">=", "<", ">", "&", "~"].into_iter();
         let operator = operators.find(|mark| self.eat(mark));
         let operator = operator.ok_or_else(|| Error::at(at, "expected a comparison"))?;
-        let is_set = (is_number(&field) || field.kind() == Kind::CpuMask) && self.eat("CPUS");
+        let is_set = (field.is_number() || field.kind() == Kind::CpuMask) && self.eat("CPUS");
         let test = match (operator, field.kind()) {
             ("==" | "!=" | "&", _) if is_set => Test::Cpus(field, operator != "&", self.cpus()?),
             ("==" | "!=", Kind::String) => Test::Text(field, self.text()?.into()),
@@ -105,7 +104,7 @@ impl<'a> Input<'a> {
                 [b'!', pattern @ ..] => Test::Pattern(field, pattern.into()).negated_if(true),
                 pattern => Test::Pattern(field, pattern.into()),
             },
-            _ if is_number(&field) && !is_set && operator != "~" => {
+            _ if field.is_number() && !is_set && operator != "~" => {
                 let relation = match operator {
                     "<" | ">=" => Relation::Less,
                     ">" | "<=" => Relation::Greater,

@@ -54,8 +54,8 @@ pub struct Printer {
     abi: Abi,
     text: Text,
     pairs: Text,
-    /// The text of each field that the `print fmt` converts by itself, by its offset.
-    fields: HashMap<usize, Text>,
+    /// The text of each field by itself, in order of their offsets.
+    values: Vec<(Field, Text)>,
     foreign: BTreeSet<String>,
     error: Option<Error>,
 }
@@ -64,39 +64,26 @@ impl Printer {
     /// Compiles the `print fmt`. If that fails, [`error`](Self::error) says why, and the text is
     /// that of [`write_pairs`](Self::write_pairs).
     pub fn new(format: &Format) -> Self {
-        let mut printer = Self {
+        let (text, conversions, foreign, error) = match compile::compile(format) {
+            Ok(compiled) => (Some(compiled.text), compiled.fields, compiled.foreign, None),
+            Err(error) => (None, HashMap::new(), BTreeSet::new(), Some(error)),
+        };
+        let value = |field: &Field| match conversions.get(&field.offset()) {
+            Some(text) if field.is_number() => (field.clone(), text.clone()),
+            _ => (field.clone(), pairs::plain(field)),
+        };
+        let mut values: Vec<_> = format.fields().iter().map(value).collect();
+        let pairs = pairs::named(&values);
+        values.extend(format.common_fields().iter().map(value));
+        values.sort_by_key(|(field, _)| field.offset());
+        Self {
             abi: format.abi(),
-            text: Text::literal(""),
-            pairs: Text::literal(""),
-            fields: HashMap::new(),
-            foreign: BTreeSet::new(),
-            error: None,
-        };
-        let text = match compile::compile(format) {
-            Ok(compiled) => {
-                (printer.fields, printer.foreign) = (compiled.fields, compiled.foreign);
-                Some(compiled.text)
-            }
-            Err(error) => {
-                printer.error = Some(error);
-                None
-            }
-        };
-        let pair = |(index, field): (usize, &Field)| {
-            let lead = format!("{}{}=", if index == 0 { "" } else { " " }, field.name());
-            (lead.into_bytes().into(), printer.field(field))
-        };
-        let pairs = format.fields().iter().enumerate().map(pair).collect();
-        // Each piece is a small one, or part of a tree that was within the limits.
-        printer.pairs = Text::small(program::TextNode::Sequence(pairs));
-        printer.text = text.unwrap_or_else(|| printer.pairs.clone());
-        printer
-    }
-
-    fn field(&self, field: &Field) -> Text {
-        let is_number = matches!(field.kind(), crate::Kind::Integer | crate::Kind::Pointer);
-        let converted = self.fields.get(&field.offset()).filter(|_| is_number);
-        converted.cloned().unwrap_or_else(|| pairs::plain(field))
+            text: text.unwrap_or_else(|| pairs.clone()),
+            pairs,
+            values,
+            foreign,
+            error,
+        }
     }
 
     /// Why the `print fmt` does not compile, if it does not.
@@ -140,6 +127,11 @@ impl Printer {
         kernel: &mut dyn Kernel,
         out: &mut Vec<u8>,
     ) -> Result<(), OutOfRecord> {
-        run::run(&self.field(field), record, self.abi, kernel, out)
+        let first = (self.values).partition_point(|(own, _)| own.offset() < field.offset());
+        let text = match self.values[first..].iter().find(|(own, _)| own == field) {
+            Some((_, text)) => text,
+            None => &pairs::plain(field),
+        };
+        run::run(text, record, self.abi, kernel, out)
     }
 }

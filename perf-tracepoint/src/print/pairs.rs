@@ -1,9 +1,21 @@
-//! The text of a field that the `print fmt` does not give one.
+//! The text of fields by themselves, without a `print fmt`.
 
 use super::program::{Notation, Number, NumberNode, Span, Text, TextNode};
 use super::template::Style;
 use crate::abi::Integer;
 use crate::{Field, Kind};
+
+/// `name=value` for each field and its text, with spaces between them.
+pub fn named(values: &[(Field, Text)]) -> Text {
+    let pair = |(index, (field, text)): (usize, &(Field, Text))| {
+        let lead = format!("{}{}=", if index == 0 { "" } else { " " }, field.name());
+        (lead.into_bytes().into(), text.clone())
+    };
+    // Each piece is a small one, or part of a tree that was within the limits.
+    Text::small(TextNode::Sequence(
+        values.iter().enumerate().map(pair).collect(),
+    ))
+}
 
 /// As libtraceevent writes it: a `long` is likely an address, and so is hexadecimal.
 pub fn plain(field: &Field) -> Text {

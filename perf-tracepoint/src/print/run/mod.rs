@@ -31,7 +31,7 @@ struct Machine<'a> {
     first_fault: Option<OutOfRecord>,
 }
 
-/// Appends the text, which must be a sequence.
+/// Appends the text.
 #[inline]
 pub fn run(
     text: &Text,
