@@ -112,7 +112,7 @@ impl Cache {
         let block = match self.by_address.get(&(region, address)) {
             Some(&block) => block,
             None => {
-                let bytes = found.from(address).unwrap_or_default();
+                let bytes = found.bytes_from(address).unwrap_or_default();
                 let block = Block::decode(bytes, address, bitness).ok_or(Error::NoInstruction)?;
                 self.add(region, block)
             }

@@ -19,7 +19,7 @@ impl<'a> Region<'a> {
     }
 
     /// The bytes from `address` on, if there are any.
-    pub fn from(&self, address: u64) -> Option<&'a [u8]> {
+    pub fn bytes_from(&self, address: u64) -> Option<&'a [u8]> {
         let offset = usize::try_from(address.checked_sub(self.start)?).ok()?;
         self.bytes.get(offset..).filter(|rest| !rest.is_empty())
     }
@@ -59,6 +59,6 @@ pub trait Code {
 impl Code for &[Region<'_>] {
     fn region(&self, address: u64) -> Option<Region<'_>> {
         let mut regions = self.iter().copied();
-        regions.find(|region| region.from(address).is_some())
+        regions.find(|region| region.bytes_from(address).is_some())
     }
 }

@@ -14,6 +14,7 @@ mod pebs;
 mod sample;
 pub mod split;
 pub mod synth;
+mod whole;
 
 pub use code::{Code, Region, Space};
 pub use config::{Config, Depth};
@@ -22,3 +23,4 @@ pub use flow::{Chunk, Decoder, LOOK_AHEAD, State, Stop};
 pub use path::Path;
 pub use pebs::{Group, Pebs};
 pub use sample::{Branches, Period, Sampler, Sampling};
+pub use whole::for_each_event;

@@ -57,6 +57,7 @@ impl<'a> Chunk<'a> {
 
 /// Why the decoder stopped. It can always go on from the state that it left.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use = "the decoder may not have come to the end"]
 #[non_exhaustive]
 pub enum Stop {
     /// It came to where it was to stop, or to the end of the chunk.
@@ -127,16 +128,17 @@ impl Decoder {
     }
 
     /// Swaps the path so far for `spare`, whose memory is used for the next.
-    pub fn take_path(&mut self, mut spare: Path) -> Path {
-        if self.cache.is_overgrown() {
-            self.cache = Cache::new();
-        }
-        spare.clear(&self.cache.blocks);
-        std::mem::replace(&mut self.path, spare)
+    pub fn take_path(&mut self, spare: Path) -> Path {
+        let path = std::mem::replace(&mut self.path, spare);
+        self.discard_path();
+        path
     }
 
     /// Forgets the path so far.
-    pub fn discard_path(&mut self) {
+    pub(crate) fn discard_path(&mut self) {
+        if self.cache.is_overgrown() {
+            self.cache = Cache::new();
+        }
         self.path.clear(&self.cache.blocks);
     }
 }

@@ -8,13 +8,10 @@ use super::{NO_OUTCOMES, Run};
 use crate::Depth;
 use crate::block::Exit;
 use crate::cache::{Link, Recents};
+use crate::packet::code::{ESCAPE, PAD, TIP};
 use crate::packet::{self, Packet};
 use crate::path::Hop;
 
-const PAD: u8 = 0;
-const ESCAPE: u8 = 2;
-/// The low five bits of a TIP's first byte.
-const TIP: u8 = 0x0d;
 const NESTING: u32 = Hop::TAKEN | Hop::NESTS;
 
 /// What the loop needs, apart from all else so that it can stay in registers.

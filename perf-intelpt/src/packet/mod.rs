@@ -1,6 +1,6 @@
 //! The packets of a trace, as in volume 3 of Intel's manual.
 
-mod code;
+pub(crate) mod code;
 mod operands;
 mod read;
 mod write;

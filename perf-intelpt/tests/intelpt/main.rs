@@ -1,5 +1,6 @@
 //! The crate as its users meet it.
 
+mod long_traces;
 mod packets;
 mod payloads;
 mod round_trip;

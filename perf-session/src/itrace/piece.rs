@@ -94,7 +94,8 @@ impl Piece {
             return Decoded::Unmapped(state.time());
         }
         let guess = is_guessed.then(|| state.clone());
-        decoder.decode(&mut state, chunk, self.stop, code);
+        // Whatever stops it short, the pool sees that by the offset, and goes on from there.
+        let _ = decoder.decode(&mut state, chunk, self.stop, code);
         Decoded::Path {
             guess,
             path: decoder.take_path(spare),

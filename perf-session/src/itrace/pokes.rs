@@ -56,7 +56,7 @@ impl Pokes {
         let after = places.range(here..).find(is_later);
         let edges = first.unwrap_or(0)..after.map_or(u64::MAX, |(start, _)| *start);
         let start = edges.start.max(region.start);
-        let Some(rest) = region.from(start) else {
+        let Some(rest) = region.bytes_from(start) else {
             return region;
         };
         let size = (edges.end - start).min(rest.len() as u64);
@@ -82,7 +82,7 @@ mod tests {
         for (count, version) in versions.iter().enumerate() {
             for address in 100..116 {
                 let region = pokes.apply(count, address, Region::new(0, 100, &original));
-                assert!(region.from(address).is_some());
+                assert!(region.bytes_from(address).is_some());
                 assert!(version[region.start as usize - 100..].starts_with(region.bytes));
             }
         }
