@@ -12,6 +12,7 @@ use super::calls::Calls;
 use super::events::Events;
 use super::info::Setup;
 use super::record::{self, Fields};
+use super::tally::Tally;
 use super::{Itrace, Traced, Who, is_kernel};
 use crate::Task;
 use crate::pipeline::Batch;
@@ -38,49 +39,6 @@ impl Source<'_> {
     }
 }
 
-/// The instructions and cycles at the last sample of an event that told them.
-#[derive(Clone, Copy, Default)]
-struct Counts(u64, u64);
-
-impl Counts {
-    #[inline]
-    fn since(self, event: &Event<'_>) -> Option<(u64, u64)> {
-        let cycles = event.cycles?.wrapping_sub(self.1);
-        (cycles != 0).then(|| (event.instructions - self.0, cycles))
-    }
-
-    #[inline]
-    fn take(&mut self, event: &Event<'_>) -> Option<(u64, u64)> {
-        let since = self.since(event)?;
-        *self = Self(event.instructions, event.cycles?);
-        Some(since)
-    }
-}
-
-/// What one buffer's earlier samples have told.
-#[derive(Default)]
-pub(super) struct Tally {
-    /// The instructions at the last sample of those.
-    sampled: u64,
-    at_branch: Counts,
-    at_instruction: Counts,
-    at_cycle: Counts,
-    /// The core-to-bus ratio: as it is, and as it was last shown.
-    ratio: u8,
-    shown_ratio: Option<u8>,
-}
-
-impl Tally {
-    #[inline]
-    pub fn note_ratio(&mut self, event: &Event<'_>) {
-        for detail in event.details {
-            if let Detail::Synth(Synth::Cbr { ratio, .. }) = detail {
-                self.ratio = *ratio;
-            }
-        }
-    }
-}
-
 /// One sample of an event.
 #[derive(Clone, Copy)]
 struct Draft<'a> {
@@ -90,13 +48,20 @@ struct Draft<'a> {
     payload: Option<&'a Synth>,
 }
 
-impl Draft<'_> {
-    fn of(index: usize) -> Self {
+impl<'a> Draft<'a> {
+    fn counted(index: usize, period: u64, ipc: Option<(u64, u64)>) -> Self {
         Self {
             index,
-            period: 1,
-            ipc: None,
+            period,
+            ipc,
             payload: None,
+        }
+    }
+
+    fn with_payload(index: usize, payload: &'a Synth) -> Self {
+        Self {
+            payload: Some(payload),
+            ..Self::counted(index, 1, None)
         }
     }
 }
@@ -167,7 +132,7 @@ impl Emitter {
             && event.kinds.contains(Kinds::TRANSACTION)
             && !self.skips()
         {
-            self.sample(Draft::of(index), event, source, batch);
+            self.sample(Draft::counted(index, 1, None), event, source, batch);
         }
         if let Some(ptwrite) = last {
             self.payload(ptwrite, event, source, batch);
@@ -220,16 +185,8 @@ impl Emitter {
             && self.counted + SKIP_SLACK >= self.itrace.skip
             && tally.shown_ratio.replace(tally.ratio) != Some(tally.ratio)
         {
-            let payload = Some(&self.setup.config.frequency(tally.ratio));
-            self.sample(
-                Draft {
-                    payload,
-                    ..Draft::of(index)
-                },
-                event,
-                source,
-                batch,
-            );
+            let payload = self.setup.config.frequency(tally.ratio);
+            self.sample(Draft::with_payload(index, &payload), event, source, batch);
         }
     }
 
@@ -237,15 +194,7 @@ impl Emitter {
         if let Some(index) = self.events.with_payload(synth.kind())
             && !self.skips()
         {
-            self.sample(
-                Draft {
-                    payload: Some(synth),
-                    ..Draft::of(index)
-                },
-                event,
-                source,
-                batch,
-            );
+            self.sample(Draft::with_payload(index, synth), event, source, batch);
         }
     }
 
@@ -264,32 +213,14 @@ impl Emitter {
                 event.instructions - std::mem::replace(&mut tally.sampled, event.instructions);
             let period = if self.itrace.quick > 0 { 1 } else { since };
             let ipc = tally.at_instruction.take(event);
-            self.sample(
-                Draft {
-                    period,
-                    ipc,
-                    ..Draft::of(index)
-                },
-                event,
-                source,
-                batch,
-            );
+            self.sample(Draft::counted(index, period, ipc), event, source, batch);
         }
         if let Some(index) = self.events.cycles
             && let Some((_, period)) = tally.at_cycle.since(event)
             && !self.skips()
         {
             let ipc = tally.at_cycle.take(event);
-            self.sample(
-                Draft {
-                    period,
-                    ipc,
-                    ..Draft::of(index)
-                },
-                event,
-                source,
-                batch,
-            );
+            self.sample(Draft::counted(index, period, ipc), event, source, batch);
         }
     }
 
@@ -322,15 +253,7 @@ impl Emitter {
         let mut one = |event: &Event<'_>| {
             if !self.skips() {
                 let ipc = tally.at_branch.take(event);
-                self.sample(
-                    Draft {
-                        ipc,
-                        ..Draft::of(index)
-                    },
-                    event,
-                    source,
-                    batch,
-                );
+                self.sample(Draft::counted(index, 1, ipc), event, source, batch);
             }
         };
         if event.in_guest[0] == event.in_guest[1] || event.from == 0 || event.to == 0 {

@@ -9,11 +9,12 @@ use std::sync::Arc;
 use perf_intelpt::{Detail, Event, Path, Sampler, Sampling};
 
 use super::ahead::{Action, Ahead, Step};
-use super::emit::{Emitter, Source, Tally};
+use super::emit::{Emitter, Source};
 use super::handover::{Handover, Landmarks};
 use super::is_kernel;
 use super::log::PacketLog;
 use super::pool::{Next, Pool};
+use super::tally::Tally;
 use super::waiting::Waiting;
 use crate::pipeline::Batch;
 

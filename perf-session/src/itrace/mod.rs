@@ -26,6 +26,7 @@ mod record;
 mod recorded;
 mod settings;
 mod spaces;
+mod tally;
 mod waiting;
 
 use std::sync::Arc;
