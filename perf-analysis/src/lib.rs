@@ -26,7 +26,7 @@
 mod branches;
 mod collect;
 #[cfg(feature = "tracepoint")]
-mod fault;
+mod formats;
 mod health;
 mod histogram;
 mod key;
@@ -58,7 +58,7 @@ pub use totals::{EventTotals, Totals};
 pub use tree::{CallPath, CallTree, Frame, Share, Threshold};
 #[cfg(feature = "tracepoint")]
 pub use {
-    fault::Fault,
+    formats::{Fault, event_formats},
     roster::{Member, Roster},
     spread::Spread,
 };

@@ -1,6 +1,6 @@
 //! Threads by id, for events that speak of others than the one that was sampled.
 
-use std::ops::{Index, IndexMut};
+use std::ops::Index;
 
 use foldhash::HashMap;
 use perf_format::{Body, Metadata, Record, RecordKind};
@@ -148,12 +148,6 @@ impl Index<usize> for Roster {
     #[inline]
     fn index(&self, index: usize) -> &Member {
         &self.members[index]
-    }
-}
-
-impl IndexMut<usize> for Roster {
-    fn index_mut(&mut self, index: usize) -> &mut Member {
-        &mut self.members[index]
     }
 }
 

@@ -5,7 +5,7 @@ use perf_session::{Dialect, Sample};
 use perf_tracepoint::{Field, Format, OutOfRecord};
 
 use super::{Change, Event, MAX_CPUS, Party, Switch};
-use crate::fault::{Fault, field};
+use crate::formats::{Fault, field};
 
 /// The letter for each bit of a state that perf 6.1 takes every kernel to have.
 const OLD_STATES: &[u8] = b"SDTtZXxKWP";

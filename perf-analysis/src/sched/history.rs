@@ -71,7 +71,7 @@ pub struct Slice {
 }
 
 /// The sums of a thread or an idle task.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Account {
     /// The lengths of its slices.
@@ -172,7 +172,16 @@ impl History {
     }
 
     /// The sums of a thread or an idle task so far.
-    pub fn account(&mut self, owner: Owner) -> &mut Account {
+    #[inline]
+    pub fn account(&self, owner: Owner) -> Account {
+        let account = match owner {
+            Owner::Idle(cpu) => self.cpus.get(cpu as usize).map(|cpu| &cpu.idle),
+            Owner::Thread(index) => self.threads.get(index),
+        };
+        account.copied().unwrap_or_default()
+    }
+
+    fn account_mut(&mut self, owner: Owner) -> &mut Account {
         match owner {
             Owner::Idle(cpu) => &mut slot(&mut self.cpus, cpu as usize).idle,
             Owner::Thread(index) => slot(&mut self.threads, index),
@@ -226,11 +235,17 @@ impl History {
     /// With `idle_only`, idle time that follows no thread has none.
     pub fn switch(
         &mut self,
-        owner: Owner,
+        roster: &mut Roster,
         event: &Event<'_>,
         switch: &Switch<'_>,
         treatment: Treatment,
     ) -> Option<Slice> {
+        let owner = self.owner(roster, event, switch);
+        let next = match switch.next.tid {
+            0 => Owner::Idle(event.cpu),
+            tid => Owner::Thread(roster.enter(-1, tid)),
+        };
+        self.account_mut(next).priority = Some(switch.next.priority);
         let cpu = slot(&mut self.cpus, event.cpu as usize);
         let start = cpu.last_switch.replace(event.time);
         if let Owner::Thread(thread) = owner {
@@ -250,11 +265,11 @@ impl History {
             owner,
             end,
             times: self.book(owner, start, end, treatment),
-            first_priority: self.account(owner).priority,
+            first_priority: self.account_mut(owner).priority,
         });
         // perf 6.1 counts no delay for a thread that was preempted.
         let runnable = switch.stays_runnable() && self.dialect != Dialect::V6_1;
-        self.account(owner).absence = Absence {
+        self.account_mut(owner).absence = Absence {
             left: Some((event.time, switch.state)),
             runnable: runnable.then_some(end),
             migrated: None,
@@ -272,14 +287,14 @@ impl History {
     fn book(&mut self, owner: Owner, start: Option<u64>, end: u64, treatment: Treatment) -> Times {
         let times = match owner {
             Owner::Thread(_) if self.idle_only => return Times::default(),
-            _ if treatment == Treatment::Book => self.account(owner).book(start, end),
+            _ if treatment == Treatment::Book => self.account_mut(owner).book(start, end),
             _ => Times::default(),
         };
         if let Owner::Idle(cpu) = owner
             && self.idle_only
             && let Some(thread) = self.cpus[cpu as usize].last_thread.take()
         {
-            self.account(Owner::Thread(thread)).book(start, end);
+            self.account_mut(Owner::Thread(thread)).book(start, end);
         }
         times
     }

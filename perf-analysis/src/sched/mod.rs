@@ -2,6 +2,42 @@
 //!
 //! A [`Decoder`] turns samples into [`Event`]s, which [`Latencies`] and [`History`] take in order
 //! of time.
+//!
+//! ```
+//! use perf_analysis::sched::{Decoder, Latencies, Scale};
+//! use perf_analysis::{Fault, Roster, event_formats};
+//! use perf_format::{Feature, Reader};
+//! use perf_session::{Dialect, Records, Session, Settings};
+//! use perf_tracepoint::{Compat, TracingData};
+//!
+//! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../testdata/sched.data");
+//! let mut settings = Settings::default();
+//! settings.records = Records::Only(Roster::RECORDS.into());
+//! let session = Session::new(Reader::open(path)?, settings);
+//! let (features, events) = (session.metadata().features(), session.metadata().events());
+//! let data = features.raw(Feature::TRACING_DATA).ok_or("it has no tracepoints")?;
+//! let data = TracingData::parse(data, Compat::LATEST)?;
+//! let formats = event_formats(events, &data);
+//! let decoder = Decoder::new(&formats, true, Dialect::default())?;
+//!
+//! let mut roster = Roster::default();
+//! let mut latencies = Latencies::new(0..=u64::MAX, Scale::Doubling, false);
+//! session.for_each(|item| {
+//!     match item.sample() {
+//!         None => _ = roster.apply(item.record(), item.metadata()),
+//!         Some(sample) => {
+//!             if let Some(event) = decoder.event(sample)? {
+//!                 latencies.add(&mut roster, &event);
+//!             }
+//!         }
+//!     }
+//!     Ok::<_, Fault>(())
+//! })?;
+//! let delays = latencies.delays(&roster, true);
+//! let audio = delays.iter().find(|row| roster[row.thread].comm == b"audio").unwrap();
+//! assert!(0 < audio.mean() && audio.mean() <= audio.max());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod decode;
 mod history;

@@ -5,7 +5,7 @@ use perf_session::Sample;
 use perf_tracepoint::{Field, Format, Storage};
 
 use super::{MAX_ARGUMENTS, Step};
-use crate::fault::{Fault, field};
+use crate::formats::{Fault, field};
 
 const PAGE_FAULTS: u64 = 2;
 const MINOR_FAULTS: u64 = 5;

@@ -1,6 +1,43 @@
 //! System calls and page faults, and their sums.
 //!
 //! A [`Decoder`] turns samples into [`Step`]s, which a [`Summary`] takes in order of time.
+//!
+//! ```
+//! use perf_analysis::syscalls::{Decoder, Summary};
+//! use perf_analysis::{Fault, Roster, event_formats};
+//! use perf_format::{Feature, Reader};
+//! use perf_session::{Records, Session, Settings};
+//! use perf_tracepoint::{Compat, TracingData};
+//!
+//! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../testdata/calls.data");
+//! let mut settings = Settings::default();
+//! settings.records = Records::Only(Roster::RECORDS.into());
+//! let session = Session::new(Reader::open(path)?, settings);
+//! let (features, events) = (session.metadata().features(), session.metadata().events());
+//! let data = features.raw(Feature::TRACING_DATA).ok_or("it has no tracepoints")?;
+//! let data = TracingData::parse(data, Compat::LATEST)?;
+//! let formats = event_formats(events, &data);
+//! let decoder = Decoder::new(events, &formats, false)?;
+//!
+//! let (mut roster, mut summary) = (Roster::default(), Summary::new(false));
+//! session.for_each(|item| {
+//!     match item.sample() {
+//!         None => _ = roster.apply(item.record(), item.metadata()),
+//!         Some(sample) => {
+//!             if let Some(step) = decoder.step(sample)? {
+//!                 let thread = roster.enter(sample.pid, sample.tid);
+//!                 summary.add(thread, sample.time.unwrap_or(0), step);
+//!             }
+//!         }
+//!     }
+//!     Ok::<_, Fault>(())
+//! })?;
+//! let (_, all) = summary.activities().next().unwrap();
+//! // Numbers are those of the recorded machine. On x86-64, 0 is `read`.
+//! let (_, reads) = all.calls().into_iter().find(|(number, _)| *number == 0).unwrap();
+//! assert_eq!(reads.durations.count, 3);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod decode;
 mod summary;

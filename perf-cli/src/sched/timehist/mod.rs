@@ -233,11 +233,6 @@ impl<'a> Timehist<'a> {
         event: &Event<'_>,
         switch: &Switch<'_>,
     ) {
-        let next = match switch.next.tid {
-            0 => Owner::Idle(event.cpu),
-            tid => Owner::Thread(roster.enter(-1, tid)),
-        };
-        self.history.account(next).priority = Some(switch.next.priority);
         let owner = self.history.owner(roster, event, switch);
         let index = match owner {
             Owner::Thread(index) => Some(index),
@@ -254,7 +249,7 @@ impl<'a> Timehist<'a> {
             true => Treatment::Follow,
             false => Treatment::Skip,
         };
-        let slice = self.history.switch(owner, event, switch, treatment);
+        let slice = self.history.switch(roster, event, switch, treatment);
 
         let is_shown = treatment == Treatment::Book && slice.is_some() && !self.args.summary;
         let begins_idling = self.args.idle_hist && switch.next.tid == 0;

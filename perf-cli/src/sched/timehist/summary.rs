@@ -53,7 +53,7 @@ impl Timehist<'_> {
         let threads = self
             .history
             .threads()
-            .map(|(index, account)| (&roster[index], account.clone()));
+            .map(|(index, account)| (&roster[index], *account));
         let mut threads: Vec<(&Member, Account)> = threads.collect();
         threads.retain(|(thread, _)| self.filters.keeps_thread(b"", thread.pid, thread.tid));
         // perf 6.1 keeps its living threads in 256 lists.
@@ -148,13 +148,13 @@ impl Timehist<'_> {
     }
 
     /// The CPUs online, and any beyond them that has idled.
-    fn idle_cpus(&mut self) -> Vec<u32> {
+    fn idle_cpus(&self) -> Vec<u32> {
         let has_last = self.history.account(Owner::Idle(self.cpus)).runs.count > 0;
         (0..self.cpus + u32::from(has_last)).collect()
     }
 
     /// Gives the number of switches from the idle tasks.
-    fn write_idle(&mut self, out: &mut Vec<u8>) -> u64 {
+    fn write_idle(&self, out: &mut Vec<u8>) -> u64 {
         put!(out, "\nIdle stats:\n");
         let (duration, mut switches) = (self.history.duration(), 0);
         for cpu in self.idle_cpus() {
@@ -178,7 +178,7 @@ impl Timehist<'_> {
         switches
     }
 
-    fn write_idle_callers(&mut self, out: &mut Vec<u8>) {
+    fn write_idle_callers(&self, out: &mut Vec<u8>) {
         put!(out, "\nIdle stats by callchain:\n");
         for cpu in self.idle_cpus() {
             putf!(out, "  CPU {cpu:2}:");

@@ -1,6 +1,16 @@
-//! Why a tracepoint cannot be used.
+//! The formats of a recording's tracepoints, and why one cannot be used.
 
-use perf_tracepoint::{Field, Format, OutOfRecord};
+use perf_format::{Event, EventType};
+use perf_tracepoint::{Field, Format, OutOfRecord, TracingData};
+
+/// The format of each event that is a tracepoint and has one, as the decoders take them.
+pub fn event_formats<'a>(events: &[Event], data: &'a TracingData) -> Vec<Option<&'a Format>> {
+    let format = |event: &Event| match event.attr.kind {
+        EventType::TRACEPOINT => data.format(event.attr.config).map(AsRef::as_ref),
+        _ => None,
+    };
+    events.iter().map(format).collect()
+}
 
 /// What is wrong with a tracepoint's format, or with one of its samples.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
