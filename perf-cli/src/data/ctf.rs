@@ -1,8 +1,7 @@
 //! `--to-ctf`.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
 use std::path::Path;
+use std::{fs, io};
 
 use anyhow::Context as _;
 use perf_export::ctf::{Clock, METADATA, STREAM_PREFIX, Schema, Writer};
@@ -25,10 +24,10 @@ pub(super) fn convert(path: &Path, args: &Args, context: &Context) -> anyhow::Re
     let formats = replay::formats(&tracepoints, metadata, &args.input, context);
     let schema = Schema::new(metadata, &formats, args.all, context.compat.dialect);
     let clock = args.tod.then(|| time_of_day(metadata)).transpose();
-    let description = schema.metadata(metadata, clock.context(name.clone())?.unwrap_or_default());
+    let clock = clock.context(name.clone())?.unwrap_or_default();
 
     let written = replace_trace(path, |staged| {
-        let mut writer = Writer::new(staged);
+        let mut writer = Writer::new(staged, &schema, session.metadata(), clock)?;
         let outcome = session.map_ordered(
             || (),
             |(), item, out| {
@@ -38,9 +37,6 @@ pub(super) fn convert(path: &Path, args: &Args, context: &Context) -> anyhow::Re
             },
             |events| writer.write(events),
         )?;
-        let mut file = File::create(staged.join(METADATA))?;
-        file.write_all(description.as_bytes())?;
-        file.sync_all()?;
         Ok((outcome, writer.finish()?))
     });
     let (outcome, moved) = written.with_context(|| path.display().to_string())?;

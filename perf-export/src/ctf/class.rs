@@ -1,6 +1,6 @@
 //! A class of events: the types of its members, and how values of those are stored.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fmt::{self, Display};
 use std::io::Write;
 
@@ -117,7 +117,8 @@ impl Type {
 pub(super) struct Class {
     pub name: Vec<u8>,
     members: Vec<String>,
-    taken: HashSet<String>,
+    /// The identifiers in use, and for each the last number that was tried after it.
+    taken: HashMap<String, u32>,
 }
 
 impl Class {
@@ -125,7 +126,7 @@ impl Class {
         Self {
             name: name.into(),
             members: Vec::new(),
-            taken: HashSet::new(),
+            taken: HashMap::new(),
         }
     }
 
@@ -155,16 +156,38 @@ impl Class {
             "_{}",
             name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
         );
-        let numbered = (1..).map(|number| format!("{plain}_dupl_{number}"));
-        let mut names = std::iter::once(plain.clone()).chain(numbered);
-        names
-            .find(|name| self.taken.insert(name.clone()))
-            .unwrap_or_default()
+        let mut name = plain.clone();
+        while self.taken.contains_key(&name) {
+            let number = self.taken.entry(plain.clone()).or_default();
+            *number += 1;
+            name = format!("{plain}_dupl_{number}");
+        }
+        self.taken.insert(name.clone(), 0);
+        name
     }
 }
 
 impl Display for Class {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (self.members.iter()).try_for_each(|member| writeln!(f, "\t\t{member};"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_members_have_one_name() {
+        let mut class = Class::new("event");
+        let names = ["a.b", "a_b_dupl_2", "a_b", "a-b", "a_b_dupl_1"];
+        let expected = [
+            "_a_b",
+            "_a_b_dupl_2",
+            "_a_b_dupl_1",
+            "_a_b_dupl_3",
+            "_a_b_dupl_1_dupl_1",
+        ];
+        assert_eq!(names.map(|name| class.identifier(name)), expected);
     }
 }

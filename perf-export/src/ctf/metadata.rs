@@ -71,7 +71,7 @@ fn quoted(text: &[u8]) -> String {
 
 impl Schema {
     /// The contents of the file [`METADATA`](super::METADATA).
-    pub fn metadata(&self, metadata: &Metadata, clock: Clock<'_>) -> String {
+    pub(super) fn metadata(&self, metadata: &Metadata, clock: Clock<'_>) -> String {
         let mut text = String::from("/* CTF 1.8 */\n\n");
         // A `String` takes whatever it is given.
         let _ = self.write_metadata(&mut text, metadata, clock);

@@ -5,7 +5,9 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::STREAM_PREFIX;
+use perf_format::Metadata;
+
+use super::{Clock, METADATA, STREAM_PREFIX, Schema};
 
 const MAGIC: u32 = 0xc1fc_1fc1;
 /// The header and context of a packet, as `metadata.rs` declares them.
@@ -87,7 +89,7 @@ impl Stream {
     }
 }
 
-/// Writes the streams of a trace.
+/// Writes the files of a trace.
 #[derive(Debug)]
 pub struct Writer {
     directory: PathBuf,
@@ -96,16 +98,25 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// A writer to a directory that exists and has no streams.
-    pub fn new(directory: impl Into<PathBuf>) -> Self {
-        Self {
-            directory: directory.into(),
+    /// Describes a recording's trace in a directory, which must exist and have no streams.
+    pub fn new(
+        directory: impl Into<PathBuf>,
+        schema: &Schema,
+        metadata: &Metadata,
+        clock: Clock<'_>,
+    ) -> io::Result<Self> {
+        let directory = directory.into();
+        let mut file = File::create(directory.join(METADATA))?;
+        file.write_all(schema.metadata(metadata, clock).as_bytes())?;
+        file.sync_all()?;
+        Ok(Self {
+            directory,
             streams: BTreeMap::new(),
             moved: 0,
-        }
+        })
     }
 
-    /// Writes whole events, as [`Schema::encode`](super::Schema::encode) gave them.
+    /// Writes whole events, as [`Schema::encode`] gave them.
     pub fn write(&mut self, mut events: &[u8]) -> io::Result<()> {
         while !events.is_empty() {
             let event = unframe(&mut events).ok_or(io::ErrorKind::InvalidInput)?;
