@@ -6,6 +6,7 @@ use std::os::fd::OwnedFd;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Context as _;
+use glob::Pattern;
 use perf_format::Reader;
 use perf_record::event::{Catalog, Selector};
 use perf_tracepoint::Tracefs;
@@ -13,7 +14,6 @@ use perf_tracepoint::Tracefs;
 use super::architecture::Architecture;
 use super::args::{Args, Faults};
 use super::calls::Calls;
-use super::selection::glob;
 use super::style::Style;
 use crate::context::Context;
 use crate::record::{self, Job, Outputs};
@@ -138,11 +138,11 @@ fn path_events(words: &[&str], catalog: &Catalog) -> anyhow::Result<Vec<Selector
     let names_all = words.is_empty() || words.iter().any(|word| ["string", "file"].contains(word));
     let patterns: Vec<_> = words
         .iter()
-        .map(|word| glob(word))
+        .map(|word| Pattern::new(word).with_context(|| format!("-e: `{word}`")))
         .collect::<Result<_, _>>()?;
     let (tracefs, mut events, mut is_needed) = (Tracefs::find()?, Vec::new(), false);
     for call in calls.ids().map(|id| calls.get(id, false)) {
-        let is_named = names_all || patterns.iter().any(|pattern| pattern.is_match(&call.name));
+        let is_named = names_all || patterns.iter().any(|pattern| pattern.matches(&call.name));
         if is_named && call.takes(|it| matches!(it.style, Style::Path)) {
             is_needed = true;
             // The kernel's functions for a few calls have `new` before their names.

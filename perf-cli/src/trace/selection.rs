@@ -3,6 +3,7 @@
 use anyhow::{Context as _, anyhow, ensure};
 use bstr::ByteSlice;
 use foldhash::HashSet;
+use glob::Pattern;
 use perf_analysis::syscalls::Step;
 use perf_format::Metadata;
 use perf_session::Sample;
@@ -20,17 +21,9 @@ struct Named {
     calls: HashSet<i32>,
 }
 
-/// What matches the names that a word with `*` and `?` stands for.
-pub fn glob(word: &str) -> Result<regex_lite::Regex, regex_lite::Error> {
-    let pattern = regex_lite::escape(word)
-        .replace(r"\*", ".*")
-        .replace(r"\?", ".");
-    regex_lite::Regex::new(&format!("^{pattern}$"))
-}
-
 impl Named {
     fn add(&mut self, word: &str, events: &[Vec<u8>], calls: &mut Calls) -> anyhow::Result<()> {
-        let pattern = glob(word)?;
+        let pattern = Pattern::new(word).with_context(|| format!("`{word}`"))?;
         let ids = calls.ids();
         let is_named = |id: &i32| match word {
             "string" => calls
@@ -38,13 +31,13 @@ impl Named {
                 .takes(|of| matches!(of.style, Style::Path)),
             "file" => (calls.get(*id, false))
                 .takes(|of| matches!(of.style, Style::Path) || of.name.ends_with("fd")),
-            _ => pattern.is_match(&calls.name(*id)),
+            _ => pattern.matches(&calls.name(*id)),
         };
         let named_calls: Vec<i32> = ids.filter(is_named).collect();
         let is_event = |name: &Vec<u8>| {
             let name = name.to_str_lossy();
             let short = name.split_once(':').filter(|_| named_calls.is_empty());
-            pattern.is_match(&name) || short.is_some_and(|(_, short)| pattern.is_match(short))
+            pattern.matches(&name) || short.is_some_and(|(_, short)| pattern.matches(short))
         };
         let named_events: Vec<usize> = (0..events.len())
             .filter(|i| is_event(&events[*i]))

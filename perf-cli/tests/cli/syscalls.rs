@@ -72,6 +72,7 @@ fn options_choose_calls_and_events() {
     for (options, expected) in [
         ("--failure", "openat read read syscall_999"),
         ("-e clone,mmap*", "clone mmap2"),
+        ("-e [cf]*[el]", "clone fcntl"),
         ("-e every_kind", "demo:every_kind"),
         ("-e demo:* -e fcntl", "demo:every_kind fcntl"),
         (
