@@ -57,7 +57,7 @@ fn mistakes_get_one_line() {
         ),
         ("sched timehist -i sched.data -s -w", "-s cannot go with -w"),
         ("sched map -i sched.data --cpus x", "--cpus"),
-        ("sched record ls", "ferf lacks perf's `sched record`"),
+        ("sched replay", "ferf lacks perf's `sched replay`"),
     ] {
         assert!(ferf(&stage, line).error().contains(cause), "{line}");
     }

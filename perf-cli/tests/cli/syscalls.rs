@@ -84,7 +84,10 @@ fn options_choose_calls_and_events() {
         ("--max-events 3", "demo:every_kind openat clone"),
         ("--filter-pids 24001", ""),
         ("--switch-off demo:every_kind", "openat"),
-        ("-e demo:* --filter level<0&&label~gr*", "demo:every_kind"),
+        (
+            r#"-e demo:* --filter level<0&&label~"gr*""#,
+            "demo:every_kind",
+        ),
         ("-e demo:* --filter level>0", ""),
     ] {
         assert_eq!(names("calls-awkward.data", options), expected, "{options}");
@@ -141,11 +144,11 @@ fn text_goes_to_stderr_or_a_file_but_never_over_the_recording() {
 fn mistakes_get_one_line() {
     let stage = stage(&["calls.data", "flat.data"]);
     for (line, cause) in [
-        ("trace ls", "only reads recordings"),
+        ("trace -i calls.data ls", "-i goes with no command"),
         ("trace -i flat.data", "it has no system calls"),
         (
             "trace -i calls.data -e raed",
-            "`raed` is neither a system call nor an event",
+            "`raed` is neither a system call nor a recorded event",
         ),
         (
             "trace -i calls.data --duration soon",

@@ -103,7 +103,7 @@ fn a_report_shows_whole_values_where_perf_cuts_or_loses_them() {
             .collect::<Vec<_>>()
             .join(" ")
     };
-    assert_eq!(rows("sound.name,code"), "100.00% two words -2");
+    assert_eq!(rows("sound.name,sound.code"), "100.00% two words -2");
     assert_eq!(
         rows("cpu,trace"),
         "100.00% -001 name=two words code: -2 errname(-2)"
