@@ -25,6 +25,7 @@
 
 mod branches;
 mod collect;
+mod compare;
 #[cfg(feature = "tracepoint")]
 mod formats;
 mod health;
@@ -48,6 +49,7 @@ mod tree;
 
 pub use branches::{BranchCounts, BranchHistory};
 pub use collect::{Collector, Source, TextNumber};
+pub use compare::{Block, Blocks, Change, Match, Side, Stream};
 pub use health::{Cause, Diagnosis, Effect, Examiner, Finding, Scope, SpotCheck};
 pub use histogram::{Criterion, Grouping, Histogram, Measure, Row};
 pub use key::{Aspect, Field, Key, Role};

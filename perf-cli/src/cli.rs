@@ -71,6 +71,8 @@ pub enum Command {
     BuildidCache(buildid_cache::Args),
     /// List the build ids in a recording or a binary
     BuildidList(buildid_list::Args),
+    /// Compare the profiles of two or more recordings
+    Diff(Box<report::diff::Args>),
     /// Say how far a profile can be trusted, and what cures the rest
     Doctor(crate::doctor::Args),
     /// Convert a recording to JSON or CTF

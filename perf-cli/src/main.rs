@@ -68,6 +68,7 @@ fn run() -> anyhow::Result<()> {
         Command::Archive(args) => archive::run(args, &context),
         Command::BuildidCache(args) => buildid_cache::run(args, &context),
         Command::BuildidList(args) => buildid_list::run(args, &context),
+        Command::Diff(args) => report::diff::run(*args, &context),
         Command::Doctor(args) => doctor::run(args, &context),
         Command::Data(args) => data::run(*args, &context),
         Command::Evlist(args) => evlist::run(args, &context),

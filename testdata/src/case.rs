@@ -7,8 +7,9 @@ use crate::{Stage, root};
 
 /// The release whose text ferf prints without `--compat`.
 const DEFAULT_RELEASE: &str = "7.3";
-const TABLES: [(&str, Standing); 10] = [
+const TABLES: [(&str, Standing); 11] = [
     ("data", Standing::Agreed),
+    ("diff", Standing::Agreed),
     ("sched", Standing::Agreed),
     ("trace", Standing::Agreed),
     ("script", Standing::Agreed),
@@ -60,17 +61,27 @@ impl Case {
     pub fn arguments(&self) -> Vec<&str> {
         let words = self.words.iter().map(String::as_str);
         let mut words: Vec<&str> = words.skip(self.settings().count()).collect();
-        let mut added = vec!["-i", &self.recording];
-        if matches!(words[0], "script" | "report") && !words.contains(&"--symfs") {
+        let mut added = match words[0] {
+            "diff" => vec![&*self.recording],
+            _ => vec!["-i", &self.recording],
+        };
+        if matches!(words[0], "script" | "report" | "diff") && !words.contains(&"--symfs") {
             added.extend(["--symfs", "symfs", "--kallsyms", "kallsyms"]);
         }
         words.splice(1..1, added);
         words
     }
 
-    /// A stage with the recording and the case's `~/.perfconfig`.
+    /// A stage with the recording, any others that the arguments name, and the case's `~/.perfconfig`.
     pub fn stage(&self) -> io::Result<Stage> {
-        let stage = Stage::new(&[&self.recording])?;
+        let named = self.words.iter().filter(|word| word.ends_with(".data"));
+        let mut recordings = vec![&*self.recording];
+        recordings.extend(
+            named
+                .map(String::as_str)
+                .filter(|name| root().join(name).exists()),
+        );
+        let stage = Stage::new(&recordings)?;
         let entry = |(section, setting)| format!("[{section}]\n\t{setting}\n");
         let config: String = self.settings().map(entry).collect();
         fs::write(stage.path(".perfconfig"), config)?;

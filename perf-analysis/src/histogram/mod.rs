@@ -123,6 +123,10 @@ impl<'a> Histogram<'a> {
         total
     }
 
+    pub(crate) fn keys(&self) -> &[Key] {
+        &self.grouping.keys
+    }
+
     fn row(&self, index: usize) -> Row<'_> {
         Row {
             histogram: self,

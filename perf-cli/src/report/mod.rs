@@ -6,6 +6,7 @@ mod breakdown;
 mod call_graph;
 mod columns;
 mod counts;
+pub mod diff;
 mod gather;
 mod graph;
 mod labels;

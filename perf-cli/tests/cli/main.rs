@@ -7,6 +7,7 @@ mod convert;
 mod damage;
 #[cfg(feature = "debuginfod")]
 mod debuginfod;
+mod diff;
 mod differences;
 mod doctor;
 mod inject;
