@@ -11,7 +11,7 @@ use anyhow::Context as _;
 use bstr::ByteSlice;
 use foldhash::HashMap;
 use perf_buildid::BuildId;
-use perf_format::record::{FileBuildId, FileIdentity, Mmap, ThreadId, misc};
+use perf_format::record::{FileBuildId, FileIdentity, Mmap, ThreadId};
 use perf_format::write::Encoder;
 use perf_format::{Attr, Body, CpuMode, Feature, Features, Metadata, Record, RecordKind, SampleId};
 use perf_session::{JitAgenda, announces_jit_dump, may_hold_jit_code};
@@ -102,24 +102,18 @@ impl Jit {
     }
 
     fn keeps(&mut self, record: &Record<'_>, metadata: &Metadata) -> anyhow::Result<bool> {
-        match record.body(metadata) {
-            Ok(Body::Mmap(mmap)) if announces_jit_dump(&mmap) => {
-                return Ok(!self.open(record, &mmap, metadata)?);
-            }
+        let Ok(body) = record.body(metadata) else {
+            return Ok(true);
+        };
+        self.agenda.observe(record, &body);
+        Ok(match body {
+            Body::Mmap(mmap) if announces_jit_dump(&mmap) => !self.open(record, &mmap, metadata)?,
             // A change of protection would hide the functions that are there.
-            Ok(Body::Mmap(mmap)) if may_hold_jit_code(mmap.path) => {
-                return Ok(!self.agenda.follows(mmap.thread.pid));
+            Body::Mmap(mmap) if may_hold_jit_code(mmap.path) => {
+                !self.agenda.follows(mmap.thread.pid)
             }
-            Ok(Body::TimeConv(counter)) => self.agenda.set_counter(counter),
-            Ok(Body::Fork(fork)) if fork.thread.pid != fork.parent.pid => {
-                self.agenda.end(fork.thread.pid);
-            }
-            Ok(Body::Comm(comm)) if record.misc() & misc::COMM_EXEC != 0 => {
-                self.agenda.end(comm.thread.pid);
-            }
-            _ => {}
-        }
-        Ok(true)
+            _ => true,
+        })
     }
 
     /// Tells whether the dump could be read.
@@ -130,7 +124,7 @@ impl Jit {
         metadata: &Metadata,
     ) -> anyhow::Result<bool> {
         let (pid, name) = (mmap.thread.pid, mmap.path.as_bstr());
-        if self.agenda.follows_path(pid, mmap.path) {
+        if self.agenda.contains(mmap) {
             return Ok(true);
         }
         let mut mapper = Mapper::default();
@@ -158,9 +152,7 @@ impl Jit {
         };
         self.written.extend(write_functions(&dump, mmap.path)?);
         let opened = metadata.time_of(record).unwrap_or(0);
-        let clock = self
-            .agenda
-            .add((pid, mmap.path, opened), &dump, metadata, origin);
+        let clock = self.agenda.add(mmap, opened, &dump, metadata, origin);
         if !clock.is_reliable() {
             self.notes.push(format!(
                 "warning: {name} has another clock, so code at reused addresses may get the wrong name; record with `-k mono`"

@@ -7,8 +7,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use foldhash::HashMap;
-use perf_format::Metadata;
-use perf_format::record::{Mmap, TimeConv};
+use perf_format::record::{Mmap, TimeConv, misc};
+use perf_format::{Body, Metadata, Record};
 use perf_symbols::JitDump;
 
 use self::clock::Conversion;
@@ -70,27 +70,34 @@ impl<T> Default for JitAgenda<T> {
 }
 
 impl<T> JitAgenda<T> {
-    /// Notes the recording's way from the CPU's counter to its times.
-    pub fn set_counter(&mut self, counter: TimeConv) {
-        self.counter = Some(counter);
+    /// Is to be shown each record that is no sample, in order. It notes how the CPU's counter
+    /// relates to times, and drops what was to come for a process that runs a new program or whose
+    /// id is used again.
+    pub fn observe(&mut self, record: &Record<'_>, body: &Body<'_>) {
+        match body {
+            Body::TimeConv(counter) => self.counter = Some(*counter),
+            Body::Fork(fork) if fork.thread.pid != fork.parent.pid => self.end(fork.thread.pid),
+            Body::Comm(comm) if record.misc() & misc::COMM_EXEC != 0 => self.end(comm.thread.pid),
+            _ => {}
+        }
     }
 
-    /// Whether the process has mapped a dump since its last [`end`](Self::end).
+    /// Whether a dump has been added for the program that this process now runs.
     pub fn follows(&self, pid: i32) -> bool {
         self.by_process.contains_key(&pid)
     }
 
-    /// Whether it has mapped this one.
-    pub fn follows_path(&self, pid: i32, path: &[u8]) -> bool {
-        let mut dumps = self.by_process.get(&pid).into_iter().flatten();
-        dumps.any(|(own, _)| own == path)
+    /// Whether the one that this mapping announces has.
+    pub fn contains(&self, mmap: &Mmap<'_>) -> bool {
+        let mut dumps = self.by_process.get(&mmap.thread.pid).into_iter().flatten();
+        dumps.any(|(path, _)| path == mmap.path)
     }
 
-    /// Adds the dump that a process mapped from `path` at the time `opened`, before which nothing
-    /// of it arrives.
+    /// Adds the dump that `mmap` announced at the time `opened`, before which nothing of it arrives.
     pub fn add(
         &mut self,
-        (pid, path, opened): (i32, &[u8], u64),
+        mmap: &Mmap<'_>,
+        opened: u64,
         dump: &JitDump,
         metadata: &Metadata,
         owner: T,
@@ -120,15 +127,12 @@ impl<T> JitAgenda<T> {
         self.next
             .extend(arrivals.last().map(|first| Reverse((first.time, index))));
         self.timelines.push(Timeline { owner, arrivals });
-        self.by_process
-            .entry(pid)
-            .or_default()
-            .push((path.into(), index));
+        let dumps = self.by_process.entry(mmap.thread.pid).or_default();
+        dumps.push((mmap.path.into(), index));
         conversion.fit
     }
 
-    /// Drops what was to come for a process that runs a new program, or whose id is used again.
-    pub fn end(&mut self, pid: i32) {
+    fn end(&mut self, pid: i32) {
         for (_, index) in self.by_process.remove(&pid).unwrap_or_default() {
             self.timelines[index].arrivals = Vec::new();
         }

@@ -70,8 +70,8 @@ impl Machine {
     pub fn prepare_jit(&mut self, record: &Record<'_>, body: &Body<'_>, metadata: &Metadata) {
         let time = || metadata.time_of(record).unwrap_or(0);
         self.catch_up(|| Some(time()));
+        self.jit.agenda.observe(record, body);
         let (thread, cleared) = match body {
-            Body::TimeConv(counter) => return self.jit.agenda.set_counter(*counter),
             Body::Mmap(mmap) if record.cpu_mode() == CpuMode::User => {
                 if announces_jit_dump(mmap) {
                     return self.open_dump(mmap, time(), metadata);
@@ -80,13 +80,7 @@ impl Machine {
                 }
                 (mmap.thread, mmap.start..mmap.start.saturating_add(mmap.len))
             }
-            Body::Fork(fork) if fork.thread.pid != fork.parent.pid => {
-                return self.jit.agenda.end(fork.thread.pid);
-            }
-            Body::Comm(comm) if record.misc() & misc::COMM_EXEC != 0 => {
-                self.jit.agenda.end(comm.thread.pid);
-                (comm.thread, 0..u64::MAX)
-            }
+            Body::Comm(comm) if record.misc() & misc::COMM_EXEC != 0 => (comm.thread, 0..u64::MAX),
             _ => return,
         };
         if !self.jit.uses.is_empty() {
@@ -102,10 +96,10 @@ impl Machine {
         let image = self.catalog.user(mmap, pid);
         let images = Arc::clone(self.catalog.images());
         let agenda = &mut self.jit.agenda;
-        if images.get(image).kind() != ImageKind::JitDump || agenda.follows_path(pid, mmap.path) {
+        if images.get(image).kind() != ImageKind::JitDump || agenda.contains(mmap) {
             return;
         }
-        let add = |dump| agenda.add((pid, mmap.path, time), dump, metadata, (space, image));
+        let add = |dump| agenda.add(mmap, time, dump, metadata, (space, image));
         let clock = images.jit_dump(image).map(add);
         self.jit.uses.push(JitUse { pid, image, clock });
     }
