@@ -9,7 +9,7 @@ use perf_symbols::Dialect;
 use perf_symbols::unwind::{Architecture, Rule};
 
 use super::process::Process;
-use super::rules::{Question, Rules};
+use super::rules::{Question, Rules, Step};
 use super::{Frame, registers};
 use crate::{Mapping, Sample};
 
@@ -28,10 +28,11 @@ pub(super) fn correct(
     sample: &Sample<'_>,
     callers_first: bool,
     frames: &mut Vec<Frame>,
-) -> Option<()> {
-    let leaf = frames
-        .iter()
-        .position(|frame| frame.mode == CpuMode::User)?;
+) {
+    let mode = CpuMode::User;
+    let Some(leaf) = frames.iter().position(|frame| frame.mode == mode) else {
+        return;
+    };
     let address = frames[leaf].ip;
     let question = Question {
         address,
@@ -39,41 +40,40 @@ pub(super) fn correct(
         interrupted: true,
     };
     let step = rules.get(process.images, process.task, question);
-    let rule = step.doubt.is_none().then_some(&step.rule);
     if architecture == Architecture::Ppc64 {
-        let rule = rule.filter(|rule| rule.has_frame(architecture))?;
-        let stale = leaf
-            + if rule.saves_return_address(architecture) {
-                1
-            } else {
-                2
-            };
-        if stale < frames.len() {
-            frames.remove(stale);
+        if let Some(distance) = distance_to_stale(step).filter(|it| leaf + it < frames.len()) {
+            frames.remove(leaf + distance);
         }
-        return Some(());
+        return;
     }
-    let adds_caller = match process.images.dialect() {
+    let lacks_caller = match process.images.dialect() {
         // It does so on meeting the frame that follows the caller, in the order that it reads.
         Dialect::V6_1 => {
             (callers_first || frames.len() > leaf + 1)
                 && old_perf_takes_link(process, &step.rule, address)
         }
-        _ => rule?.returns_through_link(architecture),
+        _ => step.doubt.is_none() && step.rule.returns_through_link(architecture),
     };
-    let recorded = sample.fields.user_registers().filter(|_| adds_caller)?;
-    let link = registers::convert(architecture, &recorded, Some(address))?.link()?;
-    let link = if step.rule.is_signed() {
-        process.unsigned(link)
-    } else {
-        link
-    };
-    let caller = Frame {
-        ip: link.checked_sub(1)?,
-        mode: CpuMode::User,
-    };
-    frames.insert(leaf + 1, caller);
-    Some(())
+    if lacks_caller && let Some(ip) = linked_call(process, &step.rule, sample, address) {
+        frames.insert(leaf + 1, Frame { ip, mode });
+    }
+}
+
+/// On POWER, how far after the leaf the entry is that it has made useless.
+fn distance_to_stale(Step { rule, doubt }: &Step) -> Option<usize> {
+    let has_frame = doubt.is_none() && rule.has_frame(Architecture::Ppc64);
+    let is_saved = rule.saves_return_address(Architecture::Ppc64);
+    has_frame.then_some(if is_saved { 1 } else { 2 })
+}
+
+/// On aarch64, an address within the call that the link register returns from.
+fn linked_call(process: Process<'_>, rule: &Rule, sample: &Sample<'_>, pc: u64) -> Option<u64> {
+    let recorded = sample.fields.user_registers()?;
+    let link = registers::convert(Architecture::Aarch64, &recorded, Some(pc))?.link()?;
+    match rule.is_signed() {
+        true => process.unsigned(link).checked_sub(1),
+        false => link.checked_sub(1),
+    }
 }
 
 /// perf 6.1 also takes the register, stale or not, wherever its unwinder cannot start: for want of
