@@ -58,9 +58,7 @@ impl Binary {
 impl UnwindTable {
     /// As [`Binary::pack`], for a file that has no symbols to be packed with.
     pub fn pack(&self, archive: &mut Builder) {
-        let Some((key, file)) = self.origin() else {
-            return;
-        };
+        let (key, file) = self.origin();
         let place = (file.build_id.as_ref()).map(|id| (as_path(&key.name), id, Part::Binary));
         let mut item = Item::new(key.clone(), char::from(Origin::Itself as u8), &file.path);
         item.code = Some(archive.add_file(Source::File(file.path.clone()), place));

@@ -1,14 +1,13 @@
 //! All that one binary says about its frames.
 
 use std::fmt;
-use std::path::PathBuf;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use perf_buildid::archive::Key;
 
 use super::cfi::{self, Cfi};
 use super::{Architecture, Rule, exidx, patterns};
-use crate::elf::{Elf, Loaded, SectionBytes};
+use crate::elf::{Elf, Loaded};
 use crate::{Dialect, Miss};
 
 /// How far the code at a program's entry point reaches.
@@ -28,12 +27,12 @@ pub enum NoRule {
 
 type Later<T> = LazyLock<T, Box<dyn FnOnce() -> T + Send>>;
 
-/// The unwind information of a program, a library or a piece of generated code.
+/// The unwind information of a program or a library.
 pub struct UnwindTable {
     architecture: Architecture,
-    path: PathBuf,
-    /// What the loader was asked for, and the file that it found.
-    file: Option<(Key, Loaded)>,
+    /// What the loader was asked for.
+    key: Key,
+    file: Loaded,
     knows_stubs: bool,
     eh_frame: Option<Cfi>,
     /// It may be in a debug file, and is only looked for when an address needs it.
@@ -50,10 +49,10 @@ impl UnwindTable {
         file: Elf,
         debug_file: impl FnOnce() -> Option<Elf> + Send + 'static,
     ) -> Result<Self, Miss> {
-        let path = file.path.clone();
         let loaded = Loaded::new(file.clone());
-        let architecture = loaded.architecture();
-        let architecture = architecture.ok_or_else(|| Miss::NoDebugInfo { path: path.clone() })?;
+        let Some(architecture) = loaded.architecture() else {
+            return Err(Miss::NoDebugInfo { path: file.path });
+        };
         let size = loaded.address_size();
         let header = loaded.eh_frame_header();
         // A file without section headers has only this way to its entries.
@@ -73,39 +72,19 @@ impl UnwindTable {
         };
         Ok(Self {
             architecture,
-            path,
             eh_frame: eh_frame
                 .map(|(address, bytes)| Cfi::new(architecture, size, bytes, Some(address), header)),
             // For s390x, perf 6.1 has only libdw, which ends a stack in a PLT.
             knows_stubs: (dialect, architecture) != (Dialect::V6_1, Architecture::S390x),
-            file: Some((key, loaded)),
+            key,
+            file: loaded,
             debug_frame: LazyLock::new(Box::new(debug_frame)),
             fault: Mutex::default(),
         })
     }
 
-    /// The table of generated code, whose `.eh_frame` has these bytes and lies at `address`.
-    pub fn from_eh_frame(
-        architecture: Architecture,
-        is_big_endian: bool,
-        bytes: Vec<u8>,
-        address: u64,
-    ) -> Self {
-        let bytes: SectionBytes = crate::elf::owned_section(bytes, cfi::byte_order(is_big_endian));
-        let size = architecture.abi().word;
-        Self {
-            architecture,
-            path: "generated code".into(),
-            file: None,
-            knows_stubs: false,
-            eh_frame: Some(Cfi::new(architecture, size, bytes, Some(address), None)),
-            debug_frame: LazyLock::new(Box::new(|| Ok(None))),
-            fault: Mutex::default(),
-        }
-    }
-
-    pub(crate) fn origin(&self) -> Option<(&Key, &Elf)> {
-        self.file.as_ref().map(|(key, loaded)| (key, &loaded.file))
+    pub(crate) fn origin(&self) -> (&Key, &Elf) {
+        (&self.key, &self.file.file)
     }
 
     /// The architecture of the code.
@@ -118,9 +97,7 @@ impl UnwindTable {
     /// For a frame that was `interrupted`, the offset is that of its next instruction. For one that
     /// made a call it is one less than the return address, which may belong to another function.
     pub fn rule(&self, offset: u64, interrupted: bool) -> Result<Rule, NoRule> {
-        let Some((_, file)) = &self.file else {
-            return self.described(offset);
-        };
+        let file = &self.file;
         let address = file.virtual_address(offset).ok_or(NoRule::Absent)?;
         let (before, after) = file.code_around(offset);
         let next = after.get(usize::from(!interrupted)..).unwrap_or_default();
@@ -173,7 +150,7 @@ impl UnwindTable {
 
     fn damaged(&self, address: u64, section: &str, cause: &dyn fmt::Display) -> NoRule {
         let cause = format!("{section}, for address {address:#x}: {cause}");
-        self.note(address, Miss::corrupt(&self.path, cause))
+        self.note(address, Miss::corrupt(&self.file.file.path, cause))
     }
 
     fn note(&self, address: u64, miss: Miss) -> NoRule {
@@ -194,6 +171,8 @@ impl UnwindTable {
 impl fmt::Debug for UnwindTable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut table = f.debug_struct("UnwindTable");
-        table.field("path", &self.path).finish_non_exhaustive()
+        table
+            .field("path", &self.file.file.path)
+            .finish_non_exhaustive()
     }
 }
