@@ -28,10 +28,10 @@ const DEBUGINFOD: Cure = (
     "Or fetch a distribution's files by their build ids",
     "export DEBUGINFOD_URLS=https://debuginfod.elfutils.org/",
 );
-const FEWER: Cure = ("Take fewer samples", "perf record -F 999 ...");
+const FEWER: Cure = ("Take fewer samples", "ferf record -F 999 ...");
 const POINTERS: Cure = (
     "Record frame pointers instead, if the code keeps them",
-    "perf record --call-graph fp ...",
+    "ferf record --call-graph fp ...",
 );
 
 /// The name of an effect in JSON, and in a row of text.
@@ -51,8 +51,8 @@ pub fn effect_names(effect: Effect) -> (&'static str, &'static str) {
 pub fn advice(cause: Cause) -> Advice {
     let (id, title, meaning, cures): (_, _, _, &[Cure]) = match cause {
         Cause::Overload => ("overload", "buffer overflow",
-            "Samples came faster than perf took them from the kernel, so busy moments count for too little.",
-            &[("Give it a larger buffer", "perf record -m 16M ..."), ("Or take fewer samples", FEWER.1)]),
+            "Samples came faster than the recorder took them from the kernel, so busy moments count for too little.",
+            &[("Give it a larger buffer", "ferf record -m 16M ..."), ("Or take fewer samples", FEWER.1)]),
         Cause::Throttling => ("throttling", "throttled sampling",
             "The kernel paused the event, which was over its limit on the rate of samples. The share is an estimate.",
             &[FEWER, ("Or raise the limit, which the kernel lowers whenever sampling is slow", "sudo sysctl kernel.perf_event_max_sample_rate=100000")]),
@@ -73,7 +73,7 @@ pub fn advice(cause: Cause) -> Advice {
             &[("Name the root of the container's files", SYMFS.1)]),
         Cause::ReplacedBinary => ("replaced_binary", "binary replaced during the run",
             "Several files had this path, and all their samples are named from one.",
-            &[("Record a build id with each mapping", "perf record --buildid-mmap ...")]),
+            &[("Record a build id with each mapping", "ferf record --buildid-mmap ...")]),
         Cause::Stripped => ("stripped", "stripped binary",
             "Its symbol table was removed, so only what it exports has a name.",
             &[("Install its debug package, or put the unstripped file of the same build in the cache", "ferf buildid-cache --add UNSTRIPPED"), DEBUGINFOD]),
@@ -82,7 +82,7 @@ pub fn advice(cause: Cause) -> Advice {
             &[("Find the offsets, and give that code a symbol with a size", "ferf script -i RECORDING -F ip,sym,dso,dsoff")]),
         Cause::KernelHidden => ("kernel_hidden", "kernel addresses hidden",
             "The kernel does not show its addresses to you, or did not to the recorder.",
-            &[("Let it, and record again", "sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1"), ("Or record only the program's own code", "perf record --all-user ...")]),
+            &[("Let it, and record again", "sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1"), ("Or record only the program's own code", "ferf record --all-user ...")]),
         Cause::MissingKernel => ("missing_kernel", "kernel symbols missing",
             "The recorded kernel or module is not the one that runs here, and its symbols were not found.",
             &[PACK, ("Or bring a copy of that machine's /proc/kallsyms, made as root", "ferf report -i RECORDING --kallsyms COPY")]),
@@ -100,24 +100,24 @@ pub fn advice(cause: Cause) -> Advice {
             &[("Let the program exit by itself. For Java, keep old code too", "java -XX:-UseCodeCacheFlushing ...")]),
         Cause::JitClock => ("jit_clock", "JIT clock differs",
             "These addresses held several functions in turn. The dump says when, but not on the recording's clock.",
-            &[("Record on the clock that runtimes use", "perf record -k mono ...")]),
+            &[("Record on the clock that runtimes use", "ferf record -k mono ...")]),
         Cause::Unmapped => ("unmapped", "address not mapped",
             "No record says what code was at this address: the record was lost, perf gave up listing a running process, or the sample fell in an exec.",
-            &[("Give it more room and more time", "perf record -m 16M --proc-map-timeout 10000 ...")]),
+            &[("Record with a larger buffer", "ferf record -m 16M ...")]),
         Cause::Guest => ("guest", "samples in a guest",
             "These addresses belong to a virtual machine or a hypervisor, whose code the recording does not describe.",
-            &[("Record inside the guest, or leave guests out", "perf record -e cycles:ukH ...")]),
+            &[("Record inside the guest, or leave guests out", "ferf record -e cycles:ukH ...")]),
         Cause::NoFramePointers => ("no_frame_pointers", "no frame pointers",
             "The kernel finds callers by their frame pointers, and this code keeps none.",
-            &[("Record copies of the stack instead", "perf record --call-graph dwarf ..."),
+            &[("Record copies of the stack instead", "ferf record --call-graph dwarf ..."),
               ("Or build it with", "-fno-omit-frame-pointer (C, C++), -C force-frame-pointers=yes (Rust)"),
               ("For Java", "java -XX:+PreserveFramePointer ...")]),
         Cause::StackDumpTooSmall => ("stack_dump_too_small", "stack dump too small",
             "The outer frames lie beyond the part of the stack that was copied.",
-            &[("Copy more, up to this limit", "perf record --call-graph dwarf,65528 ...")]),
+            &[("Copy more, up to this limit", "ferf record --call-graph dwarf,65528 ...")]),
         Cause::NoStackDump => ("no_stack_dump", "stack not copied",
             "The kernel stops copying at a page that is not in memory, such as the unused part of a large local array. Or the sample lacks a register.",
-            &[POINTERS, ("Or, if you gave --user-regs, leave it out", "perf record --call-graph dwarf ...")]),
+            &[POINTERS, ("Or, if you gave --user-regs, leave it out", "ferf record --call-graph dwarf ...")]),
         Cause::DepthLimit => ("depth_limit", "stack too deep",
             "The stack has more frames than the reader or the kernel keeps, which is 127 by default.",
             &[("Read more", "ferf report -i RECORDING --max-stack 1024"),
