@@ -63,7 +63,7 @@ impl Intake {
                 _ => {}
             }
             if let Some((_, off_cpu)) = &mut self.off_cpu {
-                off_cpu.observe(&body);
+                off_cpu.observe(&body, self.metadata.time_of(&record).unwrap_or(0));
             }
         }
         sink.push(&[bytes], false);

@@ -33,6 +33,8 @@ enum Step {
     Preempted,
     Return,
     Exit,
+    /// Its id is that of a live thread, which may be a new one.
+    Named,
 }
 
 pub(super) struct OffCpu {
@@ -41,7 +43,7 @@ pub(super) struct OffCpu {
     steps: Vec<(u64, i32, Step)>,
     /// When each blocked thread left, and its sample.
     blocked: HashMap<i32, (u64, Vec<u8>)>,
-    /// Threads that have ended, and leave the CPU once more.
+    /// Threads that have ended. They may be preempted yet, and at last leave the CPU for good.
     ended: HashSet<i32>,
     encoder: Encoder,
 }
@@ -85,11 +87,15 @@ impl OffCpu {
         true
     }
 
-    /// Notes the end of a thread, from the record of any event.
-    pub fn observe(&mut self, body: &Body<'_>) {
-        if let Body::Exit(exit) = body {
-            self.steps.push((exit.time, exit.thread.tid, Step::Exit));
-        }
+    /// Notes the start or end of a thread, from the record of any event.
+    pub fn observe(&mut self, body: &Body<'_>, time: u64) {
+        self.steps.extend(match body {
+            Body::Exit(exit) => Some((exit.time, exit.thread.tid, Step::Exit)),
+            Body::Fork(fork) => Some((fork.time, fork.thread.tid, Step::Named)),
+            // A thread that executes a program takes over the id of its process's first.
+            Body::Comm(comm) => Some((time, comm.thread.tid, Step::Named)),
+            _ => None,
+        });
     }
 
     /// Gives the samples of the waits that ended by `limit`, up to which no step is still to come.
@@ -97,15 +103,17 @@ impl OffCpu {
         self.steps.sort_by_key(|step| step.0);
         let later = (self.steps).split_off(self.steps.partition_point(|step| step.0 <= limit));
         for (time, tid, step) in std::mem::replace(&mut self.steps, later) {
-            let before = self.blocked.remove(&tid);
             match step {
                 Step::Leave(_) if self.ended.contains(&tid) => {}
                 Step::Leave(sample) => drop(self.blocked.insert(tid, (time, sample))),
-                Step::Preempted => {}
-                Step::Exit => drop(self.ended.insert(tid)),
+                Step::Preempted => drop(self.blocked.remove(&tid)),
+                Step::Exit => {
+                    self.blocked.remove(&tid);
+                    self.ended.insert(tid);
+                }
+                Step::Named => drop(self.ended.remove(&tid)),
                 Step::Return => {
-                    self.ended.remove(&tid);
-                    if let Some((since, sample)) = before {
+                    if let Some((since, sample)) = self.blocked.remove(&tid) {
                         self.weigh(&sample, since, time, &mut store);
                     }
                 }
@@ -151,7 +159,7 @@ impl OffCpu {
 
 #[cfg(test)]
 mod tests {
-    use perf_format::record::ThreadId;
+    use perf_format::record::{Task, ThreadId};
     use perf_format::{Attr, SampleId};
 
     use super::*;
@@ -170,7 +178,12 @@ mod tests {
                 "blocks" => misc::SWITCH_OUT,
                 "preempted" => misc::SWITCH_OUT | misc::SWITCH_PREEMPT,
                 _ => {
-                    off_cpu.steps.push((time, tid, Step::Exit));
+                    let mut task = Task::default();
+                    (task.thread, task.time) = (values.thread, time);
+                    match what {
+                        "fork" => off_cpu.observe(&Body::Fork(task), time),
+                        _ => off_cpu.observe(&Body::Exit(task), time),
+                    }
                     continue;
                 }
             };
@@ -203,5 +216,18 @@ mod tests {
             (60, 2, "blocks"),
         ];
         assert_eq!(waits(&steps), [(2, 40)]);
+    }
+
+    #[test]
+    fn a_thread_that_is_preempted_as_it_ends_never_waits_but_the_next_with_its_id_does() {
+        let mut steps = vec![
+            (10, 1, "exit"),
+            (11, 1, "preempted"),
+            (12, 1, "in"),
+            (13, 1, "blocks"),
+        ];
+        assert_eq!(waits(&steps), []);
+        steps.extend([(50, 1, "fork"), (51, 1, "in"), (70, 1, "blocks")]);
+        assert_eq!(waits(&steps), [(1, 30)]);
     }
 }
