@@ -253,8 +253,11 @@ impl Recorder {
             let owner = buffer.counter(&self.prepared.set, 0);
             let pause = |paused| owner.map_or(Ok(()), |owner| owner.set_paused(paused));
             pause(true).map_err(Error::at("cannot pause a buffer"))?;
-            (buffer.ring).drain_backward(|record| self.intake.take(record, &mut self.sink));
+            let copy = buffer.ring.copy_backward();
             pause(false).map_err(Error::at("cannot resume a buffer"))?;
+            for record in copy.records() {
+                self.intake.take(record, &mut self.sink);
+            }
         }
         self.store_all_waits();
         self.sink.flush();

@@ -62,6 +62,33 @@ impl Circle {
             (lend(at, first), lend(0, len - first))
         }
     }
+
+    /// # Safety
+    ///
+    /// As for [`parts`](Self::parts).
+    unsafe fn copy(&self, position: u64, len: usize) -> Vec<u8> {
+        // SAFETY: the caller's promise.
+        let (start, end) = unsafe { self.parts(position, len) };
+        [start, end].concat()
+    }
+}
+
+/// The size of the record that starts with these bytes.
+fn record_size(header: &[u8]) -> Option<usize> {
+    let size = u16::from_ne_bytes(*header.get(6..)?.first_chunk()?);
+    Some(size.into()).filter(|size| *size >= HEADER_SIZE)
+}
+
+/// Records from the newest to the oldest, which may be cut short.
+pub(super) struct Backward(Vec<u8>);
+
+impl Backward {
+    /// The whole ones, oldest first.
+    pub fn records(&self) -> impl Iterator<Item = &[u8]> {
+        let mut rest = &self.0[..];
+        let next = || rest.split_off(..record_size(rest)?);
+        Vec::from_iter(std::iter::from_fn(next)).into_iter().rev()
+    }
 }
 
 /// The buffer of one CPU or thread.
@@ -129,8 +156,7 @@ impl Ring {
         }
         // SAFETY: callers ask only about bytes that the kernel has finished with.
         let (header, _) = unsafe { self.data.parts(position, HEADER_SIZE) };
-        let size = usize::from(u16::from_ne_bytes(*header.get(6..)?.first_chunk()?));
-        (size >= HEADER_SIZE && size as u64 <= room.min(self.data.size() as u64)).then_some(size)
+        record_size(header).filter(|size| *size as u64 <= room.min(self.data.size() as u64))
     }
 
     fn lend(&mut self, position: u64, size: usize, visit: &mut impl FnMut(&[u8])) {
@@ -162,19 +188,16 @@ impl Ring {
         self.store(DATA_TAIL, head);
     }
 
-    /// As [`drain`](Self::drain), for a paused ring that is written backwards and overwritten.
-    pub fn drain_backward(&mut self, mut visit: impl FnMut(&[u8])) {
-        let head = self.load(DATA_HEAD);
-        let mut room = (self.data.tail.wrapping_sub(head)).min(self.data.size() as u64);
-        let (mut position, mut newest_first) = (head, Vec::new());
-        while let Some(size) = self.size_at(position, room) {
-            newest_first.push((position, size));
-            (position, room) = (position.wrapping_add(size as u64), room - size as u64);
-        }
-        for (position, size) in newest_first.into_iter().rev() {
-            self.lend(position, size, &mut visit);
-        }
-        self.data.tail = head;
+    /// The new records of a paused ring that is written backwards and overwritten.
+    pub fn copy_backward(&mut self) -> Backward {
+        let (head, size) = (self.load(DATA_HEAD), self.data.size() as u64);
+        let new = std::mem::replace(&mut self.data.tail, head).wrapping_sub(head);
+        // SAFETY: the kernel begins no record in a paused ring.
+        let mut bytes = unsafe { self.data.copy(head, new.min(size) as usize) };
+        // One that another CPU had begun by then has taken the place of the oldest.
+        let overwritten = head.wrapping_sub(self.load(DATA_HEAD));
+        bytes.truncate(size.saturating_sub(overwritten) as usize);
+        Backward(bytes)
     }
 
     /// The new part of the trace, and its offset in the whole.
@@ -184,7 +207,7 @@ impl Ring {
         let len = head.wrapping_sub(trace.tail).min(trace.size() as u64);
         let offset = head.wrapping_sub(len);
         // SAFETY: the kernel leaves these bytes alone until the tail has passed them.
-        let bytes = <[_; 2]>::from(unsafe { trace.parts(offset, len as usize) }).concat();
+        let bytes = unsafe { trace.copy(offset, len as usize) };
         trace.tail = head;
         self.store(AUX_TAIL, head);
         Some((offset, bytes))
@@ -196,7 +219,7 @@ impl Ring {
         let trace = self.trace.as_mut()?;
         let size = trace.size();
         // SAFETY: a disabled event writes nothing.
-        let mut bytes = <[_; 2]>::from(unsafe { trace.parts(head, size) }).concat();
+        let mut bytes = unsafe { trace.copy(head, size) };
         // Some PMUs give the head only within the area, so only zeros show that it has not wrapped.
         let written = (head % size as u64) as usize;
         let is_first_lap = bytes[..size - written].iter().all(|byte| *byte == 0);
@@ -302,9 +325,8 @@ mod tests {
                 while sent.concat().len() > page_size() {
                     sent.remove(0);
                 }
-                let mut found = Vec::new();
-                ring.drain_backward(|bytes| found.push(bytes.to_vec()));
-                prop_assert_eq!(found, sent);
+                let copy = ring.copy_backward();
+                prop_assert_eq!(Vec::from_iter(copy.records()), sent);
             }
         }
     }
