@@ -70,6 +70,8 @@ pub struct Recorder {
     lost_before: u64,
     /// Whether the last round had records, which readers hold back until one more has ended.
     owes_round: bool,
+    /// Whether the event that writes a trace, if there is one, is meant to run.
+    is_tracing: bool,
 }
 
 impl std::fmt::Debug for Recorder {
@@ -119,6 +121,7 @@ impl Recorder {
         prepared.set.set_enabled(true, is_due)?;
         intake.processes.extend(pids());
         Ok(Self {
+            is_tracing: !settings.starts_disabled,
             prepared,
             prologue,
             intake,
@@ -210,13 +213,18 @@ impl Recorder {
     /// Starts or stops the events or, given a name, that event. Tasks are tracked all the while.
     pub fn set_enabled(&mut self, enabled: bool, name: Option<&str>) -> Result<(), Error> {
         let is_named = |event: &Selector| name.is_none_or(|name| name == event.name);
-        if !self.events().events().iter().any(|it| is_named(&it.event)) {
-            return Err(Error::Invalid(format!(
-                "no event is called {}",
-                name.unwrap_or_default()
-            )));
+        let set = &self.prepared.set;
+        let is_chosen = |kind: fn(&Selector) -> bool| {
+            (set.events().iter()).any(|it| is_named(&it.event) && kind(&it.event))
+        };
+        if !is_chosen(|_| true) {
+            let name = name.unwrap_or_default();
+            return Err(Error::Invalid(format!("no event is called {name}")));
         }
-        (self.prepared.set).set_enabled(enabled, |it| is_named(it) && !it.attr.is_dummy())?;
+        set.set_enabled(enabled, |it| is_named(it) && !it.attr.is_dummy())?;
+        if is_chosen(trace::is_source) {
+            self.is_tracing = enabled;
+        }
         let off_cpu = self.intake.off_cpu.as_ref().map(|(index, _)| *index);
         if !enabled && off_cpu.is_some_and(|it| is_named(&self.events().events()[it].event)) {
             self.round()?;
@@ -241,7 +249,7 @@ impl Recorder {
         if let Some(most) = self.prepared.settings.trace_snapshot {
             self.prepared.set.set_enabled(false, trace::is_source)?;
             self.store_traces(|ring| ring.snapshot_trace(most))?;
-            self.prepared.set.set_enabled(true, trace::is_source)?;
+            (self.prepared.set).set_enabled(self.is_tracing, trace::is_source)?;
         }
         Ok(())
     }
