@@ -63,6 +63,11 @@ impl Tracepoints {
 fn directories(parent: &Path, glob: &str) -> Result<Vec<String>, String> {
     let pattern =
         Pattern::new(glob).map_err(|error| format!("`{glob}` is not a glob: {}", error.msg))?;
+    // Listing a subsystem for each of its names would take quadratic time.
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
+    if glob.bytes().all(is_plain) && parent.join(glob).is_dir() {
+        return Ok(vec![glob.into()]);
+    }
     let entries = fs::read_dir(parent).map_err(|error| unreadable(parent, &error))?;
     let entries = entries
         .flatten()
