@@ -19,6 +19,9 @@ use watcher::Watcher;
 use super::Settings;
 use crate::{Error, Target};
 
+/// A build can leave thousands of programs that were gone too soon.
+const MAX_NAMED: usize = 5;
+
 enum Job {
     /// With the file, if it has been opened already.
     Binary(Mapped, Option<Opened>),
@@ -124,12 +127,7 @@ impl Binaries {
         drop((self.watcher, self.jobs));
         let _ = self.copier.join();
         let findings = lock(&self.findings);
-        let missed = findings.missed.iter().map(|path| {
-            let path = String::from_utf8_lossy(path);
-            format!("{path} was gone before it could be cached, so its samples have no names")
-        });
-        let failure = (findings.failure.iter()).map(|it| format!("cannot fill the cache: {it}"));
-        (findings.listed(), missed.chain(failure).collect())
+        (findings.listed(), findings.warnings())
     }
 }
 
@@ -138,6 +136,17 @@ impl Findings {
     fn listed(&self) -> Vec<(Vec<u8>, BuildId)> {
         let single = self.ids.iter().filter(|(_, ids)| ids.len() == 1);
         (single.map(|(path, ids)| (path.clone(), ids[0].clone()))).collect()
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let named = self.missed.iter().take(MAX_NAMED).map(|path| {
+            let path = String::from_utf8_lossy(path);
+            format!("{path} was gone before it could be cached, so its samples have no names")
+        });
+        let more = self.missed.len().saturating_sub(MAX_NAMED);
+        let rest = (more > 0).then(|| format!("the same goes for {more} more"));
+        let failure = (self.failure.iter()).map(|it| format!("cannot fill the cache: {it}"));
+        named.chain(rest).chain(failure).collect()
     }
 }
 
