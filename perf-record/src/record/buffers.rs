@@ -8,6 +8,7 @@ use std::time::Duration;
 use perf_format::{Attr, AttrFlags, SampleType};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
+use rustix::param::page_size;
 
 use super::ring::Ring;
 use crate::event::Selector;
@@ -41,6 +42,16 @@ pub(super) fn size_for(events: &[Selector], rings: usize) -> usize {
     let wanted = (flows.fold(0, u64::saturating_add) / RESERVE).min(LARGEST_SIZE as u64) as usize;
     let share = 1 << (LARGEST_TOTAL / rings.max(1)).max(1).ilog2();
     wanted.next_power_of_two().min(share).max(USUAL_SIZE)
+}
+
+/// A mapping is rounded up to whole pages, so the kernel would accept some sizes that are wrong.
+pub(super) fn check_size(size: Option<usize>) -> Result<(), Error> {
+    match size.filter(|size| !size.is_power_of_two() || *size < page_size()) {
+        Some(size) => Err(Error::Invalid(format!(
+            "a buffer of {size} bytes is not a power of two of pages"
+        ))),
+        None => Ok(()),
+    }
 }
 
 /// One ring, and the counters that write to it.

@@ -49,6 +49,8 @@ impl Plan {
             settings.clock.get_or_insert(libc::CLOCK_MONOTONIC);
         }
         trace::check(&events, &settings)?;
+        buffers::check_size(settings.buffer_size)?;
+        buffers::check_size(settings.trace_buffer_size)?;
         let online = cpus::online()?;
         let mut events = configure::configure(events, &target, &online, &settings)?;
         let rings = match target.cpus.len() {

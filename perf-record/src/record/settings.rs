@@ -75,9 +75,9 @@ pub struct Settings {
     /// Whether they may be disabled later. Tasks and mappings are recorded even then.
     pub may_pause: bool,
 
-    /// The bytes in each buffer, a power of two. By default it follows the size of the samples.
+    /// The bytes in each buffer, a power of two of pages. By default it suits the samples.
     pub buffer_size: Option<usize>,
-    /// The bytes in each buffer for instruction traces, a power of two.
+    /// The bytes in each buffer for instruction traces, a power of two of pages.
     pub trace_buffer_size: Option<usize>,
     /// Whether buffers keep only their newest samples, until a snapshot or the end.
     pub overwrite: bool,

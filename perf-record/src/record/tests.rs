@@ -4,7 +4,7 @@ use perf_format::{AttrFlags as F, BranchSampleType as B, EventType, SampleType a
 
 use super::buffers::size_for;
 use super::configure::configure;
-use super::{Rate, Settings, trace};
+use super::{Plan, Rate, Settings, trace};
 use crate::Target;
 use crate::event::{CallGraph, Selector};
 
@@ -124,4 +124,22 @@ fn buffers_grow_with_the_samples_and_shrink_with_the_cpus() {
         [2, 64, 4096].map(|rings| size(stacks, rings)),
         [16 << 10, 4 << 10, 512]
     );
+}
+
+#[test]
+fn buffers_that_could_not_be_read_are_refused() {
+    let problem = |event, buffer_size| {
+        let settings = Settings {
+            buffer_size,
+            ..Settings::default()
+        };
+        let plan = Plan::new(vec![event], command(), settings);
+        plan.unwrap_err().to_string()
+    };
+    for size in [0, 2048, 3 << 16] {
+        assert!(problem(cycles(), Some(size)).contains("power of two"));
+    }
+    let mut source = Selector::new("intel_pt/overwrite/", EventType(8), 1);
+    (source.pmu, source.terms.overwrite) = (Some("intel_pt".into()), Some(true));
+    assert!(problem(source, None).contains("use snapshots"));
 }

@@ -34,6 +34,8 @@ pub(super) fn is_source(event: &Selector) -> bool {
 /// Refuses what no decoder could use.
 pub(super) fn check(events: &[Selector], settings: &Settings) -> Result<(), Error> {
     let kinds: Vec<_> = events.iter().filter_map(kind_of).collect();
+    // Its ring would be read-only, and the place of the trace is written there.
+    let overwrites = |it: &Selector| is_source(it) && it.terms.overwrite == Some(true);
     let problem = match kinds[..] {
         [] if settings.trace_snapshot.is_some() => {
             "snapshots are of an instruction trace, such as -e intel_pt//"
@@ -41,7 +43,7 @@ pub(super) fn check(events: &[Selector], settings: &Settings) -> Result<(), Erro
         [] => return Ok(()),
         [TraceKind::CORESIGHT] => "CoreSight traces cannot be recorded",
         [_] if settings.clock.is_some() => "a trace has its own clock, so no other can be chosen",
-        [_] if settings.overwrite => {
+        [_] if settings.overwrite || events.iter().any(overwrites) => {
             "for the newest part of a trace, use snapshots, not overwriting"
         }
         [_] if settings.compression.is_some() => "a recording with a trace cannot be compressed",
