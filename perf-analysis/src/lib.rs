@@ -42,6 +42,7 @@ pub mod sched;
 mod sequences;
 #[cfg(feature = "tracepoint")]
 mod spread;
+pub mod stacks;
 #[cfg(feature = "tracepoint")]
 pub mod syscalls;
 mod totals;

@@ -32,6 +32,8 @@ mod sched;
 mod script;
 mod skipped;
 mod source_args;
+#[allow(dead_code, unused_imports)]
+mod stacks;
 mod stat;
 mod symbol_args;
 mod terminal;

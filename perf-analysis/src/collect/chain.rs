@@ -2,7 +2,7 @@
 
 use perf_format::CpuMode;
 use perf_format::sample::{Branch, context};
-use perf_session::{Frame, Item, Sample, Task};
+use perf_session::{Frame, Item, Sample, StackEnd, Task};
 
 use super::sites::{NOWHERE, Sites};
 use crate::branches::BranchEnd;
@@ -13,9 +13,12 @@ const LONGEST_CALL: u64 = 8;
 /// More than any processor records.
 const MOST_BRANCHES: usize = 127;
 
+/// More than the frames in code that decide how a chain ended.
+const FRAMES_JUDGED: usize = 4;
+
 /// The call chain of the current sample.
 #[derive(Default)]
-pub(super) struct Chain {
+pub(crate) struct Chain {
     /// Its sites, in the plan's direction.
     pub sites: Vec<u32>,
     /// The site that the plan's `parent` test chose, or `NOWHERE`.
@@ -23,6 +26,7 @@ pub(super) struct Chain {
     /// The function whose callees were cut off.
     pub cut_at: Option<u32>,
     frames: Vec<Frame>,
+    end: Option<StackEnd>,
     known: Known,
 }
 
@@ -87,7 +91,7 @@ impl Chain {
                 .fields
                 .user_stack()
                 .is_none_or(|it| it.bytes.is_empty());
-        sites.resolver.stack(
+        let end = sites.resolver.stack(
             item,
             if keeps_outermost {
                 usize::MAX
@@ -96,6 +100,7 @@ impl Chain {
             },
             &mut self.frames,
         );
+        self.end = Some(end);
         if chains.branches {
             self.read_branches(item, sample, chains, sites);
         }
@@ -123,6 +128,63 @@ impl Chain {
         if plan.named_only {
             self.sites.retain(|site| sites.marks(*site).named);
         }
+    }
+
+    /// Makes a chain that was read callee first begin in the sampled function. It does not if
+    /// there is none, if it leaves out the kernel, or if it was taken some instructions after a
+    /// precise sample: by then that function may have returned, or called another.
+    #[inline]
+    pub fn end_at_sampled(&mut self, task: &Task, sample: &Sample<'_>, sites: &mut Sites<'_>) {
+        let is_exact = self.frames.first().is_some_and(|it| it.ip == sample.ip);
+        if !self.sites.is_empty() && (is_exact || sample.ip == 0 || self.cut_at.is_some()) {
+            return;
+        }
+        let sampled = sites.resolver.locate(task, sample.mode, sample.ip);
+        let is_own = |site: &u32| {
+            let site = &sites.set[*site as usize];
+            !site.is_nested && (site.image, site.symbol) == (sampled.image, sampled.symbol)
+        };
+        let frames = self.sites.iter().enumerate();
+        let frames = frames.filter(|(_, site)| !sites.marks(**site).inlined);
+        let own = frames.take(2).find(|(_, site)| is_own(site));
+        let replaced = own.map_or(0, |(index, _)| index + 1);
+        let scopes = sites.scopes(task, sampled).into_iter().rev();
+        (self.sites).splice(..replaced, scopes.map(|site| sites.number(site)));
+    }
+
+    /// How a chain that was read callee first ended. `judge` consults unwind information too.
+    #[inline]
+    pub fn end(
+        &self,
+        item: &Item<'_>,
+        chains: &Chains,
+        judge: bool,
+        sites: &mut Sites<'_>,
+    ) -> StackEnd {
+        let (end, count) = (self.end.unwrap_or(StackEnd::NoChain), self.frames.len());
+        let Some(sample) = item.sample().filter(|_| end == StackEnd::Recorded) else {
+            return end;
+        };
+        let is_frame = |word: &u64| *word < context::FIRST;
+        let recorded = || sample.chain.unwrap_or_default().iter().filter(is_frame);
+        if count >= chains.depth && recorded().count() > count {
+            return StackEnd::DepthLimit;
+        }
+        let most = match sample.fields.attr().sample_max_stack {
+            0 => Chains::default().depth,
+            most => most.into(),
+        };
+        if count >= most {
+            return sites.resolver.examine(item, &self.frames, end);
+        }
+        if !judge {
+            return end;
+        }
+        // Frames that have names are in code, so all but the last few can be passed over.
+        let is_named = |(_, end): &&(Frame, usize)| sites.marks(self.known.sites[end - 1]).named;
+        let named = self.known.frames.iter().rev().take_while(is_named).count();
+        let rest = &self.frames[named.saturating_sub(FRAMES_JUDGED)..];
+        sites.resolver.examine(item, rest, end)
     }
 
     /// Drops all that the outermost of the chosen functions called.

@@ -1,6 +1,6 @@
 //! The work that is done for each sample: finding the earlier ones that it is like.
 
-mod chain;
+pub(crate) mod chain;
 pub(crate) mod sites;
 
 use std::sync::Arc;

@@ -46,7 +46,7 @@ const RUN: u32 = 1 << 31;
 
 /// What the plan's tests say of a site.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Marks {
+pub(crate) struct Marks {
     pub named: bool,
     pub parent: bool,
     pub cuts: bool,
@@ -70,7 +70,7 @@ enum Use {
     Frame = 2,
 }
 
-pub(super) struct Sites<'a> {
+pub(crate) struct Sites<'a> {
     plan: &'a Plan,
     pub resolver: Resolver,
     sources: Sources,

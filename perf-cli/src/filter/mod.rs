@@ -1,5 +1,6 @@
 //! Choosing samples by thread, CPU, time, binary and symbol.
 
+mod functions;
 mod lists;
 mod location;
 mod switch;
@@ -12,6 +13,7 @@ use std::ffi::OsString;
 use anyhow::{Context, ensure};
 use perf_format::{Metadata, SampleType};
 
+pub use functions::{containing, matching};
 pub use lists::{Names, Ranges, numbers};
 pub use location::LocationFilter;
 pub use switch::Switch;

@@ -1,10 +1,8 @@
 //! The options, the configuration and the recording's events, resolved into one set of settings.
 
 use std::os::unix::ffi::OsStrExt;
-use std::sync::Arc;
 
 use anyhow::{Context as _, bail, ensure};
-use bstr::ByteSlice;
 use perf_analysis::{Chains, Direction, Key, NameTest, Plan, Unit};
 use perf_format::{AttrFlags, Container, Feature, Metadata, SampleType};
 
@@ -17,6 +15,7 @@ use super::paint::Paint;
 use super::payload::{self, Events};
 use crate::compat::Release;
 use crate::context::Context;
+use crate::filter::{containing, matching};
 use crate::itrace::Decoding;
 use crate::options::values;
 use crate::tracepoints::{self, Texts};
@@ -385,15 +384,6 @@ fn is_relative(word: &str) -> anyhow::Result<bool> {
         "expected relative or absolute"
     );
     Ok(word == "relative")
-}
-
-fn containing(text: Vec<u8>) -> NameTest {
-    Arc::new(move |name| name.contains_str(&text))
-}
-
-fn matching(pattern: &str) -> anyhow::Result<NameTest> {
-    let regex = regex_lite::Regex::new(pattern)?;
-    Ok(Arc::new(move |name| regex.is_match(&name.to_str_lossy())))
 }
 
 fn widths(list: &str) -> anyhow::Result<Vec<usize>> {
