@@ -115,6 +115,14 @@ pub(crate) struct Integer {
 }
 
 impl Integer {
+    /// The type of this size that has no sign.
+    pub fn unsigned(self) -> Self {
+        Self {
+            signed: false,
+            ..self
+        }
+    }
+
     /// Cuts `value` to this type, and widens it again.
     #[inline]
     pub fn wrap(self, value: u64) -> u64 {

@@ -2,7 +2,6 @@
 
 use super::program::{Notation, Number, NumberNode, Span, Text, TextNode};
 use super::template::Style;
-use crate::abi::Integer;
 use crate::{Field, Kind};
 
 /// `name=value` for each field and its text, with spaces between them.
@@ -22,10 +21,7 @@ pub fn plain(field: &Field) -> Text {
     let load = |integer| Number::small(NumberNode::Load(field.offset(), integer));
     let element = field.element();
     let hex = || {
-        let digits = TextNode::Hex(load(Integer {
-            signed: false,
-            ..element
-        }));
+        let digits = TextNode::Hex(load(element.unsigned()));
         TextNode::Sequence([(b"0x"[..].into(), Text::small(digits))].into())
     };
     let is_long = field.type_name().contains("long") && !(element.signed && element.size != 4);

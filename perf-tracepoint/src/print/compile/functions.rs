@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use super::term::{BYTE, Data, INT, Term, WIDE, count};
-use super::{Compiler, names};
+use super::{Compiler, names, tables};
 use crate::abi::Integer;
 use crate::print::operator::Operator;
-use crate::print::program::{Names, Notation, Number, NumberNode, Span, Text, TextNode};
+use crate::print::program::{Notation, Number, NumberNode, Span, Text, TextNode};
 use crate::print::syntax::tree::{Expression, Form, Suffix};
 use crate::{Endian, Error, Field, Version};
 
@@ -100,13 +100,7 @@ impl<'a> Compiler<'a> {
         match plain {
             "str" | "sockaddr" => Ok(Term::Data(data(BYTE))),
             "dynamic_array" => Ok(Term::Data(data(field.element()))),
-            "dynamic_array_len" => Ok(Term::Integer(
-                data(BYTE).length()?,
-                Integer {
-                    signed: false,
-                    ..INT
-                },
-            )),
+            "dynamic_array_len" => Ok(Term::Integer(data(BYTE).length()?, INT.unsigned())),
             "bitmask" => text(TextNode::Bytes(Notation::Bitmask, Span::of(&field))),
             "cpumask" => text(TextNode::Bytes(Notation::BitList, Span::of(&field))),
             "stacktrace" => text(TextNode::Bytes(Notation::Stack, Span::of(&field))),
@@ -118,44 +112,10 @@ impl<'a> Compiler<'a> {
     fn known_call(&mut self, at: usize, name: &str, terms: &[Term]) -> Result<Option<Term>, Error> {
         let term = match (name, terms) {
             ("__print_flags" | "__print_flags_u64", [value, delimiter, entries @ ..]) => {
-                let delimiter = delimiter.as_literal().unwrap_or_default().into();
-                let (value, integer) = value.number()?;
-                let bits = Integer {
-                    signed: false,
-                    ..integer
-                };
-                let masks = table(at, entries, |own| Integer {
-                    signed: false,
-                    ..own
-                })?;
-                let masks = masks.into_iter().filter(|(mask, _)| *mask != 0).collect();
-                text(TextNode::Flags(
-                    value.cast(integer, bits)?,
-                    delimiter,
-                    masks,
-                ))?
+                tables::flags(at, value, delimiter, entries)?
             }
             ("__print_symbolic" | "__print_symbolic_u64", [value, entries @ ..]) => {
-                let (number, integer) = value.number()?;
-                let long = Integer {
-                    size: integer.size.max(self.abi.long_size()),
-                    signed: false,
-                };
-                let mut names = table(at, entries, |_| long)?.into_vec();
-                names.sort_by_key(|(value, _)| *value);
-                names.dedup_by_key(|(value, _)| *value);
-                let unnamed = Text::prefixed_hex(number.clone().cast(
-                    integer,
-                    Integer {
-                        signed: false,
-                        ..integer
-                    },
-                )?)?;
-                text(TextNode::Name(
-                    number.cast(integer, long)?,
-                    names.into(),
-                    unnamed,
-                ))?
+                tables::symbolic(at, value, entries, self.abi)?
             }
             ("__print_hex", [buffer, length]) => {
                 bytes(Notation::Hex(Some(b' ')), buffer, count(length)?)?
@@ -175,23 +135,7 @@ impl<'a> Compiler<'a> {
             }
             // The recording does not say how long a jiffy is.
             ("__builtin_expect", [value, _]) | ("jiffies_to_msecs", [value]) => value.clone(),
-            ("jbd2_dev_to_name", [device]) => {
-                let device = Term::Integer(
-                    device.converted(Integer {
-                        signed: false,
-                        ..INT
-                    })?,
-                    WIDE,
-                );
-                let major = Term::binary(Operator::ShiftRight, &device, &Term::int(MINOR_BITS))?;
-                let minor =
-                    Term::binary(Operator::BitAnd, &device, &Term::int((1 << MINOR_BITS) - 1))?;
-                Term::Text(self.printf(
-                    at,
-                    &[Term::literal("%u:%u"), major, minor],
-                    &mut HashMap::new(),
-                )?)
-            }
+            ("jbd2_dev_to_name", [device]) => self.device_name(at, device)?,
             ("scsi_trace_parse_cdb", [_, block, length]) => {
                 bytes(Notation::Scsi, block, count(length)?)?
             }
@@ -220,6 +164,15 @@ impl<'a> Compiler<'a> {
             _ => return Ok(None),
         };
         Ok(Some(term))
+    }
+
+    /// `MAJOR:MINOR`
+    fn device_name(&self, at: usize, device: &Term) -> Result<Term, Error> {
+        let device = Term::Integer(device.converted(INT.unsigned())?, WIDE);
+        let major = Term::binary(Operator::ShiftRight, &device, &Term::int(MINOR_BITS))?;
+        let minor = Term::binary(Operator::BitAnd, &device, &Term::int((1 << MINOR_BITS) - 1))?;
+        let terms = [Term::literal("%u:%u"), major, minor];
+        self.printf(at, &terms, &mut HashMap::new()).map(Term::Text)
     }
 
     /// The compiler's built-ins and the tracing core's helpers, which libtraceevent lacks.
@@ -310,30 +263,4 @@ fn element_size(at: usize, size: &Term) -> Result<usize, Error> {
         Some(size @ (1 | 2 | 4 | 8)) => Ok(size as usize),
         _ => Err(Error::at(at, "expected an element size of 1, 2, 4 or 8")),
     }
-}
-
-/// The `{ value, "name" }` entries, with each value cut to the type that `kept` gives for its own.
-///
-/// As in the kernel, one without a name ends the table. A constant that only the kernel knows
-/// names no value.
-fn table(at: usize, entries: &[Term], kept: impl Fn(Integer) -> Integer) -> Result<Names, Error> {
-    let fault = || Error::at(at, "expected entries like `{ 1, \"name\" }`");
-    let mut names = Vec::new();
-    for entry in entries {
-        let Term::List(members) = entry else {
-            return Err(fault());
-        };
-        let (value, name) = match &members.0[..] {
-            [(_, Term::Foreign(_)), _] => continue,
-            [(_, value), (_, Term::Foreign(name))] => (value, name.as_bytes()),
-            [(_, value), (_, name)] if let Some(name) = name.as_literal() => (value, name),
-            _ => break,
-        };
-        let (value, integer) = value.number()?;
-        names.push((
-            kept(integer).wrap(value.constant().ok_or_else(fault)?),
-            name.into(),
-        ));
-    }
-    Ok(names.into())
 }

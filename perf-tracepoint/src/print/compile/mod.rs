@@ -8,6 +8,7 @@ mod conversion;
 mod functions;
 mod names;
 mod statements;
+mod tables;
 mod term;
 mod types;
 
