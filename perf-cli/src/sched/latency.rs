@@ -6,7 +6,8 @@ use clap::ValueEnum;
 use perf_analysis::sched::{Anomalies, BUCKETS, Delays, Latencies, Scale};
 use perf_analysis::{Member, Roster};
 
-use super::{Occurrence, Pass, Passed, SharedArgs};
+use super::SharedArgs;
+use super::pass::{Occurrence, Pass, Passed};
 use crate::compat::Release;
 use crate::context::Context;
 use crate::replay::time::{self, as_milliseconds, with_unit};

@@ -9,7 +9,8 @@ use foldhash::HashMap;
 use perf_analysis::Roster;
 use perf_analysis::sched::{Change, Event, Switch};
 
-use super::{Occurrence, Pass, SharedArgs};
+use super::SharedArgs;
+use super::pass::{Occurrence, Pass};
 use crate::compat::Release;
 use crate::context::Context;
 use crate::filter::{self, Names, Ranges};

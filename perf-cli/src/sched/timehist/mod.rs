@@ -13,7 +13,8 @@ use perf_session::Item;
 
 use self::lines::Lines;
 use self::summary::IdleCallers;
-use super::{Occurrence, Pass, SharedArgs};
+use super::SharedArgs;
+use super::pass::{Occurrence, Pass};
 use crate::compat::Release;
 use crate::context::Context;
 use crate::filter::{self, FilterArgs, Filters, Ranges};
