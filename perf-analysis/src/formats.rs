@@ -18,6 +18,7 @@ pub fn event_formats<'a>(events: &[Event], data: &'a TracingData) -> Vec<Option<
 pub enum Fault {
     /// The format lacks a field that every kernel gives it.
     #[error("the format of {event} has no field `{field}`")]
+    #[non_exhaustive]
     NoField {
         /// The tracepoint, as `system:name`.
         event: String,

@@ -73,11 +73,13 @@ pub enum Change<'a> {
     /// The CPU went to another thread.
     Switch(Switch<'a>),
     /// A thread became runnable.
+    #[non_exhaustive]
     Wakeup {
         /// The thread.
         tid: i32,
     },
     /// A thread was charged for time on a CPU.
+    #[non_exhaustive]
     Runtime {
         /// The thread.
         tid: i32,
@@ -85,6 +87,7 @@ pub enum Change<'a> {
         nanoseconds: u64,
     },
     /// A thread was moved.
+    #[non_exhaustive]
     Migration {
         /// The thread.
         tid: i32,

@@ -23,14 +23,14 @@ impl Log {
 
     pub fn writer(&self) -> TraceLog {
         let draft = Arc::clone(&self.0);
-        TraceLog(Arc::new(move |lines| {
+        TraceLog::new(move |lines| {
             let mut draft = draft.lock().unwrap_or_else(PoisonError::into_inner);
             if let Some(Ok(file)) = &mut *draft
                 && let Err(error) = file.write_all(lines)
             {
                 *draft = Some(Err(error));
             }
-        }))
+        })
     }
 
     pub fn finish(self) -> anyhow::Result<()> {

@@ -41,6 +41,6 @@ impl PacketLog {
             };
             position += decoded.map_or(1, |(_, size)| size);
         }
-        (self.sink.0)(&text);
+        self.sink.write(&text);
     }
 }

@@ -25,9 +25,20 @@ impl Default for Period {
 
 /// Is given the decoder's log, whole lines at a time and in order.
 #[derive(Clone)]
-pub struct TraceLog(pub Arc<LogWriter>);
+pub struct TraceLog(Arc<LogWriter>);
 
 type LogWriter = dyn Fn(&[u8]) + Send + Sync;
+
+impl TraceLog {
+    /// A log that calls `write`.
+    pub fn new(write: impl Fn(&[u8]) + Send + Sync + 'static) -> Self {
+        Self(Arc::new(write))
+    }
+
+    pub(super) fn write(&self, lines: &[u8]) {
+        (self.0)(lines);
+    }
+}
 
 impl fmt::Debug for TraceLog {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -67,7 +78,7 @@ pub struct Itrace {
     pub hide_overflows: bool,
     /// Leaves out the errors for lost data (`e-l`).
     pub hide_lost: bool,
-    /// Who is told of each packet and event (`d`).
+    /// Who is told of each packet (`d`).
     pub log: Option<TraceLog>,
     /// The size of the call chain of synthesized samples other than branches (`g`).
     pub callchain: Option<usize>,

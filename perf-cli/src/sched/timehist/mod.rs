@@ -179,7 +179,7 @@ impl<'a> Timehist<'a> {
         match &event.change {
             Change::Switch(switch) => self.switch(out, roster, item, event, switch),
             // As in perf, a thread that is first heard of here passes for the kernel's own.
-            Change::Wakeup { tid } => {
+            Change::Wakeup { tid, .. } => {
                 let woken = roster.enter(0, *tid);
                 self.history.wake(woken, event.time);
                 if self.args.wakeups && self.window.contains(&event.time) {
