@@ -71,9 +71,28 @@ fn huge_counts_in_the_header_are_not_believed() {
     }
 }
 
+/// Spoils one word at a time, all through a recording, and runs each command on the result.
+fn spoil(name: &str, commands: &[&str]) {
+    const PLACES: usize = 40;
+    let (stage, whole) = (stage(&[]), fixture(name));
+    let places = (0..whole.len() - 8).step_by(whole.len() / PLACES);
+    for (index, place) in places.enumerate() {
+        let (mut bytes, place) = (whole.clone(), place & !7);
+        bytes[place..place + 8].fill([0xff, 0x7f, 0][index % 3]);
+        fs::write(stage.path("bad.data"), bytes).unwrap();
+        for command in commands {
+            let run = ferf(&stage, &format!("{command} -i bad.data"));
+            let stderr = run.stderr;
+            assert!(
+                matches!(run.code, Some(0 | 1)),
+                "{command}: {name} at {place}: {stderr}"
+            );
+        }
+    }
+}
+
 #[test]
 fn a_spoiled_word_anywhere_causes_no_panic() {
-    const PLACES: usize = 40;
     const RECORDINGS: [&str; 6] = [
         "chains.data",
         "group-read.data",
@@ -82,24 +101,32 @@ fn a_spoiled_word_anywhere_causes_no_panic() {
         "memory.data",
         "stat.pipe",
     ];
-    let stage = stage(&[]);
+    const COMMANDS: [&str; 3] = [
+        "script --header --symfs symfs",
+        "report --stdio --symfs symfs",
+        "report -D --symfs symfs",
+    ];
     for name in RECORDINGS {
-        let whole = fixture(name);
-        for (index, place) in (0..whole.len() - 8)
-            .step_by(whole.len() / PLACES)
-            .enumerate()
-        {
-            let (mut bytes, place) = (whole.clone(), place & !7);
-            bytes[place..place + 8].fill([0xff, 0x7f, 0][index % 3]);
-            fs::write(stage.path("bad.data"), bytes).unwrap();
-            for command in ["script --header", "report --stdio", "report -D"] {
-                let run = ferf(&stage, &format!("{command} -i bad.data --symfs symfs"));
-                let stderr = run.stderr;
-                assert!(
-                    matches!(run.code, Some(0 | 1)),
-                    "{command}: {name} at {place}: {stderr}"
-                );
-            }
-        }
+        spoil(name, &COMMANDS);
+    }
+}
+
+#[cfg(feature = "tracepoint")]
+#[test]
+fn a_spoiled_word_among_tracepoints_causes_no_panic() {
+    spoil(
+        "sched.data",
+        &["sched latency -H", "sched timehist -SwMV", "sched map"],
+    );
+    spoil(
+        "calls-awkward.data",
+        &["trace -S", "data convert --all --to-ctf trace"],
+    );
+}
+
+#[test]
+fn a_spoiled_word_beside_an_instruction_trace_causes_no_panic() {
+    for name in ["pt.data", "pt-snapshots.data"] {
+        spoil(name, &["script --itrace=i5ibxwpoIeglGL --symfs symfs"]);
     }
 }

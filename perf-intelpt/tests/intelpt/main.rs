@@ -4,3 +4,4 @@ mod long_traces;
 mod packets;
 mod payloads;
 mod round_trip;
+mod times;
