@@ -149,7 +149,9 @@ impl Run<'_> {
     pub(super) fn sprint(&mut self) {
         self.path.reserve();
         let (bytes, first) = (self.chunk.bytes, self.path.used);
-        let stop = if self.needs_space() { 0 } else { self.stop };
+        // Outcomes that are read must be followed, however full the path is.
+        let may_read = !self.needs_space() && first < super::MAX_HOPS;
+        let stop = if may_read { self.stop } else { 0 };
         let room = self.path.hops.len().min(super::MAX_HOPS);
         let (mut position, mut outcomes) = (self.position, self.outcomes);
         let mut last_ip = self.state.last_ip;

@@ -279,7 +279,7 @@ fn nesting_and_growth_are_bounded() {
 #[test]
 fn a_size_too_large_for_a_word_is_the_largest() {
     let list = format!("{}0{}", "{".repeat(6), ", [4095] = 0}".repeat(6));
-    let text = sample(LITTLE).print(&format!(r#""%lu", sizeof({list})"#));
+    let text = sample(LITTLE).print(&format!(r#""%lu", sizeof((int[]){list})"#));
     assert_eq!(text, usize::MAX.to_string());
 }
 
