@@ -4,20 +4,22 @@ use perf_intelpt::encode::{Clock, Encoder, Options};
 use perf_intelpt::{Branches, Chunk, Config, Period, Region, Sampling, Stop, for_each_event};
 
 const START: u64 = 0x1000;
+const STEPS: u64 = 3000;
 const JUMP_TO_RAX: &[u8] = b"\xff\xe0";
 
 /// The most ticks by which any branch is too early, and too late.
 ///
-/// The run has PSBs, changes of frequency, and so many MTCs that their count wraps.
-fn worst_errors(clock: Clock) -> (u64, u64) {
+/// The run has PSBs, so many MTCs that their count wraps, and an equal part at each of `ratios`.
+fn worst_errors(clock: Clock, ratios: &[u8]) -> (u64, u64) {
     let mut options = Options::default();
     (options.clock, options.psb_period) = (Some(clock), 1000);
     let (mut encoder, mut truth) = (Encoder::new(options), Vec::new());
     encoder.enable(START);
-    for step in 1..3000_u64 {
+    for step in 0..STEPS {
         encoder.reach(START);
-        if step % 700 == 0 {
-            encoder.set_ratio([24, 12, 36][step as usize / 700 % 3]);
+        let part = STEPS / ratios.len() as u64;
+        if step % part == 0 {
+            encoder.set_ratio(ratios[(step / part) as usize]);
         }
         encoder.advance(20 + step * step % 311);
         encoder.indirect(START);
@@ -48,15 +50,18 @@ fn without_cycles_a_branch_has_the_time_of_the_last_mtc() {
         let mut clock = Clock::default();
         (clock.start, clock.mtc_period) = (0x12_3456_789a, Some(period));
         let ticks = u64::from(clock.ticks_per_crystal.get()) << period;
-        let (early, late) = worst_errors(clock);
+        let (early, late) = worst_errors(clock, &[24, 12, 36]);
         assert!(early < ticks && late == 0, "{period}: {early}, {late}");
     }
 }
 
 #[test]
-fn with_cycles_a_branch_is_within_a_few_ticks() {
+fn with_cycles_a_branch_is_within_a_few_cycles() {
     let mut clock = Clock::default();
     clock.cycles = true;
-    let (early, late) = worst_errors(clock);
-    assert!(early <= 4 && late <= 4, "{early}, {late}");
+    // As in perf, the rate that is measured between two MTCs is kept across a CBR between them.
+    for (ratios, most) in [(&[24][..], 4), (&[12], 8), (&[36], 4), (&[24, 12, 36], 800)] {
+        let (early, late) = worst_errors(clock, ratios);
+        assert!(early.max(late) <= most, "{ratios:?}: {early}, {late}");
+    }
 }
