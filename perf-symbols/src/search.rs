@@ -56,8 +56,10 @@ impl<'a> Search<'a> {
         let is_vdso = name == NATIVE_VDSO || COMPAT_VDSOS.contains(&name);
         let opened = if !is_vdso {
             Elf::open(&on_disk(loader, root.as_deref(), path))
-        } else if name == NATIVE_VDSO && id.is_none() && loader.symfs().is_none() {
-            running_vdso(path)
+        } else if name == NATIVE_VDSO && loader.symfs().is_none() {
+            // Another kernel's vdso has not been replaced, but is missing.
+            let own = running_vdso(path).and_then(|file| file.verified(id));
+            own.map_err(|_| Miss::NotFound { path: path.into() })
         } else {
             Err(Miss::NotFound { path: path.into() })
         };

@@ -152,10 +152,15 @@ fn another_kernels_vdso_comes_only_from_the_cache() {
 }
 
 #[test]
-fn the_running_vdso_is_used_when_no_id_was_recorded() {
-    let vdso = loader(|_| ()).binary(b"[vdso]", None).unwrap();
-    let mut symbols = vdso.symbols().iter();
-    assert!(symbols.any(|s| s.raw_name().ends_with(b"clock_gettime")));
+fn the_running_vdso_is_used_when_its_id_or_none_was_recorded() {
+    for id in [None, perf_buildid::of_running_vdso()] {
+        let (loader, id) = (loader(|_| ()), id.as_ref());
+        let vdso = loader.binary(b"[vdso]", id).unwrap();
+        let mut symbols = vdso.symbols().iter();
+        assert!(symbols.any(|s| s.raw_name().ends_with(b"clock_gettime")));
+        let table = loader.unwind_table(b"[vdso]", id, &perf_symbols::Mapper::default());
+        assert!(table.is_ok());
+    }
 }
 
 #[test]
