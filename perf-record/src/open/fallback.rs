@@ -75,7 +75,10 @@ impl Failure {
                 note,
             })
         };
-        if self.errno == Errno::ACCESS && self.place.tid.is_some() && leave_out_kernel(event) {
+        if self.errno == Errno::ACCESS
+            && self.place.tid.is_some()
+            && (leave_out_kernel(event) || leave_out_kernel_callers(&mut event.attr))
+        {
             return conceded(first_changed, None);
         }
         if is_invalid && drop_missing_features(kernel, events) {
@@ -119,6 +122,25 @@ fn leave_out_kernel(event: &mut Selector) -> bool {
         event.name.push_str(if has_modifiers { "u" } else { ":u" });
     }
     may
+}
+
+/// Linux 7.3 takes the kernel's part of a call chain for a measurement of the kernel, even where
+/// only user code is sampled. It stays if the user wants no other part.
+fn leave_out_kernel_callers(attr: &mut Attr) -> bool {
+    let has_user_part = !attr.flags.contains(AttrFlags::EXCLUDE_CALLCHAIN_USER)
+        || attr.sample_type.contains(SampleType::STACK_USER);
+    let may = has_user_part
+        && attr.flags.contains(AttrFlags::EXCLUDE_KERNEL)
+        && shows_kernel_callers(attr);
+    if may {
+        attr.flags |= AttrFlags::EXCLUDE_CALLCHAIN_KERNEL;
+    }
+    may
+}
+
+pub(super) fn shows_kernel_callers(attr: &Attr) -> bool {
+    attr.sample_type.contains(SampleType::CALLCHAIN)
+        && !attr.flags.contains(AttrFlags::EXCLUDE_CALLCHAIN_KERNEL)
 }
 
 /// Tries each feature alone on an event that every kernel has, so none is blamed for another.

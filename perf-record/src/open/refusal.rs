@@ -2,10 +2,11 @@
 
 use std::{fs, io};
 
-use perf_format::{AttrFlags, EventType, SampleType};
+use perf_format::{AttrFlags, BranchSampleType, EventType, SampleType};
 use rustix::io::Errno;
 use rustix::process::{Resource, getrlimit, getuid};
 
+use super::fallback::shows_kernel_callers;
 use crate::Place;
 use crate::event::Selector;
 use crate::target::status;
@@ -92,7 +93,9 @@ impl Refusal {
             Errno::MFILE => {
                 let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
                 said(
-                    format!("the events need {files} open files, and the limit is {limit}"),
+                    format!(
+                        "the events need {files} open files beside the others, and the limit is {limit}"
+                    ),
                     "raise it with `ulimit -n`, or measure fewer events, threads or CPUs",
                 )
             }
@@ -161,11 +164,19 @@ fn not_allowed(event: &Selector, place: Place, errno: Errno, rights: &Rights) ->
             "use one with CONFIG_PERF_EVENTS, outside any sandbox that stands in for it",
         );
     };
-    let is_raw = event.attr.sample_type.contains(SampleType::RAW);
+    let attr = &event.attr;
+    let is_raw = attr.sample_type.contains(SampleType::RAW);
     let (most, what) = match place.tid {
         _ if is_raw && errno == Errno::PERM => (-1, "the data of tracepoints"),
         None => (0, "measuring every task"),
-        _ if !event.attr.flags.contains(AttrFlags::EXCLUDE_KERNEL) => (1, "measuring the kernel"),
+        _ if !attr.flags.contains(AttrFlags::EXCLUDE_KERNEL) => (1, "measuring the kernel"),
+        _ if shows_kernel_callers(attr) => (1, "the kernel's part of call chains"),
+        _ if attr.sample_type.contains(SampleType::PHYS_ADDR) => (1, "physical addresses"),
+        _ if (attr.branch_sample_type)
+            .intersects(BranchSampleType::KERNEL | BranchSampleType::HV) =>
+        {
+            (1, "the kernel's branches")
+        }
         _ => (2, "measuring"),
     };
     // The kernel's own checks give EACCES, apart from that of tracepoint data.
@@ -181,6 +192,14 @@ fn not_allowed(event: &Selector, place: Place, errno: Errno, rights: &Rights) ->
         said(
             format!("task {} is another user's", place.raw_tid()),
             "run as that user, or get the capability CAP_PERFMON",
+        )
+    } else if errno == Errno::ACCESS
+        && attr.flags.contains(AttrFlags::NAMESPACES)
+        && !rights.is_capable
+    {
+        said(
+            "recording namespaces takes a privilege",
+            "leave out --namespaces, or get the capability CAP_PERFMON",
         )
     } else if rights.has_seccomp {
         said(

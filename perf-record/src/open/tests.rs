@@ -163,3 +163,62 @@ fn each_refusal_names_its_cause_and_cure() {
         assert!(message.contains(words), "{message}");
     }
 }
+
+/// As Linux 7.3 does for a user without privileges.
+fn paranoid(call: &Call<'_>) -> Option<Errno> {
+    let (flags, fields) = (call.attr.flags, call.attr.sample_type);
+    let shows_kernel = !flags.contains(AttrFlags::EXCLUDE_KERNEL)
+        || (fields.contains(SampleType::CALLCHAIN)
+            && !flags.contains(AttrFlags::EXCLUDE_CALLCHAIN_KERNEL));
+    shows_kernel.then_some(Errno::ACCESS)
+}
+
+#[test]
+fn a_user_without_privileges_gets_the_users_part_of_each_chain() {
+    let opens = |fields, flags| {
+        let mut event = cycles();
+        event.attr.sample_type = SampleType::CALLCHAIN | fields;
+        event.attr.flags |= flags;
+        opened(vec![event], Purpose::Sampling, paranoid).is_ok()
+    };
+    assert!(opens(SampleType::IP, AttrFlags::empty()));
+    assert!(opens(SampleType::IP, AttrFlags::EXCLUDE_KERNEL));
+    assert!(opens(
+        SampleType::STACK_USER,
+        AttrFlags::EXCLUDE_CALLCHAIN_USER
+    ));
+    assert!(!opens(SampleType::IP, AttrFlags::EXCLUDE_CALLCHAIN_USER));
+}
+
+#[test]
+fn what_else_takes_a_privilege_is_named() {
+    let rights = Rights {
+        paranoid: Some(2),
+        is_capable: false,
+        has_seccomp: true,
+        is_foreign: false,
+        has_pmu: true,
+    };
+    for (fields, flags, words) in [
+        (
+            SampleType::CALLCHAIN,
+            AttrFlags::empty(),
+            "forbids the kernel's part of call chains",
+        ),
+        (
+            SampleType::PHYS_ADDR,
+            AttrFlags::empty(),
+            "forbids physical addresses",
+        ),
+        (
+            SampleType::IP,
+            AttrFlags::NAMESPACES,
+            "leave out --namespaces",
+        ),
+    ] {
+        let mut event = cycles();
+        (event.attr.sample_type, event.attr.flags) = (fields, flags | AttrFlags::EXCLUDE_KERNEL);
+        let message = Refusal::explained(&event, THREAD, Errno::ACCESS, 1, &rights).to_string();
+        assert!(message.contains(words), "{message}");
+    }
+}

@@ -1,9 +1,10 @@
 //! What a recording holds.
 
 use std::fs;
+use std::os::unix::process::CommandExt;
 
 use super::{Running, able_to, assert_mostly, functions, record};
-use crate::{command, ferf, ferf_fed, stage};
+use crate::{Run, command, ferf, ferf_fed, stage};
 
 #[test]
 fn every_kind_of_recording_has_the_samples_that_were_announced() {
@@ -173,4 +174,37 @@ fn bad_options_are_named_and_touch_no_file() {
         assert!(run.error().contains(words), "{flags}: {run:#?}");
     }
     assert!(!stage.path("ran").exists() && !stage.path("flat.data.old").exists());
+}
+
+#[test]
+fn call_chains_take_no_privilege() {
+    const CAP_SYS_ADMIN: libc::c_ulong = 21;
+    const CAP_PERFMON: libc::c_ulong = 38;
+    let stage = able_to!("");
+    let paranoid = fs::read_to_string("/proc/sys/kernel/perf_event_paranoid").unwrap();
+    for flags in ["", "-g", "-e cpu-clock:u -g", "--call-graph dwarf,64000 -g"] {
+        let mut recorder = command(&stage, &format!("record -o perf.data {flags} ./work 40"));
+        // SAFETY: the closure only makes system calls. They fail for a user who has no privileges.
+        unsafe {
+            recorder.pre_exec(|| {
+                libc::prctl(libc::PR_CAPBSET_DROP, CAP_SYS_ADMIN);
+                libc::prctl(libc::PR_CAPBSET_DROP, CAP_PERFMON);
+                Ok(())
+            });
+        }
+        let run = Run::of(&mut recorder);
+        // Debian's kernels have a higher level, which forbids everything.
+        if paranoid.trim().parse::<i32>().unwrap() > 2 && run.stderr.contains("perf_event_paranoid")
+        {
+            return;
+        }
+        assert_eq!(run.code, Some(0), "{run:#?}");
+        assert_mostly(&functions(&stage, "perf.data"), "spin");
+        let stacks = ferf(&stage, "script -F ip,sym --no-inline").stdout;
+        assert_eq!(
+            stacks.matches(" main\n").count() > 10,
+            !flags.is_empty(),
+            "{flags}: {stacks}"
+        );
+    }
 }
