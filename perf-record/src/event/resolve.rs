@@ -78,6 +78,22 @@ impl Catalog {
             );
         }
         let given = event.terms.as_deref().unwrap_or_default();
+        // These two PMUs have no events in sysfs.
+        let names_own = |term: &Term<'_>| {
+            term.value.is_none() && Generic::named(term.name).is_some_and(|it| !it.is_hardware())
+        };
+        if let ("software" | "tool", Some(at)) = (name, given.iter().position(names_own)) {
+            let mut rest = given.to_vec();
+            let own = rest.remove(at).name;
+            let terms = Some(rest);
+            return self.by_name(
+                own,
+                &Event {
+                    terms,
+                    ..event.clone()
+                },
+            );
+        }
         let pmus = if event.terms.is_some() {
             self.pmus_named(name)
         } else {

@@ -1,6 +1,8 @@
 //! Turning events and settings into the attributes that the kernel gets.
 
-use perf_format::{AttrFlags as F, BranchSampleType as B, EventType, ReadFormat, SampleType as S};
+use perf_format::{
+    Attr, AttrFlags as F, BranchSampleType as B, EventType, ReadFormat, SampleType as S,
+};
 
 use super::{Rate, Settings, off_cpu, trace};
 use crate::event::{CallGraph, Selector};
@@ -9,6 +11,7 @@ use crate::{Error, Target};
 
 const DEFAULT_FREQUENCY: u64 = 4000;
 const DUMMY: u64 = 9;
+const BPF_OUTPUT: u64 = 10;
 
 /// The registers that unwinding may need, by the numbers of the kernel's `perf_regs.h`.
 const UNWIND_REGISTERS: [(&str, u64); 8] = [
@@ -150,8 +153,14 @@ fn usual_fields(target: &Target, settings: &Settings) -> S {
     fields - settings.without
 }
 
+/// Whether each hit of the event brings data of its own.
+fn has_payload(attr: &Attr) -> bool {
+    attr.kind == EventType::TRACEPOINT
+        || (attr.kind, attr.config) == (EventType::SOFTWARE, BPF_OUTPUT)
+}
+
 fn rate_of(event: &Selector, settings: &Settings) -> Rate {
-    let each_hit = [EventType::TRACEPOINT, EventType::BREAKPOINT].contains(&event.attr.kind);
+    let each_hit = has_payload(&event.attr) || event.attr.kind == EventType::BREAKPOINT;
     let (terms, suggested) = (&event.terms, each_hit.then_some(1));
     (terms.period.map(Rate::Period))
         .or(terms.frequency.map(Rate::Frequency))
@@ -172,7 +181,7 @@ fn sample(event: &mut Selector, target: &Target, settings: &Settings) -> Result<
     let (Rate::Frequency(number) | Rate::Period(number)) = rate;
     attr.sample_period = number;
     attr.flags.set(F::FREQ, matches!(rate, Rate::Frequency(_)));
-    let is_tracepoint = attr.kind == EventType::TRACEPOINT;
+    let has_payload = has_payload(attr);
     attr.branch_sample_type = terms.branches.unwrap_or(settings.branches);
     attr.sample_regs_user = settings.user_registers;
     attr.sample_regs_intr = settings.interrupt_registers;
@@ -212,14 +221,14 @@ fn sample(event: &mut Selector, target: &Target, settings: &Settings) -> Result<
         }
     }
     // With a period in its samples, the kernel samples each hit of a software event.
-    let has_period = attr.flags.contains(F::FREQ) || (is_tracepoint && number == 1);
+    let has_period = attr.flags.contains(F::FREQ) || (has_payload && number == 1);
     for (field, is_set) in [
         (settings.fields, true),
         (
             S::PERIOD,
             has_period && !settings.without.contains(S::PERIOD),
         ),
-        (S::RAW | S::CPU, is_tracepoint),
+        (S::RAW | S::CPU, has_payload),
         (S::READ, event.sample_read),
         (S::CALLCHAIN, call_graph != CallGraph::None),
         (S::STACK_USER, attr.sample_stack_user > 0),

@@ -143,3 +143,14 @@ fn buffers_that_could_not_be_read_are_refused() {
     (source.pmu, source.terms.overwrite) = (Some("intel_pt".into()), Some(true));
     assert!(problem(source, None).contains("use snapshots"));
 }
+
+#[test]
+fn all_that_a_bpf_program_writes_is_kept() {
+    let output = Selector::new("bpf-output", EventType::SOFTWARE, 10);
+    let attr = &configured(vec![output], &command(), |_| ())[0].attr;
+    assert_eq!(
+        (attr.sample_period, attr.flags.contains(F::FREQ)),
+        (1, false)
+    );
+    assert_eq!(attr.sample_type, USUAL | S::CPU | S::PERIOD | S::RAW);
+}

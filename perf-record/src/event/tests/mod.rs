@@ -63,6 +63,7 @@ fn encodings_are_perfs() {
         ("cpu/r1a8/", 4, [0x1a8, 0, 0]),
         ("1:3", 1, [3, 0, 0]),
         ("software/config=2/", 1, [2, 0, 0]),
+        ("software/page-faults,period=9/u", 1, [2, 0, 0]),
         (
             "cpu/event=0x1c2,umask=3,inv,cmask=2/u",
             4,
