@@ -323,6 +323,19 @@ fn a_chain_is_judged_by_who_made_it_and_how_it_ends() {
     assert_finds(&stage, chain(program.map(unwound), &[spin]), &[]);
 }
 
+/// Go keeps frame pointers, though its unwind information does not say so.
+#[test]
+fn a_chain_is_whole_at_the_start_of_a_goroutine() {
+    let stage = stage(&[]);
+    let path = without_frame_pointers(&stage).path;
+    let mut rename = stage.command("objcopy");
+    rename.args(["--redefine-sym", "spin=runtime.goexit.abi0", "p"]);
+    assert!(rename.status().unwrap().success());
+    let program = Program::at(&path, "runtime.goexit.abi0");
+    let frames = [program.address(), program.address() + 1];
+    assert_finds(&stage, chain(chains(&program), &frames), &[]);
+}
+
 #[test]
 fn an_unnamed_caller_is_listed_but_does_not_count() {
     let stage = stage(&[]);

@@ -13,11 +13,44 @@ const USUAL_MAX_STACK: usize = 127;
 /// The C library's functions that call `main` or a thread's first function.
 const STARTERS: [&[u8]; 3] = [b"__libc_start_", b"libc_start_main", b"start_thread"];
 const C_LIBRARIES: [&[u8]; 4] = [b"libc.so", b"libc-2.", b"libpthread", b"ld-musl"];
+/// The functions of Go's runtime with which a goroutine, a thread or the scheduler begins. Its
+/// unwind information gives each of them a caller.
+const GO_STARTERS: [&[u8]; 6] = [
+    b"goexit",
+    b"rt0_go",
+    b"clone",
+    b"mstart",
+    b"mcall",
+    b"morestack",
+];
 
 impl Resolver {
-    /// Says more of a [`stack`](Self::stack) that ended as [`StackEnd::Recorded`], where the
-    /// unwind information of its last frame tells. That is loaded if need be.
+    /// Says more of how a [`stack`](Self::stack) ended, above all if as [`StackEnd::Recorded`],
+    /// where the name or the unwind information of its last frame tells. Those are loaded if need be.
     pub fn examine(&mut self, item: &Item<'_>, frames: &[Frame], end: StackEnd) -> StackEnd {
+        let last = frames.last().filter(|it| it.mode == CpuMode::User);
+        let name = last.and_then(|it| self.function_at(item.task(), it.ip));
+        let in_go = name.and_then(|name| name.strip_prefix(b"runtime."));
+        match in_go.map(|name| name.strip_suffix(b".abi0").unwrap_or(name)) {
+            Some(name) if GO_STARTERS.contains(&name) => StackEnd::Root,
+            // Its callers are on the goroutine's stack, and only the thread's was copied.
+            Some(b"systemstack") if !matches!(end, StackEnd::Recorded | StackEnd::DepthLimit) => {
+                StackEnd::NoDump
+            }
+            _ => self.examine_chain(item, frames, end),
+        }
+    }
+
+    fn function_at(&mut self, task: &Task, address: u64) -> Option<&[u8]> {
+        let location = self.locate(task, CpuMode::User, address);
+        let symbol = self
+            .images
+            .symbols(location.image?)?
+            .get(location.symbol?)?;
+        Some(symbol.raw_name())
+    }
+
+    fn examine_chain(&mut self, item: &Item<'_>, frames: &[Frame], end: StackEnd) -> StackEnd {
         let Some(sample) = item.sample().filter(|_| end == StackEnd::Recorded) else {
             return end;
         };
@@ -103,10 +136,8 @@ impl Resolver {
     /// A glibc that keeps frame pointers ends every chain properly. In a whole one, the frame before
     /// this function's is `__libc_start_call_main`, so that frame is the one to judge.
     fn calls_main_indirectly(&mut self, task: &Task, return_address: u64) -> bool {
-        let location = self.locate(task, CpuMode::User, return_address.wrapping_sub(1));
-        let table = location.image.and_then(|image| self.images.symbols(image));
-        let symbol = location.symbol.and_then(|index| table?.get(index));
-        symbol.is_some_and(|symbol| symbol.raw_name().starts_with(b"__libc_start_main"))
+        let name = self.function_at(task, return_address.wrapping_sub(1));
+        name.is_some_and(|name| name.starts_with(b"__libc_start_main"))
     }
 
     /// Most C libraries keep no frame pointers, which costs a whole chain only frames of their own.
