@@ -39,6 +39,11 @@ pub struct Args {
     /// Print to this file
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    // Only vendors' tables have deprecated events and messages for debugging.
+    #[arg(long, hide = true)]
+    deprecated: bool,
+    #[arg(long, hide = true)]
+    debug: bool,
     /// hw, sw, cache, tracepoint, pmu, metric, metricgroup, SUBSYSTEM:GLOB, or a part of a name
     #[arg(value_name = "KIND|GLOB")]
     wanted: Vec<String>,

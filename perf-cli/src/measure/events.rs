@@ -2,7 +2,25 @@
 
 use anyhow::{Context, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Command};
+use perf_format::{Endian, Metadata};
 use perf_record::event::{Catalog, Selector};
+
+use crate::compat::Release;
+use crate::text::attr::AttrText;
+
+/// What `-vv` prints of the events.
+pub fn attributes(events: &[Selector], release: Release) -> String {
+    let (rule, metadata) = ("-".repeat(60), Metadata::of_events(&[], Endian::NATIVE));
+    let mut text = String::new();
+    for event in events.iter().filter(|it| it.tool().is_none()) {
+        text += &format!("{rule}\nperf_event_attr:\n");
+        for (name, value) in AttrText::new(&metadata, release).fields(&event.attr) {
+            text += &format!("  {name:<32} {value}\n");
+        }
+        text += &format!("{rule}\n");
+    }
+    text
+}
 
 /// The options, in the order of the command line.
 #[derive(Debug, Default)]

@@ -3,5 +3,5 @@
 mod events;
 mod target;
 
-pub use events::EventArgs;
+pub use events::{EventArgs, attributes};
 pub use target::TargetArgs;

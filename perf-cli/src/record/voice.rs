@@ -5,15 +5,14 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::Context;
-use perf_format::{Endian, Metadata};
 use perf_record::event::Selector;
 use perf_record::record::Summary;
 
 use super::Args;
 use super::outputs::Outputs;
 use crate::compat::Release;
+use crate::measure::attributes;
 use crate::terminal;
-use crate::text::attr::AttrText;
 
 #[derive(Clone, Copy)]
 pub struct Voice {
@@ -59,14 +58,7 @@ impl Voice {
     }
 
     pub fn attributes(self, events: &[Selector], release: Release) {
-        let (rule, metadata) = ("-".repeat(60), Metadata::of_events(&[], Endian::NATIVE));
-        for event in events {
-            self.line(format_args!("{rule}\nperf_event_attr:"));
-            for (name, value) in AttrText::new(&metadata, release).fields(&event.attr) {
-                self.line(format_args!("  {name:<32} {value}"));
-            }
-            self.line(format_args!("{rule}"));
-        }
+        self.line(format_args!("{}", attributes(events, release).trim_end()));
     }
 
     /// Warns of what an output lacks, and fails if it was cut short.

@@ -49,8 +49,8 @@ pub struct CountArgs {
     /// Add cache events; up to three times for more
     #[arg(short, long, action = ArgAction::Count)]
     pub detailed: u8,
-    /// Count nothing, and only take the time
-    #[arg(short, long, conflicts_with_all = ["event", "metrics", "detailed"])]
+    /// Count none of the default events, and only take the time
+    #[arg(short, long)]
     pub null: bool,
     /// Count in the kernel only
     #[arg(long, conflicts_with = "all_user")]
@@ -116,6 +116,8 @@ pub struct CountArgs {
     pub quiet: bool,
     #[command(flatten)]
     pub show: ShowArgs,
+    #[command(flatten)]
+    pub other: OtherArgs,
     /// The command to run, and its arguments
     #[arg(trailing_var_arg = true)]
     pub command: Vec<OsString>,
@@ -138,6 +140,12 @@ pub struct ShowArgs {
     /// Leave out counts of 0
     #[arg(long)]
     pub hide_zero_events: bool,
+    /// Print only the derived figures, in columns
+    #[arg(long)]
+    pub metric_only: bool,
+    /// With -j, do not say whether a figure is good
+    #[arg(long)]
+    pub metric_no_threshold: bool,
     /// Print to this file, not to stderr
     #[arg(short, long, value_name = "FILE", conflicts_with = "log_fd")]
     pub output: Option<PathBuf>,
@@ -147,7 +155,7 @@ pub struct ShowArgs {
     /// Print to this open descriptor
     #[arg(long, value_name = "FD")]
     pub log_fd: Option<i32>,
-    /// Show raw counts, and the default events that the machine lacks
+    /// Show raw counts, and the default events that the machine lacks; twice, each event's attribute
     #[arg(short, long, action = ArgAction::Count)]
     pub verbose: u8,
     /// Print each CPU apart
@@ -168,6 +176,55 @@ pub struct ShowArgs {
     /// Print each thread of -p or -t apart
     #[arg(long, group = "level")]
     per_thread: bool,
+}
+
+/// perf's options that change nothing in what ferf counts, and those that it lacks.
+#[derive(Debug, clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct OtherArgs {
+    // ferf counts each event of a figure once and in no group, and reads counters from any CPU.
+    #[arg(long, hide = true)]
+    metric_no_group: bool,
+    #[arg(long, hide = true)]
+    metric_no_merge: bool,
+    #[arg(long, hide = true)]
+    affinity: bool,
+
+    #[arg(long, hide = true)]
+    topdown: bool,
+    #[arg(long, hide = true)]
+    td_level: Option<String>,
+    #[arg(short = 'T', long, hide = true)]
+    transaction: bool,
+    #[arg(long, hide = true)]
+    smi_cost: bool,
+    #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
+    iostat: Option<Option<String>>,
+    #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
+    per_cache: Option<Option<String>>,
+    #[arg(long, hide = true)]
+    per_cluster: bool,
+    #[arg(long, hide = true)]
+    hybrid_merge: bool,
+    #[arg(long, hide = true, alias = "pmu-filter")]
+    cputype: Option<String>,
+}
+
+impl OtherArgs {
+    /// The first option that was given and that ferf lacks.
+    pub fn lacking(&self) -> Option<&'static str> {
+        let options = [
+            ("--topdown", self.topdown || self.td_level.is_some()),
+            ("--transaction", self.transaction),
+            ("--smi-cost", self.smi_cost),
+            ("--iostat", self.iostat.is_some()),
+            ("--per-cache", self.per_cache.is_some()),
+            ("--per-cluster", self.per_cluster),
+            ("--hybrid-merge", self.hybrid_merge),
+            ("--cputype", self.cputype.is_some()),
+        ];
+        options.into_iter().find(|it| it.1).map(|it| it.0)
+    }
 }
 
 impl CountArgs {

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus};
 
-use anyhow::{Context as _, ensure};
+use anyhow::{Context as _, bail, ensure};
 use bstr::ByteSlice;
 use perf_record::event::{Catalog, Tool};
 use perf_record::{Signals, Target};
@@ -20,11 +20,15 @@ use super::run::{Moment, Outcome, Run, Steering};
 use super::tally::{Adding, Event, Readings, Tally};
 use super::topology::{Level, Topology};
 use crate::context::Context;
+use crate::measure::attributes;
 
 /// The status with which a shell reports a death by signal 0.
 const SIGNALLED: i32 = 128;
 
 pub fn run(args: &CountArgs, records: bool, context: &Context) -> anyhow::Result<()> {
+    if let Some(option) = args.other.lacking() {
+        bail!("ferf's `stat` lacks perf's {option}");
+    }
     let (catalog, release) = (Catalog::running(), context.compat.release);
     let has_tasks = !args.target.pid.is_empty() || !args.target.tid.is_empty();
     let mut on_cpus = !has_tasks
@@ -50,6 +54,9 @@ pub fn run(args: &CountArgs, records: bool, context: &Context) -> anyhow::Result
         let is_bare =
             args.no_csv_summary || context.config.boolean("stat.no-csv-summary")? == Some(true);
         printer.marks_summary = args.summary && !is_bare;
+    }
+    if args.show.verbose > 1 && !args.quiet {
+        let _ = io::stderr().write_all(attributes(&choice.selectors, release).as_bytes());
     }
     let mut steering = Steering::new(args)?;
     let mut counts = Counts {
@@ -107,7 +114,10 @@ fn check(
         !(records && args.show.append),
         "a recording cannot be appended to"
     );
-    ensure!(!records || !args.null, "with -n there is nothing to record");
+    ensure!(
+        !records || !choice.selectors.is_empty(),
+        "with -n there is nothing to record"
+    );
     Ok(())
 }
 

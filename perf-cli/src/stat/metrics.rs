@@ -156,7 +156,20 @@ pub struct Derived {
     pub is_good: Option<bool>,
 }
 
+impl Derived {
+    /// The text without its padding and sign of per cent, or nothing if it is no number.
+    pub fn digits(&self) -> &str {
+        self.text
+            .trim_matches(|letter: char| !letter.is_ascii_digit())
+    }
+}
+
 impl Figure {
+    /// Its column under `--metric-only`. As in perf 6, a rate has none: its unit varies.
+    pub fn heading(&self) -> Option<&str> {
+        (self.style != Style::Rate).then_some(&self.unit)
+    }
+
     pub fn of(&self, tally: &Tally, part: Part) -> Option<Derived> {
         let top = self
             .tops

@@ -153,6 +153,7 @@ fn mistakes_are_refused_before_the_command_runs() {
         ("-e cs -G a", "cgroups need"),
         ("-M tma_retiring", "vendors' metrics are not built in"),
         ("--table", "needs -r"),
+        ("--topdown", "lacks perf's --topdown"),
         ("-j -x,", "cannot be used with"),
         ("-o none/log", "none/log: No such file"),
         ("record -r 2", "one run"),
@@ -217,6 +218,44 @@ fn the_default_events_have_figures() {
         "{run:#?}"
     );
     assert!(number(3, "metric-value") > 0.0, "{run:#?}");
+}
+
+/// The headings and widths are those of perf 7.3.
+#[test]
+fn figures_can_stand_alone() {
+    let Some(stage) = live_stage() else { return };
+    let alone = |options: &str| {
+        let metrics = "-M cs_per_second,CPUs_utilized --metric-only --metric-no-group";
+        let run = shell(&stage, &format!("{metrics} {options}"), SPIN);
+        Vec::from_iter(counts(&run).lines().map(String::from))
+    };
+    let is_share = |text: &str| (0.0..=1.1).contains(&text.trim().parse::<f64>().unwrap());
+    let text = alone("");
+    assert_eq!(text[3], " cs/sec  cs_per_second  CPUs  CPUs_utilized ");
+    assert!(text[4].len() == 41 && is_share(&text[4][21..]), "{text:#?}");
+    let fields = alone("-x, -I 100000");
+    assert_eq!(fields[0], "time,cs/sec  cs_per_second,CPUs  CPUs_utilized,");
+    assert!(
+        is_share(fields[1].split(',').nth(2).unwrap()),
+        "{fields:#?}"
+    );
+    let json: serde_json::Value = serde_json::from_str(&alone("-j").concat()).unwrap();
+    assert!(is_share(json["CPUs  CPUs_utilized"].as_str().unwrap()));
+}
+
+#[test]
+fn the_encoding_of_a_named_event_is_shown_even_with_null() {
+    let Some(stage) = live_stage() else { return };
+    let run = ferf(
+        &stage,
+        "stat -n -vv -x, -e software/faults/u,tool/duration_time/ true",
+    );
+    let text = counts(&run);
+    assert_eq!(text.matches("perf_event_attr:").count(), 1, "{text}");
+    assert!(text.contains("0x2 (PERF_COUNT_SW_PAGE_FAULTS)"), "{text}");
+    assert!(
+        values(text, "software/faults/u")[0] > 10.0 && values(text, "tool/duration_time/")[0] > 0.0
+    );
 }
 
 #[test]

@@ -72,21 +72,29 @@ impl Line<'_> {
 }
 
 impl Layout<'_> {
-    /// The line above the intervals.
-    pub fn headings(&self, out: &mut Vec<u8>) {
-        let (level, width) = (self.topology.level, self.unit_width);
-        let (title, title_width) = level.column();
-        let cpus = if self.release < Release::V7_3 {
+    /// What the number of a part's CPUs is called.
+    pub fn cpus_heading(&self) -> &'static str {
+        if self.release < Release::V7_3 {
             "cpus"
         } else {
             "ctrs"
-        };
-        let part = match level {
+        }
+    }
+
+    pub fn part_heading(&self) -> String {
+        let (level, cpus) = (self.topology.level, self.cpus_heading());
+        let (title, title_width) = level.column();
+        match level {
             Level::Whole => String::new(),
             Level::Cpu => format!(" {title:title_width$}"),
             Level::Thread => format!(" {:>THREAD_NAME_WIDTH$}-{:7}", "comm", "pid"),
             _ => format!(" {title:title_width$} {cpus}"),
-        };
+        }
+    }
+
+    /// The line above the intervals.
+    pub fn headings(&self, out: &mut Vec<u8>) {
+        let (part, width) = (self.part_heading(), self.unit_width);
         if matches!(self.style, Style::Text(_)) {
             out.extend(
                 format!(
@@ -111,13 +119,14 @@ impl Layout<'_> {
             .map(|time| format!("{}.{:09}", time / 1_000_000_000, time % 1_000_000_000))
     }
 
-    fn text(&self, line: &Line<'_>, digits: &Digits, out: &mut Vec<u8>) {
+    /// The columns that say of which time and part a line is.
+    pub fn text_start(&self, part: Part, cpus: usize) -> Vec<u8> {
         let mut start = self
             .seconds()
             .map_or(Vec::new(), |it| format!("{it:>16} ").into());
-        let (level, name) = (self.topology.level, self.topology.name(line.part));
+        let (level, name) = (self.topology.level, self.topology.name(part));
         if level == Level::Thread {
-            let length = self.topology.thread_name(line.part[0]).len();
+            let length = self.topology.thread_name(part[0]).len();
             padded(&mut start, b"", THREAD_NAME_WIDTH.saturating_sub(length));
             padded(&mut start, &name, length + 8);
         } else {
@@ -126,8 +135,13 @@ impl Layout<'_> {
         match level {
             Level::Whole => {}
             Level::Cpu | Level::Thread => start.push(b' '),
-            _ => start.extend(format!(" {:4} ", line.cell.cpus).bytes()),
+            _ => start.extend(format!(" {cpus:4} ").bytes()),
         }
+        start
+    }
+
+    fn text(&self, line: &Line<'_>, digits: &Digits, out: &mut Vec<u8>) {
+        let start = self.text_start(line.part, line.cell.cpus);
         out.extend(&start);
         out.extend(format!("{:>COUNT_WIDTH$} ", digits.group(&line.count(None))).bytes());
         padded(out, &line.event.unit, self.unit_width);
@@ -168,17 +182,19 @@ impl Layout<'_> {
         out.push(b'\n');
     }
 
-    fn fields(&self, line: &Line<'_>, separator: &str, out: &mut Vec<u8>) {
+    pub fn fields_start(&self, part: Part, cpus: usize) -> [Option<Vec<u8>>; 3] {
         let level = self.topology.level;
-        let start = [
+        [
             self.seconds()
                 .or(self.is_summary.then(|| "summary".into()))
                 .map(Vec::from),
-            (level != Level::Whole).then(|| self.topology.name(line.part)),
-            level
-                .joins_cpus()
-                .then(|| line.cell.cpus.to_string().into()),
-        ];
+            (level != Level::Whole).then(|| self.topology.name(part)),
+            level.joins_cpus().then(|| cpus.to_string().into()),
+        ]
+    }
+
+    fn fields(&self, line: &Line<'_>, separator: &str, out: &mut Vec<u8>) {
+        let start = self.fields_start(line.part, line.cell.cpus);
         let mut counts = [
             Some(line.count(None).into()),
             Some(line.event.unit.clone()),
@@ -190,13 +206,10 @@ impl Layout<'_> {
             Some(line.whole_percent().into()),
         ];
         for index in 0..line.figures.len().max(1) {
-            let figure = line.figures.get(index).map_or(["", ""], |it| {
-                [
-                    it.text
-                        .trim_matches(|letter: char| !letter.is_ascii_digit()),
-                    &it.unit,
-                ]
-            });
+            let figure = line
+                .figures
+                .get(index)
+                .map_or(["", ""], |it| [it.digits(), &it.unit]);
             let fields = start.iter().chain(&counts).flatten().map(Vec::as_slice);
             out.extend(bstr::join(
                 separator,
@@ -207,26 +220,26 @@ impl Layout<'_> {
         }
     }
 
-    fn json(&self, line: &Line<'_>, out: &mut Vec<u8>) {
-        let (level, is_latest) = (self.topology.level, self.release == Release::V7_3);
-        let part = match level {
-            Level::Cpu => line.part[0].to_string().into(),
-            _ => self.topology.name(line.part),
+    pub fn json_start(&self, part: Part, cpus: usize) -> [Option<(&str, String)>; 3] {
+        let level = self.topology.level;
+        let name = match level {
+            Level::Cpu => part[0].to_string().into(),
+            _ => self.topology.name(part),
         };
-        let start = [
+        let cpus_key = match self.release {
+            Release::V7_3 => "counters",
+            _ => "aggregate-number",
+        };
+        [
             self.seconds().map(|time| ("interval", time)),
-            (level != Level::Whole).then(|| (level.column().0, quoted(part))),
-            level.joins_cpus().then(|| {
-                (
-                    if is_latest {
-                        "counters"
-                    } else {
-                        "aggregate-number"
-                    },
-                    line.cell.cpus.to_string(),
-                )
-            }),
-        ];
+            (level != Level::Whole).then(|| (level.column().0, quoted(name))),
+            level.joins_cpus().then(|| (cpus_key, cpus.to_string())),
+        ]
+    }
+
+    fn json(&self, line: &Line<'_>, out: &mut Vec<u8>) {
+        let start = self.json_start(line.part, line.cell.cpus);
+        let is_latest = self.release == Release::V7_3;
         let mut counts = vec![
             Some(("counter-value", quoted(line.count(Some(6))))),
             Some(("unit", quoted(&line.event.unit))),
@@ -253,11 +266,15 @@ impl Layout<'_> {
                 is_shown.then(|| ("metric-unit", quoted(unit))),
                 verdict.map(|it| ("metric-threshold", quoted(it))),
             ];
-            let members = start.iter().chain(&counts).chain(&figure).flatten();
-            let members: Vec<String> = members
-                .map(|(key, value)| format!("\"{key}\" : {value}"))
-                .collect();
-            out.extend(format!("{{{}}}\n", members.join(", ")).bytes());
+            object(
+                start
+                    .iter()
+                    .chain(&counts)
+                    .chain(&figure)
+                    .flatten()
+                    .cloned(),
+                out,
+            );
             counts.clear();
         }
     }
@@ -276,6 +293,13 @@ fn padded(out: &mut Vec<u8>, text: &[u8], width: usize) {
     out.resize(out.len() + width.saturating_sub(text.len()), b' ');
 }
 
-fn quoted(text: impl AsRef<[u8]>) -> String {
+pub fn object<'a>(members: impl Iterator<Item = (&'a str, String)>, out: &mut Vec<u8>) {
+    let members: Vec<String> = members
+        .map(|(key, value)| format!("{} : {value}", quoted(key)))
+        .collect();
+    out.extend(format!("{{{}}}\n", members.join(", ")).bytes());
+}
+
+pub fn quoted(text: impl AsRef<[u8]>) -> String {
     serde_json::Value::from(text.as_ref().to_str_lossy()).to_string()
 }

@@ -2,6 +2,7 @@
 
 mod destination;
 mod digits;
+mod figures;
 mod footer;
 mod line;
 
@@ -12,9 +13,11 @@ use std::path::Path;
 use anyhow::{Context as _, ensure};
 
 use self::digits::Digits;
+use self::figures::Table;
 pub use self::footer::Totals;
 use self::line::{Layout, Line, Style};
 use super::args::ShowArgs;
+use super::metrics::Derived;
 use super::tally::{Cell, Event, Tally};
 use super::topology::{Level, Part, Topology};
 use crate::compat::Release;
@@ -40,6 +43,8 @@ pub struct Printer {
     release: Release,
     is_verbose: bool,
     hides_zeros: bool,
+    has_only_figures: bool,
+    judges_figures: bool,
     intervals: usize,
     /// What was measured, with its quotes.
     pub title: Vec<u8>,
@@ -70,6 +75,8 @@ impl Printer {
             release: context.compat.release,
             is_verbose: args.verbose > 0 || context.verbose > 0,
             hides_zeros: args.hide_zero_events,
+            has_only_figures: args.metric_only,
+            judges_figures: !args.metric_no_threshold,
             intervals: 0,
             title: Vec::new(),
             clears: false,
@@ -92,10 +99,10 @@ impl Printer {
         let mut text = self.raw_counts(sheet);
         let mut layout = self.layout(sheet);
         layout.time = Some(time);
-        if self.clears || self.intervals.is_multiple_of(INTERVALS_IN_PAGE) {
-            layout.headings(&mut text);
-        }
-        self.lines(sheet, &layout, &mut text);
+        let is_text = matches!(self.style, Style::Text(_));
+        let is_new_page = self.clears || self.intervals.is_multiple_of(INTERVALS_IN_PAGE);
+        let has_headings = self.intervals == 0 || (is_text && is_new_page);
+        self.body(sheet, &layout, has_headings, &mut text);
         self.intervals += 1;
         self.send(&text)
     }
@@ -122,7 +129,8 @@ impl Printer {
         }
         let mut layout = self.layout(sheet);
         (layout.has_noise, layout.is_summary) = (runs > 1, self.marks_summary);
-        self.lines(sheet, &layout, &mut text);
+        let has_headings = self.has_only_figures && (is_text || self.intervals == 0);
+        self.body(sheet, &layout, has_headings, &mut text);
         if is_text {
             text.extend((!sheet.events.is_empty()).then_some(b'\n'));
             text.extend(totals.text(&sheet.tally.elapsed, self.release).bytes());
@@ -145,6 +153,19 @@ impl Printer {
             time: None,
             has_noise: false,
             is_summary: false,
+        }
+    }
+
+    fn body(&self, sheet: &Sheet<'_>, layout: &Layout<'_>, has_headings: bool, text: &mut Vec<u8>) {
+        let table = self.has_only_figures.then(|| Table::new(sheet, layout));
+        match &table {
+            Some(table) if has_headings => table.headings(text),
+            None if has_headings => layout.headings(text),
+            _ => {}
+        }
+        match &table {
+            Some(table) => table.rows(text),
+            None => self.lines(sheet, layout, text),
         }
     }
 
@@ -176,6 +197,10 @@ impl Printer {
                     .figures
                     .iter()
                     .filter_map(|it| it.of(tally, part))
+                    .map(|it| Derived {
+                        is_good: it.is_good.filter(|_| self.judges_figures),
+                        ..it
+                    })
                     .collect();
                 layout.put(
                     &Line {
