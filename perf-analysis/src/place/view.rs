@@ -10,7 +10,7 @@ use perf_symbols::{SourceLine, Symbol};
 use super::{Function, Places, UNRANKED};
 use crate::collect::sites::Site;
 
-/// An address in a profile, as exact as its [`Plan`] asked for.
+/// An address in a profile, as exact as its [`Plan`](crate::Plan) asked for.
 #[derive(Clone, Copy)]
 pub struct Place<'a> {
     pub(super) places: &'a Places,
