@@ -116,7 +116,7 @@ pub fn advice(cause: Cause) -> Advice {
             "The outer frames lie beyond the part of the stack that was copied.",
             &[("Copy more, up to this limit", "ferf record --call-graph dwarf,65528 ...")]),
         Cause::NoStackDump => ("no_stack_dump", "stack not copied",
-            "The kernel stops copying at a page that is not in memory, such as the unused part of a large local array. Or the sample lacks a register.",
+            "The kernel stops copying at a page that is not in memory, such as the unused part of a large local array. Or the code had switched stacks, as Go's runtime and some signal handlers do. Or the sample lacks a register.",
             &[POINTERS, ("Or, if you gave --user-regs, leave it out", "ferf record --call-graph dwarf ...")]),
         Cause::DepthLimit => ("depth_limit", "stack too deep",
             "The stack has more frames than the reader or the kernel keeps, which is 127 by default.",
