@@ -39,7 +39,7 @@ pub(crate) struct Places {
     functions: Vec<Function>,
     /// For each image, the rank of its name.
     image_ranks: Vec<u32>,
-    /// For each function, its rank by image name and extent. Copies of one binary share them.
+    /// For each function, its rank by image name, extent and name. Copies of one binary share them.
     function_ranks: Vec<u32>,
     /// For each function, the rank of its name, if a key needs that.
     name_ranks: Vec<u32>,
@@ -77,10 +77,14 @@ impl Places {
         );
         let extent = |own: &Function| {
             let inlined = own.inlined.map(|name| places.images.text(name));
+            // Two builds of one program can have different functions in the same place.
+            let table = places.images.symbols(own.image);
+            let name = table.and_then(|table| Some(table.get(own.symbol)?.raw_name()));
             (
                 places.image_ranks[own.image.index()],
                 own.start,
                 own.end,
+                name,
                 inlined,
             )
         };

@@ -52,6 +52,19 @@ fn two_listed_files_at_one_path_are_told_apart_by_inode() {
     }
 }
 
+#[test]
+fn functions_in_the_same_place_of_two_builds_have_a_row_each() {
+    let stage = stage(&[]);
+    let old = Program::new(&stage, "p", "old", "sha1");
+    ferf(&stage, "buildid-cache -a p").text();
+    let new = Program::new(&stage, "p", "new", "sha1");
+    assert_eq!(old.offset, new.offset);
+    save(&stage, new.run(old.run(old.run(recording()))));
+    let run = ferf(&stage, "report --stdio -q -F sample,sym");
+    let words: Vec<_> = run.stdout.split_whitespace().collect();
+    assert_eq!(words, ["2", "[.]", "old", "1", "[.]", "new"]);
+}
+
 /// The records are those that wine 8 causes. `.text` is at 0x400 in the file and 0x1000 in memory.
 #[test]
 fn a_windows_program_is_named_whether_mapped_or_copied() {
