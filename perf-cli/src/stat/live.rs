@@ -42,7 +42,9 @@ pub fn run(args: &CountArgs, records: bool, context: &Context) -> anyhow::Result
     on_cpus |= !has_tasks && counted.peek().is_some() && counted.all(|it| it.machine_wide);
     check(args, &choice, records, has_tasks, on_cpus)?;
 
-    let recorder = records.then(|| Recorder::new(args, release)).transpose()?;
+    let recorder = records
+        .then(|| Recorder::new(args, &catalog, release))
+        .transpose()?;
     let is_quiet = args.quiet || recorder.as_ref().is_some_and(Recorder::takes_stdout);
     let file = args.show.output.as_deref().filter(|_| !records);
     let mut printer = (!is_quiet)

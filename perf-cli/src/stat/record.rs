@@ -7,6 +7,8 @@ use std::path::Path;
 use perf_format::record::{CpuSet, EventUpdate, Stat, StatRound};
 use perf_format::write::Encoder;
 use perf_format::{Body, Endian, Feature, Features, SampleType};
+use perf_record::describe_machine;
+use perf_record::event::Catalog;
 use rustix::fs::FileType;
 
 use super::args::CountArgs;
@@ -31,7 +33,7 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(args: &CountArgs, release: Release) -> anyhow::Result<Self> {
+    pub fn new(args: &CountArgs, catalog: &Catalog, release: Release) -> anyhow::Result<Self> {
         let stdout = rustix::fs::fstat(std::io::stdout());
         let is_piped = stdout.is_ok_and(|it| FileType::from_raw_mode(it.st_mode) == FileType::Fifo);
         let default = Path::new(if is_piped { "-" } else { "perf.data" });
@@ -45,13 +47,17 @@ impl Recorder {
             interval: args.interval().unwrap_or(0).into(),
             scales: args.show.scale != Some(false),
         };
+        let target = Target::new(path, &no_input)?;
         Ok(Self {
-            target: Some(Target::new(path, &no_input)?),
+            features: match target.is_stream() {
+                true => Features::new(Endian::NATIVE),
+                false => file_features(catalog)?,
+            },
+            target: Some(target),
             sink: None,
             takes_stdout: path == "-",
             terms: settings.terms(release),
             events: Vec::new(),
-            features: Features::new(Endian::NATIVE),
             tids: Vec::new(),
         })
     }
@@ -79,11 +85,6 @@ impl Recorder {
                 .set(SampleType::IDENTIFIER, !target.is_stream());
             described.name = Some(event.name.clone());
             self.events.push(described);
-        }
-        if !target.is_stream() {
-            let words: Vec<_> = std::env::args_os().map(OsStringExt::into_vec).collect();
-            self.features.set_command_line(&words)?;
-            self.features.insert(Feature::STAT, &[]);
         }
         self.sink = Some(Sink::new(target, &self.events, self.features.clone())?);
 
@@ -137,6 +138,15 @@ impl Recorder {
         self.sink
             .map_or(Ok(()), |sink| sink.finish(&self.events, self.features))
     }
+}
+
+/// Without the machine's description, no reader could add the counts up by core or node.
+fn file_features(catalog: &Catalog) -> anyhow::Result<Features> {
+    let mut features = describe_machine(catalog.pmus())?;
+    let words: Vec<_> = std::env::args_os().map(OsStringExt::into_vec).collect();
+    features.set_command_line(&words)?;
+    features.insert(Feature::STAT, &[]);
+    Ok(features)
 }
 
 /// The numbers in order, or -1 if there are none.

@@ -1,11 +1,11 @@
 //! The parts of a machine or a process for which counts are added up.
 
 use std::collections::BTreeMap;
-use std::fs;
 
+use anyhow::Context;
 use bstr::ByteSlice;
-use perf_format::Features;
-use perf_record::cpus;
+use perf_format::{Endian, Features};
+use perf_record::{cpus, describe_machine};
 
 use super::tally::Spot;
 
@@ -63,35 +63,11 @@ pub struct Topology {
 impl Topology {
     /// That of this machine.
     pub fn running(level: Level) -> anyhow::Result<Self> {
-        let cpus = if level.joins_cpus() {
-            cpus::online()?
-        } else {
-            Vec::new()
+        let features = match level.joins_cpus() {
+            true => describe_machine(&[])?,
+            false => Features::new(Endian::NATIVE),
         };
-        let seat = |cpu: u32| {
-            let directory = format!("/sys/devices/system/cpu/cpu{cpu}");
-            let number = |name| {
-                let text = fs::read_to_string(format!("{directory}/topology/{name}")).ok();
-                text.and_then(|text| text.trim().parse().ok())
-            };
-            let mut entries = fs::read_dir(&directory).into_iter().flatten().flatten();
-            let node =
-                entries.find_map(|it| it.file_name().to_str()?.strip_prefix("node")?.parse().ok());
-            let seat = Seat {
-                socket: number("physical_package_id").unwrap_or(-1),
-                // A processor that has no dies says -1.
-                die: number("die_id").unwrap_or(0).max(0),
-                core: number("core_id").unwrap_or(-1),
-                node: node.unwrap_or(0),
-            };
-            (cpu.cast_signed(), seat)
-        };
-        let seats = cpus.into_iter().map(seat).collect();
-        Ok(Self {
-            level,
-            seats,
-            ..Self::default()
-        })
+        Self::recorded(level, &features)?.context("this machine lists no CPUs")
     }
 
     /// That of the machine on which a recording was made, if the recording says.

@@ -326,6 +326,14 @@ fn a_recording_has_the_counts_that_were_printed() {
 }
 
 #[test]
+fn a_recording_says_which_core_each_cpu_is_in() {
+    let Some(stage) = live_stage() else { return };
+    counts(&ferf(&stage, "stat record -o counts -e faults:u true"));
+    let header = ferf(&stage, "report --header-only -I -i counts");
+    assert!(header.text().contains("# CPU 0: Core ID"), "{header:#?}");
+}
+
+#[test]
 fn intervals_add_up_to_their_summary() {
     let Some(stage) = live_stage() else { return };
     let run = shell(

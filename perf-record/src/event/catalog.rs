@@ -4,6 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use perf_tracepoint::Tracefs;
+
 use super::syntax::{self, Item};
 use super::tracepoints::Tracepoints;
 use super::{Pmu, Selector, groups, modifiers};
@@ -16,6 +18,7 @@ const MAX_EVENTS: usize = 1 << 16;
 #[derive(Debug)]
 pub struct Catalog {
     sysfs: PathBuf,
+    tracefs: PathBuf,
     pmus: OnceLock<Vec<Pmu>>,
     pub(super) tracepoints: Tracepoints,
 }
@@ -37,11 +40,18 @@ impl Catalog {
 
     /// That of the machine whose `/sys` and `/sys/kernel/tracing` are at these paths.
     pub fn at(sysfs: impl Into<PathBuf>, tracefs: impl Into<PathBuf>) -> Self {
+        let tracefs = tracefs.into();
         Self {
             sysfs: sysfs.into(),
             pmus: OnceLock::new(),
-            tracepoints: Tracepoints(tracefs.into().join("events")),
+            tracepoints: Tracepoints(tracefs.join("events")),
+            tracefs,
         }
+    }
+
+    /// Where the formats of its tracepoints are.
+    pub(crate) fn tracefs(&self) -> Result<Tracefs, perf_tracepoint::Error> {
+        Tracefs::open(&self.tracefs)
     }
 
     /// The sources of events: the processor's own, and then the others by name and number.

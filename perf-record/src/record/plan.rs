@@ -130,7 +130,7 @@ impl Plan {
             }
         }
         Ok(Prepared {
-            features: header::features(&selectors, catalog, &self.online, &settings)?,
+            features: header::features(&selectors, catalog, &settings)?,
             set,
             buffers,
             target,
