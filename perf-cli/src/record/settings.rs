@@ -149,7 +149,7 @@ fn chains(args: &Args, config: &Config) -> anyhow::Result<Chains> {
     };
     if chains.how == CallGraph::Dwarf(0) {
         let size = config.with("call-graph.dump-size", values::stack_size)?;
-        chains.how = CallGraph::Dwarf(size.unwrap_or(values::DEFAULT_STACK));
+        chains.how = CallGraph::Dwarf(size.unwrap_or(CallGraph::USUAL_STACK));
     }
     Ok(chains)
 }

@@ -9,9 +9,6 @@ use perf_record::record::general_registers;
 
 use crate::text::registers::RegisterNames;
 
-pub const DEFAULT_STACK: u32 = 8192;
-/// A record has room for no more.
-const LARGEST_STACK: u32 = 65528;
 /// The kernel's limit is lower still.
 const LARGEST_BUFFER: u64 = 1 << 40;
 
@@ -59,11 +56,9 @@ pub fn chains(text: &str) -> anyhow::Result<Chains> {
 }
 
 pub fn stack_size(text: &str) -> anyhow::Result<u32> {
-    let size = text
-        .parse()
-        .ok()
-        .filter(|it| (1..=LARGEST_STACK).contains(it));
-    let problem = || format!("the size of a stack is a number of bytes from 1 to {LARGEST_STACK}");
+    let most = CallGraph::LARGEST_STACK;
+    let size = text.parse().ok().filter(|it| (1..=most).contains(it));
+    let problem = || format!("the size of a stack is a number of bytes from 1 to {most}");
     Ok(size.with_context(problem)?.next_multiple_of(8))
 }
 

@@ -90,7 +90,7 @@ impl Pmu {
     }
 
     /// The bits of `config` that a term sets, unless there is no such term or it sets another word.
-    pub fn format_mask(&self, term: &str) -> Option<u64> {
+    pub(crate) fn format_mask(&self, term: &str) -> Option<u64> {
         self.format(term)
             .filter(|it| it.word == 0)
             .map(|it| it.mask)

@@ -53,6 +53,11 @@ impl Selector {
             ..Self::default()
         }
     }
+
+    /// The event that every kernel has, and that counts nothing.
+    pub(crate) fn dummy() -> Self {
+        Self::new("dummy:u", EventType::SOFTWARE, 9)
+    }
 }
 
 /// Terms such as `/period=1000/`, which take the place of a recording's settings for one event.
@@ -92,4 +97,11 @@ pub enum CallGraph {
     Dwarf(u32),
     /// The processor's branch records keep the calls.
     Lbr,
+}
+
+impl CallGraph {
+    /// The size for [`Dwarf`](Self::Dwarf) that perf chooses.
+    pub const USUAL_STACK: u32 = 8192;
+    /// The most that a record has room for.
+    pub const LARGEST_STACK: u32 = 65528;
 }

@@ -10,10 +10,6 @@ const COMMON: &str = "name config config1 config2 config3 config4 period freq ti
     stack-size max-stack branch_type inherit no-inherit overwrite no-overwrite aux-output aux-action";
 const LACKING: &str = "nr percore aux-sample-size metric-id cpu ratio-to-prev";
 
-const DEFAULT_STACK_COPY: u32 = 8192;
-/// A record's size has 16 bits, and is a multiple of 8.
-const MAX_STACK_COPY: u64 = 65528;
-
 impl Term<'_> {
     /// A term without a value stands for 1.
     fn at_most(&self, max: u64) -> Result<u64, String> {
@@ -101,12 +97,13 @@ pub(super) fn apply(
             }
             "max-stack" => sampling.max_stack = Some(term.at_most(u16::MAX.into())? as u16),
             "stack-size" => {
-                stack_copy = Some(term.at_most(MAX_STACK_COPY)?.next_multiple_of(8) as u32)
+                let size = term.at_most(CallGraph::LARGEST_STACK.into())?;
+                stack_copy = Some(size.next_multiple_of(8) as u32);
             }
             "call-graph" => {
                 sampling.call_graph = Some(term.choice(&[
                     ("fp", CallGraph::FramePointers),
-                    ("dwarf", CallGraph::Dwarf(DEFAULT_STACK_COPY)),
+                    ("dwarf", CallGraph::Dwarf(CallGraph::USUAL_STACK)),
                     ("lbr", CallGraph::Lbr),
                     ("no", CallGraph::None),
                 ])?);

@@ -10,7 +10,6 @@ use crate::event::Selector;
 
 const CPU_CYCLES: u32 = 0;
 const CPU_CLOCK: u64 = 0;
-const DUMMY: u64 = 9;
 
 /// What some kernels lack and a measurement can do without: how to ask for it, and how not to.
 type Optional = (fn(&mut Attr), fn(&mut Attr));
@@ -147,7 +146,7 @@ pub(super) fn shows_kernel_callers(attr: &Attr) -> bool {
 fn drop_missing_features(kernel: Kernel<'_>, events: &mut [Selector]) -> bool {
     let mut changed = false;
     for (ask, give_up) in OPTIONAL {
-        let mut attr = Selector::new("", EventType::SOFTWARE, DUMMY).attr;
+        let mut attr = Selector::dummy().attr;
         attr.flags = AttrFlags::DISABLED | AttrFlags::EXCLUDE_KERNEL;
         ask(&mut attr);
         let call = Call {

@@ -10,7 +10,6 @@ use crate::open::refusal::setting;
 use crate::{Error, Target};
 
 const DEFAULT_FREQUENCY: u64 = 4000;
-const DUMMY: u64 = 9;
 const BPF_OUTPUT: u64 = 10;
 
 /// The registers that unwinding may need, by the numbers of the kernel's `perf_regs.h`.
@@ -92,7 +91,7 @@ pub(super) fn configure(
 
 /// An event that counts nothing, and reports tasks and mappings on every CPU at all times.
 pub(super) fn tracker(target: &Target, online: &[u32], settings: &Settings) -> Selector {
-    let mut event = Selector::new("dummy:u", EventType::SOFTWARE, DUMMY);
+    let mut event = Selector::dummy();
     event.terms.overwrite = Some(false);
     event.cpus = (!target.cpus.is_empty()).then(|| online.to_vec());
     schedule(&mut event, target, settings);
