@@ -190,9 +190,8 @@ impl Printer {
                 &events[index],
                 tally.cells.get(&(index, part)).copied().unwrap_or_default(),
             );
-            if !event.is_hidden
-                && !(self.hides_zeros && event.is_supported && cell.mean.value == 0.0)
-            {
+            let is_zero = event.is_supported && cell.mean.value == 0.0;
+            if !(event.is_hidden || (self.hides_zeros && is_zero)) {
                 let figures = event
                     .figures
                     .iter()
