@@ -1,13 +1,12 @@
 //! `ferf test -w`: programs to record.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context as _, bail};
 
 const NOPLOOP: &str = "noploop";
-
-static DONE: AtomicBool = AtomicBool::new(false);
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -41,22 +40,16 @@ pub fn run(args: Args, context: &crate::context::Context) -> anyhow::Result<()> 
     let duration = duration.with_context(|| format!("`{text}` is no number of seconds above 0"))?;
 
     // Scripts look for perf's name for the thread, and stop the workload with SIGINT.
-    // SAFETY: the name ends with a NUL, and the handler only stores to an atomic.
-    unsafe {
-        libc::prctl(libc::PR_SET_NAME, c"perf-noploop".as_ptr());
-        let handler: extern "C" fn(libc::c_int) = stop;
-        libc::signal(libc::SIGINT, handler as libc::sighandler_t);
-    }
+    rustix::thread::set_name(c"perf-noploop")?;
+    let done = Arc::new(AtomicBool::new(false));
+    signal_hook::flag::register(libc::SIGINT, Arc::clone(&done))?;
+    let timer = Arc::clone(&done);
     std::thread::Builder::new().spawn(move || {
         std::thread::sleep(duration);
-        DONE.store(true, Ordering::Relaxed);
+        timer.store(true, Ordering::Relaxed);
     })?;
-    noploop();
+    noploop(&done);
     Ok(())
-}
-
-extern "C" fn stop(_: libc::c_int) {
-    DONE.store(true, Ordering::Relaxed);
 }
 
 /// Reading the clock here would put the samples in the vdso.
@@ -64,6 +57,6 @@ extern "C" fn stop(_: libc::c_int) {
 #[unsafe(no_mangle)]
 #[inline(never)]
 #[allow(clippy::missing_spin_loop, reason = "the CPU is meant to be busy")]
-fn noploop() {
-    while !DONE.load(Ordering::Relaxed) {}
+fn noploop(done: &AtomicBool) {
+    while !done.load(Ordering::Relaxed) {}
 }

@@ -2,10 +2,7 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
-use std::os::fd::{AsFd, BorrowedFd, FromRawFd};
-use std::os::unix::fs::FileTypeExt;
-
-use crate::Error;
+use std::os::fd::{AsFd, BorrowedFd};
 
 /// No request is nearly this long.
 const MAX_LINE: usize = 4096;
@@ -57,22 +54,13 @@ pub struct Control {
 }
 
 impl Control {
-    /// Opens `fd:CTL[,ACK]` or `fifo:CTL[,ACK]`.
-    pub fn open(spec: &str) -> Result<Self, Error> {
-        let (open, names): (fn(&str) -> _, _) = match spec.split_once(':') {
-            Some(("fd", numbers)) => (duplicate, numbers),
-            Some(("fifo", paths)) => (fifo, paths),
-            _ => {
-                let problem = format!("`{spec}` is neither fd:CTL[,ACK] nor fifo:CTL[,ACK]");
-                return Err(Error::Invalid(problem));
-            }
-        };
-        let mut files = names.splitn(2, ',').map(open);
-        Ok(Self {
-            requests: files.next().transpose()?,
-            answers: files.next().transpose()?,
+    /// One that reads requests from the first, a line each, and acknowledges them on the second.
+    pub fn new(requests: File, answers: Option<File>) -> Self {
+        Self {
+            requests: Some(requests),
+            answers,
             line: Vec::new(),
-        })
+        }
     }
 
     /// What to poll, until the other side has closed it.
@@ -123,29 +111,4 @@ impl Control {
             let _ = answers.write_all(b"ack\n\0");
         }
     }
-}
-
-fn duplicate(number: &str) -> Result<File, Error> {
-    let invalid = |_| Error::Invalid(format!("`{number}` is not a file descriptor"));
-    let fd: i32 = number.parse().map_err(invalid)?;
-    // SAFETY: duplicating takes nothing from the descriptor's owner, and fails if there is none.
-    match unsafe { libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, 0) } {
-        -1 => Err(Error::at(format!("descriptor {fd}"))(
-            std::io::Error::last_os_error(),
-        )),
-        // SAFETY: the duplicate is new, so nothing else owns it.
-        copy => Ok(unsafe { File::from_raw_fd(copy) }),
-    }
-}
-
-/// Opened for both directions, a FIFO neither waits for its other side nor ends with it.
-fn fifo(path: &str) -> Result<File, Error> {
-    let kind = std::fs::metadata(path)
-        .map_err(Error::at(path))?
-        .file_type();
-    if !kind.is_fifo() {
-        return Err(Error::Invalid(format!("{path}: not a FIFO")));
-    }
-    let opened = File::options().read(true).write(true).open(path);
-    opened.map_err(Error::at(path))
 }

@@ -27,7 +27,6 @@ pub mod event;
 mod machine;
 mod open;
 pub mod record;
-mod signals;
 mod target;
 mod workload;
 
@@ -36,6 +35,5 @@ pub use counter::{Counter, Place, Reading};
 pub use error::Error;
 pub use machine::describe_machine;
 pub use open::{EventSet, Opened, Purpose, Refusal};
-pub use signals::Signals;
 pub use target::Target;
 pub use workload::{Held, Workload};

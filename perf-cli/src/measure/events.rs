@@ -2,7 +2,7 @@
 
 use anyhow::{Context, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Command};
-use perf_format::{Endian, Metadata};
+use perf_format::{AttrFlags, Endian, Metadata};
 use perf_record::event::{Catalog, Selector};
 
 use crate::compat::Release;
@@ -130,6 +130,15 @@ impl EventArgs {
             }
         }
         Ok(events)
+    }
+}
+
+/// Applies `--all-user` or `--all-kernel`, in place of each event's own `u` or `k`.
+pub fn restrict(events: &mut [Selector], all_user: bool, all_kernel: bool) {
+    for event in events.iter_mut().filter(|_| all_user || all_kernel) {
+        event.attr.flags.set(AttrFlags::EXCLUDE_KERNEL, all_user);
+        event.attr.flags.set(AttrFlags::EXCLUDE_USER, all_kernel);
+        event.fixed_privilege = true;
     }
 }
 

@@ -8,14 +8,12 @@ pub mod values;
 mod voice;
 
 use std::io;
-use std::os::unix::process::ExitStatusExt;
-use std::process::Command;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context as _, ensure};
 use perf_record::event::{Catalog, Selector};
 use perf_record::record::{Plan, Recorder, Settings};
-use perf_record::{Held, Signals, Target, cpus};
+use perf_record::{Held, Target, Workload, cpus};
 
 pub use self::args::Args;
 pub use self::outputs::Outputs;
@@ -23,6 +21,7 @@ use self::steering::Steering;
 use self::voice::Voice;
 use crate::compat::Release;
 use crate::context::Context;
+use crate::measure::{Signals, hold};
 
 /// A recording that has not started.
 pub struct Job {
@@ -102,7 +101,7 @@ impl Job {
         reader_is_done: Option<&AtomicBool>,
     ) -> anyhow::Result<Ending> {
         let (args, voice) = (&self.args, Voice::of(&self.args));
-        let held = hold(args, &outputs)?;
+        let held = hold(&args.workload, outputs.takes_standard_output())?;
         let mut steering = Steering::new(args, reader_is_done)?;
         let mut target = match self.target {
             Some(target) => target,
@@ -144,9 +143,7 @@ impl Job {
         if args.snapshot.is_some_and(|snapshots| snapshots.at_end) {
             recorder.snapshot_traces()?;
         }
-        workload
-            .iter_mut()
-            .for_each(perf_record::Workload::terminate);
+        workload.iter_mut().for_each(Workload::terminate);
         let summary = recorder.finish().with_context(|| outputs.name())?;
         let stamped = outputs.close()?;
         if reader_is_done.is_none() && summary.failure.is_none() {
@@ -168,26 +165,8 @@ impl Job {
             ));
         }
         steered.and(voice.conclude(summary, &outputs))?;
-
-        let status = workload
-            .map(|mut it| it.wait())
-            .transpose()?
-            .unwrap_or_default();
-        let signal = status.signal().or(steering.signal);
-        Ok(signal.map_or(Ending::Status(status.code().unwrap_or(0)), Ending::Signal))
+        steering.ending(workload)
     }
-}
-
-fn hold(args: &Args, outputs: &Outputs) -> anyhow::Result<Option<Held>> {
-    let Some((program, arguments)) = args.workload.split_first() else {
-        return Ok(None);
-    };
-    let mut command = Command::new(program);
-    if outputs.takes_standard_output() {
-        command.stdout(io::stderr());
-    }
-    command.args(arguments);
-    Ok(Some(Held::new(command)?))
 }
 
 fn set_priority(priority: Option<i32>) -> anyhow::Result<()> {

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 use std::os::fd::AsFd;
-use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,6 +14,7 @@ use perf_record::record::{Destination, Recorder, Summary};
 
 use super::Args;
 use crate::input::DEFAULT_FILE;
+use crate::measure::stdout_is_pipe;
 use crate::rewrite::is_standard_output;
 use crate::text::local_time;
 
@@ -39,13 +40,8 @@ enum Place {
 impl Outputs {
     /// Touches nothing yet.
     pub fn new(args: &Args) -> anyhow::Result<Self> {
-        let is_piped = || {
-            standard_output()?
-                .metadata()
-                .map(|it| it.file_type().is_fifo())
-        };
         let place = match args.output.as_deref() {
-            None if is_piped().unwrap_or(false) => Place::StandardOutput,
+            None if stdout_is_pipe() => Place::StandardOutput,
             Some(path) if path == "-" => Place::StandardOutput,
             path => place_at(path.unwrap_or(DEFAULT_FILE.as_ref()))?,
         };

@@ -3,7 +3,7 @@
 use std::os::unix::ffi::OsStringExt;
 
 use anyhow::{bail, ensure};
-use perf_format::{AttrFlags, BranchSampleType, SampleType as S};
+use perf_format::{BranchSampleType, SampleType as S};
 use perf_record::event::{CallGraph, Catalog, Selector};
 use perf_record::record::{Rate, Settings, highest_frequency};
 use perf_record::{Target, cpus};
@@ -12,6 +12,7 @@ use super::args::{Args, Existing};
 use super::values::{self, Chains, Frequency};
 use crate::config::Config;
 use crate::context::Context;
+use crate::measure::restrict;
 
 /// The events of `preset`, and those that the options name.
 pub fn events(
@@ -27,20 +28,7 @@ pub fn events(
     };
     let mut events = preset;
     events.extend(args.events.selectors(catalog, default)?);
-    for event in events
-        .iter_mut()
-        .filter(|_| args.all_user || args.all_kernel)
-    {
-        event
-            .attr
-            .flags
-            .set(AttrFlags::EXCLUDE_KERNEL, args.all_user);
-        event
-            .attr
-            .flags
-            .set(AttrFlags::EXCLUDE_USER, args.all_kernel);
-        event.fixed_privilege = true;
-    }
+    restrict(&mut events, args.all_user, args.all_kernel);
     Ok(events)
 }
 

@@ -2,24 +2,20 @@
 
 use std::collections::VecDeque;
 use std::os::fd::AsFd;
+use std::os::unix::process::ExitStatusExt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use perf_record::record::Recorder;
-use perf_record::{Control, Request, Signals, Workload};
+use perf_record::{Control, Request, Workload};
 
 use super::outputs::Outputs;
-use super::{Args, Voice};
+use super::{Args, Ending, Voice};
+use crate::measure::{Signals, open_control};
 
 /// SIGXFSZ is caught so that a limit on file size is an error like a full disk.
-const SIGNALS: [i32; 5] = [
-    libc::SIGINT,
-    libc::SIGTERM,
-    libc::SIGCHLD,
-    libc::SIGUSR2,
-    libc::SIGXFSZ,
-];
+const SIGNALS: [i32; 2] = [libc::SIGUSR2, libc::SIGXFSZ];
 /// How long records wait when they are shown as they come.
 const LIVE_WAIT: Duration = Duration::from_millis(40);
 
@@ -31,7 +27,7 @@ pub struct Steering<'a> {
     /// Set by a reader in this process that has had enough.
     reader_is_done: Option<&'a AtomicBool>,
     /// The signal that ended the recording.
-    pub signal: Option<i32>,
+    signal: Option<i32>,
     pub wakeups: u64,
 }
 
@@ -41,8 +37,7 @@ impl<'a> Steering<'a> {
             args,
             voice: Voice::of(args),
             signals: Signals::catch(&SIGNALS)?,
-            control: (args.control.as_deref().map(Control::open).transpose())
-                .context("--control")?,
+            control: open_control(args.control.as_deref())?,
             reader_is_done,
             signal: None,
             wakeups: 0,
@@ -135,6 +130,22 @@ impl<'a> Steering<'a> {
                 self.voice.conclude(summary, outputs)?;
             }
         }
+    }
+
+    /// Waits for the command once the recording is whole. Another signal ends the wait.
+    pub fn ending(mut self, workload: Option<Workload>) -> anyhow::Result<Ending> {
+        let mut status = None;
+        if let Some(mut workload) = workload {
+            // Those that came while the file was completed were not about this wait.
+            self.signals.take();
+            self.signal = self.signals.outlast(&mut workload)?.or(self.signal);
+            status = workload.status();
+        }
+        let status = status.unwrap_or_default();
+        Ok(match status.signal().or(self.signal) {
+            Some(signal) => Ending::Signal(signal),
+            None => Ending::Status(status.code().unwrap_or(0)),
+        })
     }
 
     /// Carries out the requests that have come, and tells whether one was to stop.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{bail, ensure};
-use perf_format::{AttrFlags, EventType};
+use perf_format::EventType;
 use perf_record::event::{Catalog, Selector};
 use perf_record::{EventSet, Opened};
 
@@ -12,6 +12,7 @@ use super::metrics::{self, CLOCK, ELAPSED, METRICS, Metric};
 use super::tally::{self, Event};
 use super::topology::Level;
 use crate::compat::Release;
+use crate::measure::restrict;
 
 /// perf 6's default events after its clock, and what each `-d` adds.
 const OLDER_EVENTS: [&str; 4] = [
@@ -87,16 +88,7 @@ impl Choice {
 
     /// Applies the options that concern every event.
     fn narrow(&mut self, args: &CountArgs) {
-        let left_out = match (args.all_user, args.all_kernel) {
-            (true, _) => AttrFlags::EXCLUDE_KERNEL,
-            (_, true) => AttrFlags::EXCLUDE_USER,
-            _ => AttrFlags::empty(),
-        };
-        for event in self.selectors.iter_mut().filter(|_| !left_out.is_empty()) {
-            event.attr.flags -= AttrFlags::EXCLUDE_KERNEL | AttrFlags::EXCLUDE_USER;
-            event.attr.flags |= left_out;
-            event.fixed_privilege = true;
-        }
+        restrict(&mut self.selectors, args.all_user, args.all_kernel);
         if !args.for_each_cgroup.is_empty() {
             let events = std::mem::take(&mut self.selectors);
             for name in &args.for_each_cgroup {

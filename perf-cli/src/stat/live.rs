@@ -9,8 +9,8 @@ use std::process::{Command, ExitStatus};
 
 use anyhow::{Context as _, bail, ensure};
 use bstr::ByteSlice;
+use perf_record::Target;
 use perf_record::event::{Catalog, Tool};
-use perf_record::{Signals, Target};
 
 use super::args::CountArgs;
 use super::choice::Choice;
@@ -20,7 +20,7 @@ use super::run::{Moment, Outcome, Run, Steering};
 use super::tally::{Adding, Event, Readings, Tally};
 use super::topology::{Level, Topology};
 use crate::context::Context;
-use crate::measure::attributes;
+use crate::measure::{Signals, attributes};
 
 /// The status with which a shell reports a death by signal 0.
 const SIGNALLED: i32 = 128;

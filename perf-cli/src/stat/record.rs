@@ -9,7 +9,6 @@ use perf_format::write::Encoder;
 use perf_format::{Body, Endian, Feature, Features, SampleType};
 use perf_record::describe_machine;
 use perf_record::event::Catalog;
-use rustix::fs::FileType;
 
 use super::args::CountArgs;
 use super::run::{Moment, Run};
@@ -17,7 +16,8 @@ use super::settings::Settings;
 use super::tally::Event;
 use super::topology::Topology;
 use crate::compat::Release;
-use crate::input::InputArgs;
+use crate::input::{DEFAULT_FILE, InputArgs};
+use crate::measure::stdout_is_pipe;
 use crate::rewrite::{Sink, Target};
 
 pub struct Recorder {
@@ -34,9 +34,7 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn new(args: &CountArgs, catalog: &Catalog, release: Release) -> anyhow::Result<Self> {
-        let stdout = rustix::fs::fstat(std::io::stdout());
-        let is_piped = stdout.is_ok_and(|it| FileType::from_raw_mode(it.st_mode) == FileType::Fifo);
-        let default = Path::new(if is_piped { "-" } else { "perf.data" });
+        let default = Path::new(if stdout_is_pipe() { "-" } else { DEFAULT_FILE });
         let path = args.show.output.as_deref().unwrap_or(default);
         let no_input = InputArgs {
             input: Some("/dev/null".into()),

@@ -1,20 +1,20 @@
 //! One run: opening the counters, starting the command, and waiting for something to end it.
 
-use std::ffi::OsString;
 use std::io;
 use std::os::fd::AsFd;
-use std::process::{Command, ExitStatus};
+use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use anyhow::Context as _;
 use perf_format::{AttrFlags, ReadFormat};
 use perf_record::event::Selector;
-use perf_record::{Control, EventSet, Held, Purpose, Request, Signals, Target, Workload, cpus};
+use perf_record::{Control, EventSet, Held, Purpose, Request, Target, Workload, cpus};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::args::CountArgs;
 use super::tally::{Count, Readings, Spot};
 use super::times::{self, Times, Usage};
+use crate::measure::{Signals, hold, open_control};
 use crate::terminal;
 
 /// How often to look whether the tasks of `-p` or `-t` have ended.
@@ -31,8 +31,8 @@ pub struct Steering {
 impl Steering {
     pub fn new(args: &CountArgs) -> anyhow::Result<Self> {
         Ok(Self {
-            signals: Signals::catch(&[libc::SIGINT, libc::SIGTERM, libc::SIGCHLD])?,
-            control: args.control.as_deref().map(Control::open).transpose()?,
+            signals: Signals::catch(&[])?,
+            control: open_control(args.control.as_deref())?,
             interrupt: None,
         })
     }
@@ -78,12 +78,7 @@ impl Steering {
     /// Waits for a command whose counting is over.
     fn reap(&mut self, workload: &mut Workload) -> io::Result<Option<ExitStatus>> {
         self.control = None;
-        while workload.status().is_none() {
-            self.wait(None)?;
-            if self.take_signals(false) {
-                break;
-            }
-        }
+        self.interrupt = self.signals.outlast(workload)?.or(self.interrupt);
         Ok(workload.status())
     }
 }
@@ -316,18 +311,6 @@ impl<'a> Run<'a> {
         times.read(elapsed, &mut readings);
         Ok(Moment { readings, elapsed })
     }
-}
-
-fn hold(words: &[OsString], frees_stdout: bool) -> anyhow::Result<Option<Held>> {
-    let Some((program, arguments)) = words.split_first() else {
-        return Ok(None);
-    };
-    let mut command = Command::new(program);
-    command.args(arguments);
-    if frees_stdout {
-        command.stdout(io::stderr());
-    }
-    Ok(Some(Held::new(command)?))
 }
 
 /// In perf's words, for which scripts wait.

@@ -2,11 +2,12 @@
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
-use std::os::fd::{AsFd, FromRawFd};
+use std::os::fd::AsFd;
 use std::path::Path;
 
 use anyhow::Context;
 
+use crate::measure::inherited;
 use crate::stat::args::ShowArgs;
 use crate::text::local_time;
 
@@ -43,12 +44,7 @@ fn log(path: &Path, args: &ShowArgs) -> io::Result<File> {
 }
 
 fn descriptor(fd: i32, appends: bool) -> io::Result<File> {
-    // SAFETY: duplicating takes nothing from the descriptor's owner, and fails if there is none.
-    let mut file = match unsafe { libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, 0) } {
-        -1 => return Err(io::Error::last_os_error()),
-        // SAFETY: the duplicate is new, so nothing else owns it.
-        copy => unsafe { File::from_raw_fd(copy) },
-    };
+    let mut file = inherited(fd)?;
     if appends && file.metadata()?.is_file() {
         file.seek(SeekFrom::End(0))?;
     }

@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use rustix::process::Signal;
 
-use super::{Running, able_to, announced, assert_mostly, functions, wait_for_samples};
+use super::{Running, able_to, announced, assert_mostly, functions, wait_for_samples, wait_until};
 use crate::{Run, command, ferf};
 
 #[test]
@@ -46,6 +46,22 @@ fn an_interrupt_ends_the_command_and_completes_the_file() {
         Some(Signal::TERM.as_raw())
     );
     assert_mostly(&functions(&stage, "out"), "spin");
+}
+
+#[test]
+fn another_interrupt_ends_the_wait_for_a_command_that_stays() {
+    let stage = able_to!("");
+    fs::write(stage.path("run"), "trap '' TERM; touch ready; read _").unwrap();
+    let mut recorder = command(&stage, "record -qB -o out sh run");
+    let mut recorder = Running(recorder.stdin(Stdio::piped()).spawn().unwrap());
+    wait_until(|| stage.path("ready").exists());
+    wait_until(|| {
+        recorder.signal(Signal::INT);
+        recorder.0.try_wait().unwrap().is_some()
+    });
+    let status = recorder.0.wait().unwrap();
+    assert_eq!(status.signal(), Some(Signal::INT.as_raw()));
+    ferf(&stage, "script -i out").text();
 }
 
 #[test]
