@@ -2,6 +2,7 @@
 
 mod args;
 mod outputs;
+mod schedule;
 mod settings;
 mod steering;
 pub mod values;
@@ -147,22 +148,7 @@ impl Job {
         let summary = recorder.finish().with_context(|| outputs.name())?;
         let stamped = outputs.close()?;
         if reader_is_done.is_none() && summary.failure.is_none() {
-            voice.progress(format_args!(
-                "Woken up {} times to write data",
-                steering.wakeups
-            ));
-            voice.dumped(stamped.as_deref());
-            voice.progress(format_args!(
-                "Captured and wrote {:.3} MB {}{} ({} samples)",
-                summary.size as f64 / f64::from(1 << 20),
-                outputs.name(),
-                if stamped.is_some() {
-                    ".<timestamp>"
-                } else {
-                    ""
-                },
-                summary.samples
-            ));
+            voice.captured(&summary, &outputs, stamped.as_deref(), steering.wakeups);
         }
         steered.and(voice.conclude(summary, &outputs))?;
         steering.ending(workload)

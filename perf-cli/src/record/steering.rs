@@ -1,16 +1,16 @@
 //! What starts, pauses, switches and ends a recording: signals, requests, times and sizes.
 
-use std::collections::VecDeque;
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Context;
 use perf_record::record::Recorder;
 use perf_record::{Control, Request, Workload};
 
 use super::outputs::Outputs;
+use super::schedule::Schedule;
 use super::{Args, Ending, Voice};
 use crate::measure::{Signals, open_control};
 
@@ -53,83 +53,57 @@ impl<'a> Steering<'a> {
         mut workload: Option<&mut Workload>,
         is_target: bool,
     ) -> anyhow::Result<()> {
-        let (start, switching) = (Instant::now(), self.args.switch_output.unwrap_or_default());
-        let times = self.args.delay.iter().flat_map(|delay| &delay.0).copied();
-        let mut turns: VecDeque<_> = times.zip([true, false].into_iter().cycle()).collect();
-        turns.pop_front_if(|(time, _)| time.is_zero());
-        let (mut next_switch, mut written_before, mut empty_size) =
-            (switching.time, 0, recorder.size());
+        let mut schedule = Schedule::new(self.args, recorder.size());
         loop {
-            let deadline = turns
-                .front()
-                .map(|turn| turn.0)
+            let (signals, has_requests) = self.step(recorder, schedule.time_left())?;
+            let came = |signal| signals.contains(&signal);
+            self.signal = [libc::SIGTERM, libc::SIGINT]
                 .into_iter()
-                .chain(next_switch)
-                .min();
-            let wait = deadline.map_or(Duration::MAX, |it| it.saturating_sub(start.elapsed()));
-            let wait = wait.min(self.reader_is_done.map_or(Duration::MAX, |_| LIVE_WAIT));
-            let control = self.control.as_ref().and_then(Control::fd);
-            let fds: Vec<_> = [self.signals.as_fd()].into_iter().chain(control).collect();
-            let readable = recorder.step(&fds, wait)?;
-            self.wakeups += 1;
-
-            let (mut stops, mut switches) = (recorder.has_lost_its_tasks() && !is_target, false);
-            for signal in if readable[0] {
-                self.signals.take()
-            } else {
-                Vec::new()
-            } {
-                match signal {
-                    libc::SIGINT | libc::SIGTERM => (stops, self.signal) = (true, Some(signal)),
-                    libc::SIGCHLD => {
-                        stops |= workload.as_mut().is_some_and(|it| it.status().is_some())
-                    }
-                    libc::SIGUSR2 => {
-                        recorder.snapshot_traces()?;
-                        switches = switching.at_signal;
-                    }
-                    _ => {}
-                }
+                .find(|it| came(*it));
+            if came(libc::SIGUSR2) {
+                recorder.snapshot_traces()?;
             }
-            if readable.get(1) == Some(&true) {
-                stops |= self.obey(recorder)?;
-            }
-            let limit = self.args.max_size.filter(|limit| *limit > 0);
-            if let Some(limit) = limit.filter(|limit| written_before + recorder.size() >= *limit) {
-                let limit = limit >> 10;
-                (self.voice).progress(format_args!(
-                    "perf size limit reached ({limit} KB), stopping session"
+            let is_told = has_requests && self.obey(recorder)?;
+            let limit = schedule.limit_reached(recorder.size());
+            if let Some(kibibytes) = limit.map(|limit| limit >> 10) {
+                self.voice.progress(format_args!(
+                    "perf size limit reached ({kibibytes} KB), stopping session"
                 ));
-                stops = true;
             }
-            let is_unwanted = self
-                .reader_is_done
-                .is_some_and(|it| it.load(Ordering::Relaxed));
-            if stops || is_unwanted || recorder.has_failed() {
+            let has_ended = (recorder.has_lost_its_tasks() && !is_target)
+                || (came(libc::SIGCHLD) && workload.as_mut().and_then(|it| it.status()).is_some());
+            let is_unwanted = (self.reader_is_done).is_some_and(|it| it.load(Ordering::Relaxed));
+            let is_stopped = is_told || is_unwanted || self.signal.is_some();
+            if has_ended || is_stopped || limit.is_some() || recorder.has_failed() {
                 return Ok(());
             }
 
-            let now = start.elapsed();
-            while let Some((_, enabled)) = turns.pop_front_if(|(time, _)| *time <= now) {
+            while let Some(enabled) = schedule.take_turn() {
                 recorder.set_enabled(enabled, None)?;
                 self.voice.events(enabled, None);
             }
-            if next_switch.is_some_and(|time| time <= now) {
-                (switches, next_switch) = (true, switching.time.and_then(|it| it.checked_add(now)));
-            }
-            // A file that has only its description is not worth switching, however large that is.
-            let size = recorder.size();
-            if switches
-                || switching
-                    .size
-                    .is_some_and(|most| size >= most && size > empty_size)
-            {
+            if schedule.take_switch(recorder.size(), came(libc::SIGUSR2)) {
                 let (summary, name) = outputs.switch(recorder).with_context(|| outputs.name())?;
-                (written_before, empty_size) = (written_before + summary.size, recorder.size());
+                schedule.switched(summary.size, recorder.size());
                 self.voice.dumped(name.as_deref());
                 self.voice.conclude(summary, outputs)?;
             }
         }
+    }
+
+    /// Records for at most this long. Gives the signals that came, and whether requests did.
+    fn step(
+        &mut self,
+        recorder: &mut Recorder,
+        wait: Duration,
+    ) -> anyhow::Result<(Vec<i32>, bool)> {
+        let wait = self.reader_is_done.map_or(wait, |_| wait.min(LIVE_WAIT));
+        let control = self.control.as_ref().and_then(Control::fd);
+        let fds: Vec<_> = [self.signals.as_fd()].into_iter().chain(control).collect();
+        let readable = recorder.step(&fds, wait)?;
+        self.wakeups += 1;
+        let signals = readable[0].then(|| self.signals.take());
+        Ok((signals.unwrap_or_default(), readable.get(1) == Some(&true)))
     }
 
     /// Waits for the command once the recording is whole. Another signal ends the wait.

@@ -57,6 +57,23 @@ impl Voice {
         }
     }
 
+    /// The last lines. `stamped` is the file's name, if that has a time in it.
+    pub fn captured(
+        self,
+        summary: &Summary,
+        outputs: &Outputs,
+        stamped: Option<&Path>,
+        wakeups: u64,
+    ) {
+        self.progress(format_args!("Woken up {wakeups} times to write data"));
+        self.dumped(stamped);
+        let (megabytes, samples) = (summary.size as f64 / f64::from(1 << 20), summary.samples);
+        let (name, suffix) = (outputs.name(), stamped.map_or("", |_| ".<timestamp>"));
+        self.progress(format_args!(
+            "Captured and wrote {megabytes:.3} MB {name}{suffix} ({samples} samples)"
+        ));
+    }
+
     pub fn attributes(self, events: &[Selector], release: Release) {
         self.line(format_args!("{}", attributes(events, release).trim_end()));
     }
