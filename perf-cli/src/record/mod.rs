@@ -126,11 +126,14 @@ impl Job {
                 .iter()
                 .for_each(|it| voice.warn(it));
         }
-        set_priority(args.realtime)?;
 
         let destination = outputs.open()?;
-        let started = (Recorder::start(prepared, destination).with_context(|| outputs.name()))
-            .and_then(|recorder| Ok((recorder, held.map(Held::start).transpose()?)));
+        let recorder = Recorder::start(prepared, destination).with_context(|| outputs.name());
+        let started = recorder.and_then(|recorder| {
+            // Any earlier, the thread that copies binaries would inherit it and hold this one up.
+            set_priority(args.realtime)?;
+            Ok((recorder, held.map(Held::start).transpose()?))
+        });
         let (mut recorder, mut workload) = started.inspect_err(|_| outputs.abandon())?;
         if starts_disabled {
             voice.events(false, None);
