@@ -1,87 +1,24 @@
 //! One run: opening the counters, starting the command, and waiting for something to end it.
 
 use std::io;
-use std::os::fd::AsFd;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use anyhow::Context as _;
 use perf_format::{AttrFlags, ReadFormat};
 use perf_record::event::Selector;
-use perf_record::{Control, EventSet, Held, Purpose, Request, Target, Workload, cpus};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use perf_record::{EventSet, Held, Purpose, Request, Target, Workload, cpus};
 
 use super::args::CountArgs;
+use super::schedule::{Alarm, Schedule};
+use super::steering::Steering;
 use super::tally::{Count, Readings, Spot};
 use super::times::{self, Times, Usage};
-use crate::measure::{Signals, hold, open_control};
+use crate::measure::hold;
 use crate::terminal;
 
 /// How often to look whether the tasks of `-p` or `-t` have ended.
 const TARGET_CHECK: Duration = Duration::from_millis(20);
-
-/// What can change the course of a run from outside.
-pub struct Steering {
-    signals: Signals,
-    control: Option<Control>,
-    /// The signal that asked ferf to end.
-    pub interrupt: Option<i32>,
-}
-
-impl Steering {
-    pub fn new(args: &CountArgs) -> anyhow::Result<Self> {
-        Ok(Self {
-            signals: Signals::catch(&[])?,
-            control: open_control(args.control.as_deref())?,
-            interrupt: None,
-        })
-    }
-
-    /// Takes in the signals that came, and says whether one demands an end now.
-    ///
-    /// A terminal's first Ctrl-C goes to the command too, which may take its time.
-    pub fn take_signals(&mut self, is_patient: bool) -> bool {
-        let mut is_urgent = false;
-        for signal in self
-            .signals
-            .take()
-            .into_iter()
-            .filter(|it| *it != libc::SIGCHLD)
-        {
-            is_urgent |=
-                self.interrupt.replace(signal).is_some() || signal != libc::SIGINT || !is_patient;
-        }
-        is_urgent
-    }
-
-    fn wait(&mut self, until: Option<Instant>) -> io::Result<Vec<Request>> {
-        let left = until
-            .and_then(|it| Timespec::try_from(it.saturating_duration_since(Instant::now())).ok());
-        let control = self.control.as_ref().and_then(Control::fd);
-        let fds = [self.signals.as_fd()].into_iter().chain(control);
-        let mut fds: Vec<_> = fds
-            .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN))
-            .collect();
-        match poll(&mut fds, left.as_ref()) {
-            Ok(_) | Err(rustix::io::Errno::INTR) => {}
-            Err(errno) => return Err(errno.into()),
-        }
-        let has_requests = fds.get(1).is_some_and(|it| !it.revents().is_empty());
-        Ok(self
-            .control
-            .as_mut()
-            .filter(|_| has_requests)
-            .map(Control::read)
-            .unwrap_or_default())
-    }
-
-    /// Waits for a command whose counting is over.
-    fn reap(&mut self, workload: &mut Workload) -> io::Result<Option<ExitStatus>> {
-        self.control = None;
-        self.interrupt = self.signals.outlast(workload)?.or(self.interrupt);
-        Ok(workload.status())
-    }
-}
 
 /// Open counters, and a command that has not started yet.
 pub struct Run<'a> {
@@ -167,122 +104,124 @@ impl<'a> Run<'a> {
         steering: &mut Steering,
         mut each_interval: impl FnMut(&Moment) -> anyhow::Result<()>,
     ) -> anyhow::Result<Outcome> {
-        let (args, milliseconds) = (self.args, |ms: u32| Duration::from_millis(ms.into()));
-        let mut times = Times::start(&self.selectors(), &self.target, self.follows_workload);
-        let usage_before = times::children_usage();
-        match args.delay {
-            0 => self
-                .set
-                .set_enabled(true, |it| it.machine_wide || !self.follows_workload)?,
+        let (mut times, usage_before) = (self.start_times(), times::children_usage());
+        let is_due = |event: &Selector| event.machine_wide || !self.follows_workload;
+        match self.args.delay {
+            0 => self.set.set_enabled(true, is_due)?,
             _ => announce(false),
         }
-        let mut start = Instant::now();
+        let mut schedule = Schedule::new(self.args);
         let mut workload = self.held.take().map(Held::start).transpose()?;
-        let mut enable_at = u32::try_from(args.delay)
-            .ok()
-            .filter(|it| *it > 0)
-            .map(|it| start + milliseconds(it));
-        let (interval, mut intervals) = (args.interval().map(milliseconds), 0);
-        let mut due = interval.or(args.timeout.filter(|it| *it > 0).map(milliseconds));
-        let watches_target = workload.is_none() && !self.target.is_machine_wide();
-
-        let ending = 'counting: loop {
-            let check = watches_target.then(|| Instant::now() + TARGET_CHECK);
-            let requests = steering.wait(
-                enable_at
-                    .or(due.map(|it| start + it))
-                    .into_iter()
-                    .chain(check)
-                    .min(),
-            )?;
-            times.refresh();
-            for request in requests {
-                if matches!(request, Request::Enable(_) | Request::Disable(_)) && interval.is_some()
-                {
-                    each_interval(&self.read(&times, start)?)?;
-                }
-                self.obey(&request)?;
-                if !matches!(request, Request::Unknown(_)) {
-                    steering.control.iter_mut().for_each(Control::acknowledge);
-                }
-                if request == Request::Stop {
-                    break 'counting Ending::Forced;
-                }
-            }
-            let is_urgent = steering.take_signals(self.follows_workload);
-            if workload
-                .as_mut()
-                .map_or_else(|| self.target.has_ended(), |it| it.status().is_some())
-            {
-                break Ending::Natural;
-            } else if is_urgent {
-                break Ending::Forced;
-            } else if enable_at.take_if(|at| *at <= Instant::now()).is_some() {
-                self.obey(&Request::Enable(None))?;
-                times = Times::start(&self.selectors(), &self.target, self.follows_workload);
-                start = Instant::now();
-            } else if enable_at.is_none() && due.is_some_and(|due| start.elapsed() >= due) {
-                let Some(interval) = interval else {
-                    break Ending::Forced;
-                };
-                intervals += 1;
-                if Some(intervals) == args.interval_count {
-                    break Ending::Counted;
-                }
-                each_interval(&self.read(&times, start)?)?;
-                // The next multiple, so that neither printing nor a pause shifts the intervals.
-                due = Some(
-                    interval.mul_f64(start.elapsed().div_duration_f64(interval).floor() + 1.0),
-                );
-            }
-        };
+        let ending = self.watch(
+            steering,
+            &mut schedule,
+            &mut times,
+            workload.as_mut(),
+            &mut each_interval,
+        )?;
 
         self.set.set_enabled(false, |_| true)?;
+        let usage = || times::since(times::children_usage(), usage_before);
         if ending == Ending::Natural {
-            times.settle(times::since(times::children_usage(), usage_before));
+            times.settle(usage());
         }
-        let end = self.read(&times, start)?;
-        if interval.is_some() {
+        let end = self.read(&times, schedule.start)?;
+        if self.args.interval().is_some() {
             each_interval(&end)?;
         }
         if ending == Ending::Forced {
             workload.iter_mut().for_each(Workload::terminate);
         }
-        let status = workload
-            .as_mut()
-            .map(|it| steering.reap(it))
-            .transpose()?
-            .flatten();
-        let usage = self
-            .follows_workload
-            .then(|| times::since(times::children_usage(), usage_before));
-        Ok(Outcome { end, status, usage })
+        let status = workload.as_mut().map(|it| steering.reap(it));
+        Ok(Outcome {
+            end,
+            status: status.transpose()?.flatten(),
+            usage: self.follows_workload.then(usage),
+        })
     }
 
-    fn selectors(&self) -> Vec<Selector> {
-        self.set
-            .events()
-            .iter()
-            .map(|it| it.event.clone())
-            .collect()
+    /// Follows the schedule and the requests until something ends the counting.
+    fn watch(
+        &self,
+        steering: &mut Steering,
+        schedule: &mut Schedule,
+        times: &mut Times,
+        mut workload: Option<&mut Workload>,
+        each_interval: &mut impl FnMut(&Moment) -> anyhow::Result<()>,
+    ) -> anyhow::Result<Ending> {
+        let watches_target = workload.is_none() && !self.target.is_machine_wide();
+        loop {
+            let check = watches_target.then(|| Instant::now() + TARGET_CHECK);
+            let requests = steering.wait(schedule.deadline().into_iter().chain(check).min())?;
+            times.refresh();
+            for request in requests {
+                let turns = matches!(request, Request::Enable(_) | Request::Disable(_));
+                if turns && self.args.interval().is_some() {
+                    each_interval(&self.read(times, schedule.start)?)?;
+                }
+                self.obey(&request)?;
+                if !matches!(request, Request::Unknown(_)) {
+                    steering.acknowledge();
+                }
+                if request == Request::Stop {
+                    return Ok(Ending::Forced);
+                }
+            }
+            let is_urgent = steering.take_signals(self.follows_workload);
+            let has_ended = match &mut workload {
+                Some(workload) => workload.status().is_some(),
+                None => self.target.has_ended(),
+            };
+            if has_ended {
+                return Ok(Ending::Natural);
+            } else if is_urgent {
+                return Ok(Ending::Forced);
+            }
+            match schedule.take_alarm() {
+                Some(Alarm::Timeout) => return Ok(Ending::Forced),
+                Some(Alarm::LastInterval) => return Ok(Ending::Counted),
+                Some(Alarm::Interval) => each_interval(&self.read(times, schedule.start)?)?,
+                Some(Alarm::Start) => {
+                    self.obey(&Request::Enable(None))?;
+                    *times = self.start_times();
+                }
+                None => {}
+            }
+        }
+    }
+
+    fn events(&self) -> impl Iterator<Item = &Selector> {
+        self.set.events().iter().map(|opened| &opened.event)
+    }
+
+    fn start_times(&self) -> Times {
+        Times::start(self.events(), &self.target, self.follows_workload)
     }
 
     fn obey(&self, request: &Request) -> anyhow::Result<()> {
         match request {
+            Request::Enable(Some(name)) | Request::Disable(Some(name))
+                if !self.events().any(|event| event.name == *name) =>
+            {
+                terminal::message(format_args!(
+                    "warning: --control: no event is called {name}"
+                ));
+            }
             Request::Enable(name) | Request::Disable(name) => {
                 let enables = matches!(request, Request::Enable(_));
-                self.set.set_enabled(enables, |it| {
-                    name.as_ref().is_none_or(|name| it.name == *name)
-                })?;
+                let is_named = |event: &Selector| name.as_ref().is_none_or(|it| event.name == *it);
+                self.set.set_enabled(enables, is_named)?;
                 announce(enables);
             }
-            Request::List => self
-                .set
-                .events()
-                .iter()
-                .for_each(|it| terminal::message(format_args!("{}", it.event.name))),
+            Request::List => {
+                for event in self.events() {
+                    terminal::message(format_args!("{}", event.name));
+                }
+            }
             Request::Unknown(line) => {
-                terminal::message(format_args!("warning: `{line}` is not a control request"))
+                terminal::message(format_args!(
+                    "warning: --control: `{line}` is not a request"
+                ));
             }
             _ => {}
         }

@@ -38,9 +38,12 @@ pub struct Times {
 }
 
 impl Times {
-    pub fn start(events: &[Selector], target: &Target, is_workload: bool) -> Self {
+    pub fn start<'a>(
+        events: impl Iterator<Item = &'a Selector>,
+        target: &Target,
+        is_workload: bool,
+    ) -> Self {
         let events = events
-            .iter()
             .enumerate()
             .filter_map(|(index, it)| Some((index, it.tool()?)));
         let mut cpus: Vec<i32> = target.cpus.iter().map(|cpu| cpu.cast_signed()).collect();

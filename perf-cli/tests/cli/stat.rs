@@ -347,6 +347,19 @@ fn intervals_add_up_to_their_summary() {
 }
 
 #[test]
+fn intervals_start_after_the_delay_and_stop_at_their_count() {
+    let Some(stage) = live_stage() else { return };
+    let line = "stat -x, -D 10 -I 10 --interval-count 3 -e duration_time -p";
+    let run = ferf(&stage, &format!("{line} {}", std::process::id()));
+    assert!(counts(&run).starts_with("Events disabled\nEvents enabled\n"));
+    let lengths = values(&run.stderr, "duration_time");
+    assert!(
+        lengths.len() == 3 && lengths.iter().sum::<f64>() >= 30e6,
+        "{run:#?}"
+    );
+}
+
+#[test]
 fn a_process_is_counted_between_enable_and_an_interrupt() {
     let Some(stage) = live_stage() else { return };
     let mut shell = stage
