@@ -28,7 +28,7 @@ mod collect;
 mod compare;
 #[cfg(feature = "tracepoint")]
 mod formats;
-mod health;
+pub mod health;
 mod histogram;
 mod key;
 mod place;
@@ -51,7 +51,6 @@ mod tree;
 pub use branches::{BranchCounts, BranchHistory};
 pub use collect::{Collector, Source, TextNumber};
 pub use compare::{Block, Blocks, Change, Match, Side, Stream};
-pub use health::{Cause, Diagnosis, Effect, Examiner, Finding, Scope, SpotCheck};
 pub use histogram::{Criterion, Grouping, Histogram, Measure, Row};
 pub use key::{Aspect, Field, Key, Role};
 pub use place::Place;

@@ -13,7 +13,7 @@ const SLOT_BITS: u32 = 14;
 /// What is looked at. By default that is everything, with perf's depth of 127.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Scope {
+pub struct Checks {
     /// Whether the sampled address has a name.
     pub names: bool,
     /// Whether its callers have.
@@ -22,7 +22,7 @@ pub struct Scope {
     pub stacks: Option<usize>,
 }
 
-impl Default for Scope {
+impl Default for Checks {
     fn default() -> Self {
         Self {
             names: true,
@@ -81,7 +81,7 @@ type Slot = Option<(Frame, u64, Option<ImageId>)>;
 
 /// Examines samples for one worker.
 pub struct Examiner {
-    scope: Scope,
+    checks: Checks,
     resolver: Resolver,
     frames: Vec<Frame>,
     slots: Box<[Slot]>,
@@ -91,12 +91,12 @@ pub struct Examiner {
 
 impl Examiner {
     /// One for the session that has these images.
-    pub fn new(images: Arc<Images>, scope: Scope) -> Self {
+    pub fn new(images: Arc<Images>, checks: Checks) -> Self {
         Self {
-            scope,
+            checks,
             resolver: Resolver::new(images),
             frames: Vec::new(),
-            slots: vec![None; usize::from(scope.caller_names) << SLOT_BITS].into(),
+            slots: vec![None; usize::from(checks.caller_names) << SLOT_BITS].into(),
             unnamed: Vec::new(),
             tally: Tally::default(),
         }
@@ -108,16 +108,16 @@ impl Examiner {
         let task = item.task();
         self.tally.samples += weight;
         // Some events, such as those of `perf record --off-cpu`, are at no address.
-        let naming = (self.scope.names && sample.ip != 0).then(|| {
+        let naming = (self.checks.names && sample.ip != 0).then(|| {
             let location = self.resolver.locate(task, sample.mode, sample.ip);
             self.naming(task, location)
         });
-        let end = self.scope.stacks.and_then(|depth| {
+        let end = self.checks.stacks.and_then(|depth| {
             let end = self.resolver.stack(item, depth, &mut self.frames);
             (end != StackEnd::NoChain).then(|| self.resolver.examine(item, &self.frames, end))
         });
         self.tally.stacks += if end.is_some() { weight } else { 0 };
-        if end.is_some() && self.scope.caller_names {
+        if end.is_some() && self.checks.caller_names {
             self.add_callers(task, weight);
         }
         let symptom = (naming.flatten(), end.filter(|end| end.is_cut()));

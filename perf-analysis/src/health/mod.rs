@@ -16,7 +16,7 @@ use perf_session::{ImageId, Outcome, Session};
 use self::cause::Judge;
 pub use self::cause::{Cause, Effect};
 use self::examiner::Tally;
-pub use self::examiner::{Examiner, Scope};
+pub use self::examiner::{Checks, Examiner};
 pub use self::spot::SpotCheck;
 
 /// The samples that one cause has affected in one way, in one binary.
@@ -52,7 +52,7 @@ impl Diagnosis {
     /// Runs a session and examines every sample.
     ///
     /// ```
-    /// use perf_analysis::{Cause, Diagnosis, Scope};
+    /// use perf_analysis::health::{Cause, Checks, Diagnosis};
     /// # use perf_format::{Attr, Endian, Reader, SampleType, write::Recording};
     /// # use perf_session::{Session, Settings};
     ///
@@ -61,14 +61,14 @@ impl Diagnosis {
     /// let recording = recording.mmap(0x1000..0x2000, 0, "/no/such/file").sample(0x1234);
     /// # let input = std::io::Cursor::new(recording.into_file()?);
     /// let session = Session::new(Reader::from_stream(input)?, Settings::default());
-    /// let (diagnosis, _) = Diagnosis::collect(session, Scope::default());
+    /// let (diagnosis, _) = Diagnosis::collect(session, Checks::default());
     /// assert_eq!(diagnosis.findings[0].cause, Cause::MissingBinary);
     /// assert_eq!(diagnosis.percent(diagnosis.affected), 100.0);
     /// # Ok::<(), perf_format::Error>(())
     /// ```
-    pub fn collect(session: Session, scope: Scope) -> (Self, Outcome) {
+    pub fn collect(session: Session, checks: Checks) -> (Self, Outcome) {
         let images = Arc::clone(session.images());
-        let new = || Examiner::new(Arc::clone(&images), scope);
+        let new = || Examiner::new(Arc::clone(&images), checks);
         let (examiners, outcome) = session.fold(new, |examiner, item| examiner.add(item, 1));
         (Self::new(examiners, &outcome), outcome)
     }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use perf_session::{Images, Item, Outcome};
 
-use super::{Diagnosis, Examiner, Scope};
+use super::{Checks, Diagnosis, Examiner};
 
 /// Every one of this many items is examined. Then half as many are, each time their number doubles.
 const EXACT_ITEMS: u64 = 512;
@@ -18,8 +18,8 @@ pub struct SpotCheck(Mutex<Examiner>);
 
 impl SpotCheck {
     /// One for the session that has these images.
-    pub fn new(images: Arc<Images>, scope: Scope) -> Self {
-        Self(Mutex::new(Examiner::new(images, scope)))
+    pub fn new(images: Arc<Images>, checks: Checks) -> Self {
+        Self(Mutex::new(Examiner::new(images, checks)))
     }
 
     /// Is to be shown every item.

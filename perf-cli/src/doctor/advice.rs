@@ -1,6 +1,6 @@
 //! What each cause is called, what it means, and what cures it.
 
-use perf_analysis::{Cause, Effect};
+use perf_analysis::health::{Cause, Effect};
 
 /// Stands for the recording in a command.
 pub const RECORDING: &str = "RECORDING";

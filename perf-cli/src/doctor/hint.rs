@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::sync::Arc;
 
-use perf_analysis::{Scope, SpotCheck};
+use perf_analysis::health::{Checks, SpotCheck};
 use perf_session::{Item, Outcome, Session};
 
 use super::{advice, recording_word, shell_word};
@@ -24,11 +24,11 @@ impl Hint {
     /// For a command that may print names, and stacks to some depth. What it does not print is
     /// not looked at.
     pub fn new(session: &Session, names: bool, depth: Option<usize>) -> Self {
-        let mut scope = Scope::default();
-        (scope.names, scope.caller_names) = (names, false);
+        let mut checks = Checks::default();
+        (checks.names, checks.caller_names) = (names, false);
         // Whoever asks for short stacks need not be told that they are short.
-        scope.stacks = depth.and(depth.max(scope.stacks));
-        let check = || SpotCheck::new(Arc::clone(session.images()), scope);
+        checks.stacks = depth.and(depth.max(checks.stacks));
+        let check = || SpotCheck::new(Arc::clone(session.images()), checks);
         Self(io::stderr().is_terminal().then(check))
     }
 

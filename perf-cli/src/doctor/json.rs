@@ -1,6 +1,6 @@
 //! The diagnosis for programs.
 
-use perf_analysis::{Effect, Finding};
+use perf_analysis::health::{Effect, Finding};
 use serde_json::{Map, Value, json};
 
 use super::Case;

@@ -8,7 +8,7 @@ mod text;
 use std::ffi::OsStr;
 use std::io::Write;
 
-use perf_analysis::{Cause, Diagnosis, Finding, Scope};
+use perf_analysis::health::{Cause, Checks, Diagnosis, Finding};
 use perf_session::{Image, Outcome, Session};
 
 use self::advice::{Advice, RECORDING, advice};
@@ -38,10 +38,10 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     let mut settings = reading::settings(context, &args.input, &args.symbols, false)?;
     settings.preload_kernel = true;
-    let mut scope = Scope::default();
-    scope.stacks = args.max_stack.or(scope.stacks);
+    let mut checks = Checks::default();
+    checks.stacks = args.max_stack.or(checks.stacks);
     let (diagnosis, outcome) =
-        Diagnosis::collect(Session::new(args.input.open()?, settings), scope);
+        Diagnosis::collect(Session::new(args.input.open()?, settings), checks);
     context.timings.lap("examining samples");
 
     let case = Case {

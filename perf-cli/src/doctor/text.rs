@@ -1,6 +1,6 @@
 //! The diagnosis for people.
 
-use perf_analysis::{Effect, Finding};
+use perf_analysis::health::{Effect, Finding};
 
 use super::Case;
 use super::advice::{Advice, effect_names};
