@@ -168,7 +168,8 @@ fn mistakes_are_refused_before_the_command_runs() {
 fn live_stage() -> Option<Stage> {
     let stage = stage(&[]);
     let run = ferf(&stage, "stat -e task-clock true");
-    if run.stderr.starts_with("ferf: cannot open task-clock") {
+    let refusals = ["cannot open task-clock", "cannot count task-clock"];
+    if refusals.iter().any(|words| run.stderr.contains(words)) {
         eprintln!("skipped: {}", run.stderr);
         return None;
     }

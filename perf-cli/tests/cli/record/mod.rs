@@ -57,6 +57,8 @@ fn stage_for(events: &str) -> Option<Stage> {
         "CONFIG_PERF_EVENTS",
         "permission is denied",
         "tracefs",
+        // What sandboxes that stand in for the kernel answer.
+        "No such device",
     ];
     if refusals.iter().any(|words| run.stderr.contains(words)) {
         eprintln!("not tested: {}", run.stderr);
