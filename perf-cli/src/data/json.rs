@@ -26,7 +26,7 @@ pub(super) fn convert(path: &Path, args: &Args, context: &Context) -> anyhow::Re
     let captured_on = modified.and_then(|time| jiff::Timestamp::try_from(time).ok());
     let captured_on = captured_on.map(|time| time.strftime("%FT%TZ").to_string());
     let images = Arc::clone(session.images());
-    let texts = Texts::new(&args.input, session.metadata());
+    let texts = Texts::new(&args.input, session.metadata()).with_addresses();
     let fields = field_names(texts.tracepoints(), session.metadata(), args);
 
     let write = || {

@@ -58,6 +58,10 @@ impl Texts {
         }
     }
 
+    pub fn with_addresses(self) -> Self {
+        self
+    }
+
     pub fn tracepoints(&self) -> &Tracepoints {
         &self.tracepoints
     }

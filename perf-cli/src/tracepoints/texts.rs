@@ -40,6 +40,12 @@ impl Texts {
         }
     }
 
+    /// Leaves the kernel's functions as addresses, whatever the container.
+    pub fn with_addresses(mut self) -> Self {
+        self.names_functions = false;
+        self
+    }
+
     pub fn tracepoints(&self) -> &Tracepoints {
         &self.tracepoints
     }

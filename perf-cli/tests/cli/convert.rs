@@ -91,6 +91,14 @@ mod tracepoints {
     }
 
     #[test]
+    fn json_gives_kernel_functions_by_address_as_perf_does() {
+        let options = format!("-i payloads.data {SYMBOLS}");
+        let samples = samples(&stage(&["payloads.data"]), &options);
+        let site = samples.iter().find_map(|sample| sample.get("call_site"));
+        assert_eq!(site.unwrap(), "0xffffffff81645b10");
+    }
+
+    #[test]
     fn json_has_dynamic_and_relative_strings() {
         let samples = samples(&stage(&["calls-s390.data"]), "-i calls-s390.data");
         let last = samples.last().unwrap();
