@@ -1,7 +1,7 @@
 //! Instructions, as bytes and as assembly.
 
 use iced_x86::{
-    Decoder, DecoderOptions, FlowControl, Formatter, GasFormatter, Instruction, OpKind,
+    Decoder, DecoderOptions, FlowControl, Formatter, GasFormatter, Instruction, Mnemonic, OpKind,
 };
 use perf_format::{CpuMode, Feature, Metadata};
 use perf_session::{Images, Task};
@@ -109,7 +109,6 @@ impl Default for Disassembler {
     fn default() -> Self {
         let mut formatter = GasFormatter::new();
         let options = formatter.options_mut();
-        options.set_gas_show_mnemonic_size_suffix(true);
         options.set_gas_space_after_memory_operand_comma(true);
         options.set_space_after_operand_separator(true);
         options.set_rip_relative_addresses(true);
@@ -124,6 +123,15 @@ impl Default for Disassembler {
 }
 
 impl Disassembler {
+    /// Makes the text an instruction's name, and a space.
+    fn begin(&mut self, instruction: &Instruction) {
+        let options = self.formatter.options_mut();
+        options.set_gas_show_mnemonic_size_suffix(takes_suffix(instruction));
+        self.text.clear();
+        self.formatter.format_mnemonic(instruction, &mut self.text);
+        self.text.push(' ');
+    }
+
     /// Prints the first instruction, with the name of a branch's target.
     pub fn put(
         &mut self,
@@ -141,9 +149,7 @@ impl Disassembler {
         );
         let target = is_direct.then(|| instruction.near_branch_target());
         let target = target.map(|ip| places.resolver.locate(task, CpuMode::of_address(ip), ip));
-        self.text.clear();
-        self.formatter.format_mnemonic(&instruction, &mut self.text);
-        self.text.push(' ');
+        self.begin(&instruction);
         match target.filter(|target| target.symbol.is_some()) {
             Some(target) => {
                 places.put_symbol(&target, true, out.put(self.text.as_bytes()));
@@ -159,6 +165,17 @@ impl Disassembler {
     }
 }
 
+/// Whether Capstone spells out the size. `setb` with a suffix would read as another instruction.
+fn takes_suffix(instruction: &Instruction) -> bool {
+    use Mnemonic::*;
+    #[rustfmt::skip]
+    const BARE: [Mnemonic; 24] = [
+        Seta, Setae, Setb, Setbe, Sete, Setg, Setge, Setl, Setle, Setne, Setno, Setnp, Setns, Seto,
+        Setp, Sets, Fldcw, Fnstcw, Fstcw, Fnstsw, Fstsw, Loop, Loope, Loopne,
+    ];
+    !BARE.contains(&instruction.mnemonic())
+}
+
 /// What [`Disassembler::put`] printed.
 #[derive(PartialEq, Eq)]
 pub enum Disassembled {
@@ -167,4 +184,25 @@ pub enum Disassembled {
     Plain,
     /// A branch, with a name in place of this address.
     BranchTo(u64),
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The expected names are those of `llvm-objdump -d`.
+    #[test]
+    fn an_instruction_of_one_size_has_no_suffix() {
+        for (bytes, name) in [
+            (&b"\x0f\x92\xc0"[..], "setb"),
+            (b"\xd9\x38", "fnstcw"),
+            (b"\xe2\xfe", "loop"),
+            (b"\x48\x89\xd1", "movq"),
+        ] {
+            let instruction = Decoder::new(64, bytes, DecoderOptions::NONE).decode();
+            let mut disassembler = Disassembler::default();
+            disassembler.begin(&instruction);
+            assert_eq!(disassembler.text, format!("{name} "));
+        }
+    }
 }
