@@ -55,6 +55,7 @@ pub fn conclude(context: &Context, input: &InputArgs, outcome: Outcome) -> anyho
     );
     warn(context, input, replaced);
     warn(context, input, bad_jit_dumps(&outcome));
+    warn(context, input, missing_code(&outcome));
     let faults = outcome.images.unwind_faults();
     warn(
         context,
@@ -120,7 +121,7 @@ pub fn conclude_header(
     damage.map_or(Ok(()), Err).with_context(|| input.name())
 }
 
-fn warn(context: &Context, input: &InputArgs, warnings: impl IntoIterator<Item = String>) {
+pub fn warn(context: &Context, input: &InputArgs, warnings: impl IntoIterator<Item = String>) {
     context.progress.end();
     for warning in warnings {
         terminal::message(format_args!("{}: warning: {warning}", input.name()));
@@ -136,6 +137,16 @@ fn listed(what: &str, items: impl Iterator<Item = String>) -> Option<String> {
         1..=MOST_LISTED => Some(format!("{what}: {shown}")),
         all => Some(format!("{what}: {shown} and {} more", all - MOST_LISTED)),
     }
+}
+
+/// The binaries without which a hardware trace could not be followed.
+pub fn missing_code(outcome: &Outcome) -> Option<String> {
+    let name = |id: &_| outcome.images.get(*id).name().escape_ascii().to_string();
+    let names: BTreeSet<_> = outcome.untraced.iter().map(name).collect();
+    listed(
+        "the trace is left out where code was not found (--symfs and -k say where it is)",
+        names.into_iter(),
+    )
 }
 
 /// One that is merely missing is no more remarkable than a missing binary.

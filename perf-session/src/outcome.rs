@@ -53,6 +53,8 @@ pub struct Outcome {
     pub aux_faults: AuxFaults,
     /// How many errors in decoding a trace were delivered.
     pub trace_errors: u64,
+    /// The images that a trace went through and whose code was not found, in order.
+    pub untraced: Vec<ImageId>,
     /// For how many processes the recorder gave up listing mappings.
     pub unlisted_maps: u64,
     /// How many counter values belong to no known event.
@@ -85,6 +87,7 @@ impl Outcome {
             dropped_samples_by_event: BTreeMap::new(),
             aux_faults: AuxFaults::default(),
             trace_errors: 0,
+            untraced: Vec::new(),
             unlisted_maps: 0,
             unknown_ids: 0,
             late: 0,

@@ -80,6 +80,7 @@ impl Decoded {
             }
             rounds.pass(&record, &metadata, |it| stages.write(it, &metadata))
         })?;
+        reading::warn(context, &args.input, reading::missing_code(&outcome));
         self.decoding
             .conclude(context, &args.input, &outcome, false)?;
         Ok((

@@ -107,6 +107,20 @@ fn a_loop_without_packets_ends_whatever_the_period() {
 }
 
 #[test]
+fn a_binary_that_is_not_found_is_named_even_if_errors_are_not_asked_for() {
+    let stage = stage(&["pt-thread.data"]);
+    fs::create_dir(stage.path("empty")).unwrap();
+    for command in ["script", "report --stdio", "inject -o out"] {
+        let line = format!("{command} -i pt-thread.data --itrace=i10i --symfs");
+        let run = ferf(&stage, &format!("{line} empty"));
+        let mut warnings = run.stderr.lines();
+        let warning = warnings.find(|line| line.contains("where code was not found"));
+        assert!(warning.unwrap().ends_with("): /srv/bin/traced"), "{run:?}");
+        ferf(&stage, &format!("{line} symfs")).text();
+    }
+}
+
+#[test]
 fn instructions_are_disassembled() {
     let stage = stage(&["pt-thread.data", "pt-snapshots.data"]);
     let listing = |input: &str, flags: &str| {

@@ -9,6 +9,7 @@ use perf_intelpt::synth::{Kind, Synth};
 use perf_intelpt::{Detail, Event, Flags, Kinds};
 
 use super::calls::Calls;
+use super::errors::Misses;
 use super::events::Events;
 use super::info::Setup;
 use super::record::{self, Fields};
@@ -77,7 +78,7 @@ pub(super) struct Emitter {
     counted: u64,
     pub(super) calls: Option<Calls>,
     /// How often the code of each image has been missed.
-    pub(super) missed: HashMap<u64, u8>,
+    pub(super) missed: HashMap<u64, Misses>,
     /// The event's id for a CPU and a hardware counter.
     pub(super) counters: HashMap<(i32, u64), u64>,
     /// The batch that a thread was last added to, and where in it.

@@ -6,10 +6,19 @@ use perf_intelpt::{Error, Event};
 
 use super::emit::{Emitter, Source};
 use super::is_kernel;
-use crate::Task;
+use crate::{ImageId, Task};
 use crate::pipeline::{Batch, NO_THREAD};
 
 const INSTRUCTION_TRACE: u32 = 1;
+
+/// How often the code of one image has been missed.
+#[derive(Default)]
+pub(super) struct Misses {
+    /// As perf counts them, to limit the errors that it shows.
+    counted: u8,
+    /// Whether the trace went there, and not just a probe.
+    in_trace: bool,
+}
 
 impl Emitter {
     #[cold]
@@ -24,10 +33,11 @@ impl Emitter {
             // Missing code would cause an error at nearly every packet. perf shows this many.
             let most = if is_kernel(event.from) { 1 } else { 2 };
             let misses = self.missed.entry(image).or_default();
-            if *misses >= most {
+            misses.in_trace = true;
+            if misses.counted >= most {
                 return;
             }
-            *misses += 1;
+            misses.counted += 1;
         }
         let mut record = AuxtraceError::default();
         let (pid, tid) = (source.task.pid, source.task.tid);
@@ -39,8 +49,14 @@ impl Emitter {
     /// Counts a miss that is not shown, for each binary of a thread that has had none.
     pub fn probe(&mut self, task: &Task) {
         for image in task.user_images() {
-            self.missed.entry(image.index() as u64).or_insert(1);
+            let misses = self.missed.entry(image.index() as u64).or_default();
+            misses.counted = misses.counted.max(1);
         }
+    }
+
+    /// Whether the trace went through this image, and its code was not found.
+    pub fn has_missed(&self, image: ImageId) -> bool {
+        (self.missed.get(&(image.index() as u64))).is_some_and(|misses| misses.in_trace)
     }
 
     /// Reports the AUX record with this trailer, which says that a buffer was full.

@@ -172,7 +172,10 @@ impl Tracer {
 
     pub fn finish(self, outcome: &mut Outcome) {
         outcome.metadata = Arc::clone(self.metadata());
-        outcome.trace_errors = self.merger.emitter.errors;
+        let emitter = &self.merger.emitter;
+        outcome.trace_errors = emitter.errors;
+        let images = outcome.images.iter().map(|(id, _)| id);
+        outcome.untraced = images.filter(|id| emitter.has_missed(*id)).collect();
         outcome.damage = outcome.damage.take().or(self.pool.take_damage());
     }
 }
