@@ -1,6 +1,6 @@
 //! The text of fields by themselves, without a `print fmt`.
 
-use super::program::{Notation, Number, NumberNode, Span, Text, TextNode};
+use super::program::{Content, Notation, Number, NumberNode, Span, Text, TextNode};
 use super::template::Style;
 use crate::{Field, Kind};
 
@@ -24,6 +24,7 @@ pub fn plain(field: &Field) -> Text {
         let digits = TextNode::Hex(load(element.unsigned()));
         TextNode::Sequence([(b"0x"[..].into(), Text::small(digits))].into())
     };
+    let raw = |content| TextNode::Bytes(Notation::Raw(content), Span::of(field));
     let is_long = field.type_name().contains("long") && !(element.signed && element.size != 4);
     Text::small(match (field.kind(), element.signed) {
         (Kind::Pointer, _) => hex(),
@@ -39,11 +40,8 @@ pub fn plain(field: &Field) -> Text {
         (Kind::Integer, true) => TextNode::Signed(load(element)),
         (Kind::Integer, false) => TextNode::Unsigned(load(element)),
         (Kind::CpuMask, _) => TextNode::Bytes(Notation::BitList, Span::of(field)),
-        _ => TextNode::Bytes(
-            Notation::Raw {
-                may_be_text: element.size == 1,
-            },
-            Span::of(field),
-        ),
+        (Kind::String, _) => raw(Content::Characters),
+        _ if element.size == 1 => raw(Content::Bytes),
+        _ => raw(Content::Numbers),
     })
 }

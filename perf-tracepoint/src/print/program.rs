@@ -214,9 +214,7 @@ pub enum Notation {
     /// `{0x1,0x2}`, of elements of this size.
     Array(usize),
     /// `ARRAY[01, 02]`, or text if it can be that and looks it.
-    Raw {
-        may_be_text: bool,
-    },
+    Raw(Content),
     /// Groups of 32 bits.
     Bitmask,
     /// `0-3,8`
@@ -307,4 +305,14 @@ impl Text {
     pub fn prefixed_hex(number: Number) -> Result<Self, Error> {
         Self::sequence([("0x", Self::new(TextNode::Hex(number))?)])
     }
+}
+
+/// What the type of an array says of its bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Content {
+    /// Text, after whose NUL there may be anything.
+    Characters,
+    /// Perhaps text, if only NULs follow it.
+    Bytes,
+    Numbers,
 }

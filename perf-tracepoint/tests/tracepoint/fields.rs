@@ -112,6 +112,17 @@ fn a_print_fmt_that_does_not_compile_leaves_names_and_values() {
 }
 
 #[test]
+fn bytes_after_a_zero_are_lost_only_from_a_string() {
+    let event = Event::new(LITTLE)
+        .bytes("__u8 saddr[4]", &[100, 64, 0, 1])
+        .bytes("__u8 label[4]", b"ab\0\0")
+        .bytes("char name[4]", b"ab\0z");
+    let (printer, mut text) = (Printer::new(&event.format(r#""""#)), Vec::new());
+    (printer.write_pairs(&event.record(), &mut (), &mut text)).unwrap();
+    assert_eq!(text, b"saddr=ARRAY[64, 40, 00, 01] label=ab name=ab");
+}
+
+#[test]
 fn a_field_by_itself_keeps_its_conversion() {
     let event = sample(LITTLE);
     let format = event.format(r#""f=0x%08x k=%d", (unsigned long)REC->flags, REC->kind + 1"#);

@@ -6,7 +6,7 @@ use super::term::{BYTE, Data, INT, Term, WIDE, count};
 use super::{Compiler, names, tables};
 use crate::abi::Integer;
 use crate::print::operator::Operator;
-use crate::print::program::{Notation, Number, NumberNode, Span, Text, TextNode};
+use crate::print::program::{Content, Notation, Number, NumberNode, Span, Text, TextNode};
 use crate::print::syntax::tree::{Expression, Form, Suffix};
 use crate::{Endian, Error, Field, Version};
 
@@ -227,7 +227,7 @@ impl<'a> Compiler<'a> {
             Term::Integer(number, _) => Text::new(TextNode::Unsigned(number.clone())),
             Term::Pointer(number, _) => Text::prefixed_hex(number.clone()),
             Term::Data(data) if data.element.size == 1 => Text::new(TextNode::Bytes(
-                Notation::Raw { may_be_text: true },
+                Notation::Raw(Content::Characters),
                 data.span.clone(),
             )),
             Term::Data(data) => Text::new(TextNode::Bytes(

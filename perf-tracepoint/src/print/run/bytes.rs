@@ -6,7 +6,7 @@ use std::net::Ipv6Addr;
 use super::{Machine, digits, scsi};
 use crate::Endian;
 use crate::field::until_nul;
-use crate::print::program::{Ipv6, Notation};
+use crate::print::program::{Content, Ipv6, Notation};
 
 /// Linux has these numbers on every architecture.
 const AF_INET: u64 = 2;
@@ -27,7 +27,7 @@ impl Machine<'_> {
                 }
                 out.push(b'}');
             }
-            Notation::Raw { may_be_text } => raw(bytes, may_be_text, out),
+            Notation::Raw(content) => raw(bytes, content, out),
             Notation::Bitmask => {
                 for (index, group) in self.lowest_first(bytes).chunks(4).rev().enumerate() {
                     out.extend((index > 0).then_some(b','));
@@ -81,12 +81,16 @@ fn pairs<'a>(bytes: impl IntoIterator<Item = &'a u8>, between: &[u8], out: &mut 
     }
 }
 
-fn raw(bytes: &[u8], may_be_text: bool, out: &mut Vec<u8>) {
+fn raw(bytes: &[u8], content: Content, out: &mut Vec<u8>) {
     let text = until_nul(bytes);
-    // Binary data may well start with a NUL.
-    let is_whole = !text.is_empty() || bytes.iter().all(|byte| *byte == 0);
+    let is_whole = || bytes[text.len()..].iter().all(|byte| *byte == 0);
+    let may_be_text = match content {
+        // Binary data is often declared as characters, and may well start with a NUL.
+        Content::Characters => !text.is_empty() || is_whole(),
+        Content::Bytes => is_whole(),
+        Content::Numbers => false,
+    };
     if may_be_text
-        && is_whole
         && text
             .iter()
             .all(|byte| matches!(byte, b' '..=b'~' | b'\t'..=b'\r'))
