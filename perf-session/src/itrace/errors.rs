@@ -6,8 +6,8 @@ use perf_intelpt::{Error, Event};
 
 use super::emit::{Emitter, Source};
 use super::is_kernel;
-use crate::{ImageId, Task};
 use crate::pipeline::{Batch, NO_THREAD};
+use crate::{ImageId, Task};
 
 const INSTRUCTION_TRACE: u32 = 1;
 
