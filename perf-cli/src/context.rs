@@ -18,7 +18,7 @@ use crate::timings::Timings;
 const MAX_DEFAULT_JOBS: usize = 16;
 const MAX_JOBS: usize = 1024;
 /// Call trees are walked recursively, and a record has room for a chain of 8,192 frames.
-const STACK_SIZE: usize = 8 << 20;
+pub const STACK_SIZE: usize = 8 << 20;
 
 /// perf's other debugging variables. They trace code that ferf does not have.
 const IDLE_DEBUG_VARIABLES: [&str; 6] = [

@@ -18,6 +18,9 @@ const BUILT: &[&str] = &[
     "zstd",
 ];
 
+/// ferf links neither, but runs their scripts.
+const INTERPRETERS: [&str; 2] = ["libperl", "libpython"];
+
 /// Each release's features in its order, as `name:MACRO`, where MACRO stands in `HAVE_MACRO`.
 const FEATURES_6_1: &str = "dwarf:DWARF_SUPPORT dwarf_getlocations:DWARF_GETLOCATIONS_SUPPORT \
     glibc:GLIBC_SUPPORT syscall_table:SYSCALL_TABLE_SUPPORT libbfd:LIBBFD_SUPPORT \
@@ -74,6 +77,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
             let level = tracepoints::level().filter(|_| name == "libtraceevent");
             let is_built = level.is_some()
                 || BUILT.contains(&name)
+                || (INTERPRETERS.contains(&name) && cfg!(feature = "tracepoint"))
                 || (name == "debuginfod" && cfg!(feature = "debuginfod"));
             let state = if is_built { "on" } else { "OFF" };
             writeln!(out, "{name:>22}: [ {state:<3} ]  # HAVE_{symbol}")?;

@@ -20,7 +20,7 @@ pub use error::{Error, OutOfRecord};
 pub use field::{Field, Kind, Storage};
 pub use filter::Filter;
 pub use format::Format;
-pub use print::{Kernel, Printer};
+pub use print::{Kernel, Printer, Table};
 pub use ring::{EventHeader, PageHeader};
 pub use tables::{CommandLines, Kallsyms, PrintkStrings};
 pub use tracefs::Tracefs;

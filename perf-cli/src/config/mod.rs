@@ -19,12 +19,12 @@ const SYSTEM_FILE: &str = "/etc/perfconfig";
 const MAX_FILE_SIZE: u64 = 1 << 20;
 
 /// Every setting, in the order read. Of several with one key, the last counts.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Config {
     settings: Vec<Setting>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Setting {
     /// `section.name`.
     key: String,

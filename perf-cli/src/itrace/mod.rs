@@ -166,6 +166,11 @@ impl Decoding {
     }
 }
 
+/// Whether `--itrace` takes these letters.
+pub fn is_valid(letters: &str) -> bool {
+    Wishes::default().add(letters).is_ok()
+}
+
 pub fn has_intel_pt(reader: &Reader) -> bool {
     reader
         .trace_info()

@@ -2,10 +2,11 @@
 
 use std::ffi::OsString;
 
-use anyhow::bail;
+use anyhow::ensure;
 use clap::ArgAction;
 use perf_format::RecordKind;
 
+use super::extensions::ExtensionArgs;
 use super::traced::TraceArgs;
 use crate::filter::FilterArgs;
 use crate::input::InputArgs;
@@ -27,6 +28,8 @@ pub struct Args {
     pub(super) show: ShowArgs,
     #[command(flatten)]
     pub(super) traces: TraceArgs,
+    #[command(flatten)]
+    pub(super) extensions: ExtensionArgs,
     #[command(flatten)]
     pub(super) absent: AbsentArgs,
 
@@ -168,16 +171,6 @@ impl ShowArgs {
 #[derive(Debug, clap::Args)]
 #[command(about = None, long_about = None)]
 pub(super) struct AbsentArgs {
-    #[arg(short, long, hide = true)]
-    script: Option<OsString>,
-    #[arg(short, long, hide = true)]
-    gen_script: Option<OsString>,
-    #[arg(short, long, hide = true)]
-    list: bool,
-    #[arg(long, hide = true)]
-    dlfilter: Option<OsString>,
-    #[arg(long, hide = true)]
-    list_dlfilters: bool,
     #[arg(long, hide = true)]
     guestmount: Option<OsString>,
     #[arg(long, hide = true)]
@@ -188,12 +181,6 @@ pub(super) struct AbsentArgs {
     guestmodules: Option<OsString>,
     #[arg(long, hide = true)]
     guest_code: bool,
-
-    // These only adjust something that is refused above or in -F, so alone they change nothing.
-    #[arg(short, long, hide = true)]
-    all_cpus: bool,
-    #[arg(long, hide = true)]
-    dlarg: Vec<OsString>,
 }
 
 impl AbsentArgs {
@@ -204,20 +191,10 @@ impl AbsentArgs {
             &self.guestkallsyms,
             &self.guestmodules,
         ];
-        let wishes = [
-            (
-                self.script.is_some() || self.gen_script.is_some() || self.list,
-                "scripting (-s, -g, -l)",
-            ),
-            (self.dlfilter.is_some() || self.list_dlfilters, "--dlfilter"),
-            (
-                self.guest_code || guests.iter().any(|path| path.is_some()),
-                "naming the code of guests (--guest*)",
-            ),
-        ];
-        match wishes.into_iter().find(|(wished, _)| *wished) {
-            Some((_, what)) => bail!("{what} is not supported yet"),
-            None => Ok(()),
-        }
+        ensure!(
+            !self.guest_code && guests.iter().all(|path| path.is_none()),
+            "naming the code of guests (--guest*) is not supported yet"
+        );
+        Ok(())
     }
 }

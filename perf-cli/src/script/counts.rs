@@ -37,15 +37,23 @@ pub struct Counts {
     has_title: bool,
 }
 
+/// What one counter counted in a round.
+pub struct Row {
+    pub event: usize,
+    pub cpu: i32,
+    pub tid: i32,
+    /// The value, the time enabled and the time running.
+    pub counts: [u64; 3],
+}
+
 impl Counts {
+    /// Gives the time and the rows of the round that a record ends.
     pub fn take(
         &mut self,
         body: &Body<'_>,
         metadata: &Metadata,
-        layouts: &[Layout],
         release: Release,
-        out: &mut Vec<u8>,
-    ) {
+    ) -> Option<(u64, Vec<Row>)> {
         match body {
             Body::StatConfig(terms) => {
                 self.scales = terms.iter().any(|&(key, value)| key == SCALE && value != 0)
@@ -60,33 +68,46 @@ impl Counts {
                     .insert((event, stat.thread, stat.cpu.cast_signed()), *stat);
             }
             Body::StatRound(round) => {
-                self.put_round(round.time, metadata, layouts, out);
+                let rows = self.rows(metadata);
                 if release > Release::V6_1 {
                     self.earlier.clone_from(&self.readings);
                 }
+                return Some((round.time, rows));
             }
             _ => {}
         }
+        None
     }
 
-    fn put_round(&mut self, time: u64, metadata: &Metadata, layouts: &[Layout], out: &mut Vec<u8>) {
+    pub fn put_round(&mut self, time: u64, rows: &[Row], layouts: &[Layout], out: &mut Vec<u8>) {
         if !std::mem::replace(&mut self.has_title, true) {
             out.put(b"CPU   THREAD             VAL             ENA             RUN            TIME EVENT\n");
         }
-        for (index, (event, layout)) in metadata.events().iter().zip(layouts).enumerate() {
-            let own = event.cpus.as_ref().filter(|_| self.cpus != [ANY_CPU]);
+        for row in rows {
+            let (cpu, tid, [value, enabled, running]) = (row.cpu, row.tid, row.counts);
+            let _ = write!(
+                out,
+                "{cpu:3} {tid:8} {value:15} {enabled:15} {running:15} {time:15} "
+            );
+            out.put(&layouts[row.event].name).put(b"\n");
+        }
+    }
+
+    fn rows(&self, metadata: &Metadata) -> Vec<Row> {
+        let mut rows = Vec::new();
+        for (event, recorded) in metadata.events().iter().enumerate() {
+            let own = recorded.cpus.as_ref().filter(|_| self.cpus != [ANY_CPU]);
             let cpus = own.map_or(&self.cpus, |set| &set.cpus);
-            for (thread, tid) in (0..).zip(&self.threads) {
-                for &cpu in cpus {
-                    let [value, enabled, running] = self.rise(&(index, thread, cpu));
-                    let _ = write!(
-                        out,
-                        "{cpu:3} {tid:8} {value:15} {enabled:15} {running:15} {time:15} "
-                    );
-                    out.put(&layout.name).put(b"\n");
-                }
+            for (thread, &tid) in (0..).zip(&self.threads) {
+                rows.extend(cpus.iter().map(|&cpu| Row {
+                    event,
+                    cpu,
+                    tid,
+                    counts: self.rise(&(event, thread, cpu)),
+                }));
             }
         }
+        rows
     }
 
     /// A counter's value, time enabled and time running in this round.

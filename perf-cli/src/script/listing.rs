@@ -17,13 +17,13 @@ const MAX_KEPT: usize = 256 << 20;
 
 /// A source file. One that cannot be read has no lines.
 #[derive(Default)]
-struct File {
+pub struct File {
     text: Vec<u8>,
     starts: Vec<u32>,
 }
 
 impl File {
-    fn read(path: &[u8]) -> Option<Self> {
+    pub fn read(path: &[u8]) -> Option<Self> {
         let file = perf_buildid::open_regular(OsStr::from_bytes(path).as_ref()).ok()?;
         let mut text = Vec::new();
         file.take(MAX_FILE).read_to_end(&mut text).ok()?;
@@ -32,7 +32,7 @@ impl File {
         Some(Self { text, starts })
     }
 
-    fn line(&self, number: u32) -> Option<&[u8]> {
+    pub fn line(&self, number: u32) -> Option<&[u8]> {
         let start = *self.starts.get(number.checked_sub(1)? as usize)?;
         self.text[start as usize..].lines().next()
     }

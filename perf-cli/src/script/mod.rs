@@ -3,6 +3,7 @@
 mod args;
 mod counts;
 mod dumps;
+mod extensions;
 mod fields;
 mod heading;
 mod layout;
@@ -17,6 +18,7 @@ pub mod put;
 mod traced;
 
 use std::io::Write;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use anyhow::Context as _;
@@ -25,11 +27,12 @@ use perf_session::{Item, Outcome, Records, Session};
 
 pub use self::args::Args;
 use self::dumps::Dumps;
+use self::extensions::{Dlfilter, Knowledge, Request};
 use self::fields::{Choices, Fields};
 use self::plan::{Plan, TimeBase};
 use self::printer::Printer;
 use crate::compat::Release;
-use crate::context::Context;
+use crate::context::{Context, STACK_SIZE};
 use crate::doctor::Hint;
 use crate::inspect::{self, dump::Dumper};
 use crate::itrace::{Decoding, Purpose};
@@ -38,6 +41,28 @@ use crate::{gaps, reading, source_args};
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     args.absent.refuse()?;
+    if args.extensions.list_dlfilters {
+        return extensions::list_dlfilters(context, args.verbose > 0 || context.verbose > 0);
+    }
+    let ControlFlow::Continue(script) = Request::take(&args, context)? else {
+        return Ok(());
+    };
+    match args.extensions.dlfilter {
+        // A filter sees the samples in order, and may keep its state with its thread.
+        Some(_) => on_one_thread(|| read(args, script, context)),
+        None => read(args, script, context),
+    }
+}
+
+fn on_one_thread<T: Send>(work: impl FnOnce() -> anyhow::Result<T> + Send) -> anyhow::Result<T> {
+    if rayon::current_num_threads() == 1 {
+        return work();
+    }
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(STACK_SIZE);
+    pool.build()?.install(work)
+}
+
+fn read(args: Args, script: Option<Request>, context: &Context) -> anyhow::Result<()> {
     let choices = Choices::parse(&args.traces.field_lists(&args.fields))?;
     let verbose = args.verbose > 0 || context.verbose > 0;
     let mut settings = reading::settings(context, &args.input, &args.symbols, verbose)?;
@@ -58,10 +83,15 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
             args.show_info,
         );
     }
-    let mut output = context.output()?;
-    output.write_all(&header)?;
+    let mut output = match script {
+        Some(_) => context.unpaged_output()?,
+        None => context.output()?,
+    };
+    output.write_all(&header).and_then(|()| output.flush())?;
 
-    let letters = args.traces.letters();
+    let knowledge = Arc::new(Knowledge::new(context, reader.metadata(), args.traces.letters()));
+    let handlers = script.map(|script| script.start(&args, Arc::clone(&knowledge)));
+    let (handlers, letters) = (handlers.transpose()?, knowledge.settle_letters());
     let mut decoding = Decoding::new(&letters, Purpose::Script, context.compat.release, &reader)?;
     letters.note_undecoded(&args.input, &reader);
     let mut plan = Plan::new(&args, choices, &reader, &decoding, context.compat)?;
@@ -90,22 +120,29 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
             .for_script(),
         );
     }
+    if let Some(handlers) = &handlers {
+        handlers.adjust(&mut plan, &mut settings);
+    }
     let session = Session::new(reader, settings);
     if session.decodes_trace() {
         plan.add_events(&args, session.metadata())?;
     }
+    plan.dlfilter = Dlfilter::start(&args.extensions, knowledge, &plan, session.images(), &mut output)?;
     let chains = plan.layouts.iter().any(|layout| layout.chains);
     let depth = (chains && plan.prints(Fields::IP)).then_some(plan.max_stack);
     let hint = Hint::new(&session, plan.prints(Fields::SYM), depth);
     context.timings.lap("opening");
 
-    let outcome = if args.debug_mode {
-        check_order(session, &plan)?
-    } else if args.per_event_dump {
-        print_to_files(session, &plan, &args, &hint, &mut output)?
-    } else {
-        print(session, &plan, &hint, &mut output)?
+    let prints_samples = handlers.is_none() && !args.debug_mode;
+    let outcome = match handlers {
+        Some(handlers) => handlers.run(session, &plan, &args, context),
+        None if args.debug_mode => check_order(session, &plan),
+        None if args.per_event_dump => print_to_files(session, &plan, &args, &hint, &mut output),
+        None => print(session, &plan, &hint, &mut output),
     };
+    let stopped = (plan.dlfilter.take()).map_or(Ok(()), |filter| filter.stop(&mut output));
+    let outcome = outcome?;
+    stopped?;
     context.timings.lap("printing");
     output.finish()?;
     args.symbols.note_unusable(&outcome.images);
@@ -113,7 +150,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     if verbose {
         gaps::note_missing_symbols(&outcome.images);
     }
-    if !args.debug_mode {
+    if prints_samples {
         hint.print(context, &args.input, &args.symbols, &outcome);
     }
     decoding.conclude(context, &args.input, &outcome, false)?;
@@ -136,20 +173,15 @@ fn print(
         )?);
     }
     // A batch is large unless a live stream has paused, and then its lines should be seen.
-    let sink = |text: &[u8]| output.write_all(text).and_then(|()| output.flush());
+    let sink = |text: &[u8]| {
+        output.write_all(text).and_then(|()| output.flush())?;
+        plan.check()
+    };
     let format = |printer: &mut Printer<'_>, item: &Item<'_>, out: &mut Vec<u8>| {
         hint.see(item);
         printer.print(item, out);
     };
-    let run = || session.map_ordered(printer, format, sink);
-    Ok(if plan.is_serial() {
-        rayon::ThreadPoolBuilder::new()
-            .num_threads(1)
-            .build()?
-            .install(run)?
-    } else {
-        run()?
-    })
+    plan.in_order(|| session.map_ordered(printer, format, sink))
 }
 
 fn print_to_files(
@@ -166,6 +198,7 @@ fn print_to_files(
         text.clear();
         hint.see(item);
         printer.print(item, &mut text);
+        plan.check()?;
         match item.sample() {
             Some(sample) => dumps.write(sample.event, &text),
             None => Ok(output.write_all(&text)?),

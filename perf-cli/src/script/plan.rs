@@ -7,6 +7,7 @@ use jiff::tz::TimeZone;
 use perf_format::feature::ClockData;
 use perf_format::{Metadata, Reader, RecordKind};
 
+use super::extensions::Dlfilter;
 use super::fields::{Choices, Class, Fields, set};
 use super::layout::{Layout, Rules};
 use super::traced::TracePlan;
@@ -54,6 +55,9 @@ pub struct Plan {
     pub traces: TracePlan,
     /// For `-D`.
     pub dumper: Option<Dumper>,
+    pub dlfilter: Option<Dlfilter>,
+    /// Whether the readings of counters are printed, and not left to a script.
+    pub shows_counts: bool,
     /// Whether the events were counted by `perf stat`, not sampled.
     counted: bool,
 }
@@ -118,6 +122,8 @@ impl Plan {
             registers: RegisterNames::new(metadata),
             texts: Texts::new(&args.input, metadata),
             dumper: None,
+            dlfilter: None,
+            shows_counts: true,
             generation: metadata.generation(),
             counted: metadata
                 .events()
@@ -165,8 +171,24 @@ impl Plan {
         kinds
     }
 
+    /// Fails if the filter has.
+    pub fn check(&self) -> anyhow::Result<()> {
+        self.dlfilter.as_ref().map_or(Ok(()), Dlfilter::check)
+    }
+
+    /// Runs a pass on as many threads as can share it.
+    pub fn in_order<T: Send>(
+        &self,
+        pass: impl FnOnce() -> anyhow::Result<T> + Send,
+    ) -> anyhow::Result<T> {
+        match self.is_serial() {
+            true => super::on_one_thread(pass),
+            false => pass(),
+        }
+    }
+
     /// Whether a line can depend on those before it, so that one printer must see every item.
-    pub fn is_serial(&self) -> bool {
+    fn is_serial(&self) -> bool {
         self.counted
             || self.time_base != TimeBase::Clock
             || self.switch.is_used()

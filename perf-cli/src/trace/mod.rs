@@ -1,6 +1,6 @@
 //! `ferf trace`: the system calls of running tasks or in a recording, and the events between them.
 
-mod architecture;
+pub mod architecture;
 mod args;
 mod arguments;
 mod calls;

@@ -6,11 +6,13 @@ mod pairs;
 mod program;
 mod run;
 pub(crate) mod syntax;
+mod tables;
 mod template;
 
 use std::collections::{BTreeSet, HashMap};
 
 use self::program::Text;
+pub use self::tables::Table;
 use crate::{Abi, Error, Field, Format, OutOfRecord, TracingData};
 
 /// What the text of a record needs to know of the kernel that made it.

@@ -8,10 +8,12 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use perf_format::sample::context;
 use perf_format::{CpuMode, RecordKind};
+use perf_scripting::dlfilter::Stage;
 use perf_session::{Frame, Images, Item, Sample, Task};
 
 use super::Plan;
 use super::counts::Counts;
+use super::extensions::Dlfilter;
 use super::fields::{Fields, set};
 use super::heading::{Guest, Heading, Headings};
 use super::layout::Layout;
@@ -108,6 +110,14 @@ impl<'p> Printer<'p> {
 
     #[inline]
     pub fn print(&mut self, item: &Item<'_>, out: &mut Vec<u8>) {
+        if let (true, Some(sample)) = (self.select(item, out), item.sample()) {
+            self.sample(item, sample, out);
+        }
+    }
+
+    /// Prints all but a sample's own lines, and tells whether this is a sample to be kept.
+    #[inline]
+    pub fn select(&mut self, item: &Item<'_>, out: &mut Vec<u8>) -> bool {
         if self.generation != item.metadata().generation() {
             self.generation = item.metadata().generation();
             self.layouts = self.plan.rules.layouts(item.metadata()).into();
@@ -117,22 +127,44 @@ impl<'p> Printer<'p> {
             dumper.record(out, item, self.places.resolver.images());
             Dumper::location(out, item, self.places.resolver.images());
         }
-        match item.sample() {
-            Some(sample) if self.keeps(item.task(), sample) => self.sample(item, sample, out),
-            Some(_) => {}
-            None => self.record(item, out),
+        let Some(sample) = item.sample() else {
+            self.record(item, out);
+            return false;
+        };
+        match &self.plan.dlfilter {
+            // As in perf, guests are left out unless their symbols are given.
+            _ if matches!(sample.mode, CpuMode::GuestKernel | CpuMode::GuestUser) => false,
+            None => self.keeps(item.task(), sample),
+            Some(filter) => self.keeps_with(filter, item, sample, out),
         }
+    }
+
+    #[inline(never)]
+    fn keeps_with(
+        &mut self,
+        filter: &Dlfilter,
+        item: &Item<'_>,
+        sample: &Sample<'_>,
+        out: &mut Vec<u8>,
+    ) -> bool {
+        let is_filtered = filter.judges_early() && !self.keeps_place(item.task(), sample);
+        filter.keeps(item, Stage::Early { is_filtered }, out)
+            && self.keeps(item.task(), sample)
+            && filter.keeps(item, Stage::Late, out)
+    }
+
+    #[inline]
+    fn keeps_place(&mut self, task: &Task, sample: &Sample<'_>) -> bool {
+        (self.plan.filters).keeps_thread(&task.comm, task.pid, task.tid)
+            && self.locations.keeps(task, sample)
     }
 
     #[inline]
     fn keeps(&mut self, task: &Task, sample: &Sample<'_>) -> bool {
         let filters = &self.plan.filters;
-        // As in perf, guests are left out unless their symbols are given.
-        !matches!(sample.mode, CpuMode::GuestKernel | CpuMode::GuestUser)
-            && sample.time.is_none_or(|time| filters.keeps_time(time))
+        sample.time.is_none_or(|time| filters.keeps_time(time))
             && (sample.cpu.is_none() || filters.keeps_cpu(sample.cpu))
-            && filters.keeps_thread(&task.comm, task.pid, task.tid)
-            && self.locations.keeps(task, sample)
+            && self.keeps_place(task, sample)
             && (self.plan.traces.functions.as_ref()).is_none_or(|functions| {
                 (self.history.calls).is_inside(functions, &mut self.places, task, sample)
             })

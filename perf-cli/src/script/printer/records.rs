@@ -38,13 +38,12 @@ impl Printer<'_> {
                     .guests
                     .extend(guests.filter(|(_, (machine, _))| *machine != 0));
             }
-            _ if counts::KINDS.contains(&record.kind()) => self.history.counts.take(
-                &body,
-                metadata,
-                &self.layouts,
-                self.plan.rules.compat.release,
-                out,
-            ),
+            _ if counts::KINDS.contains(&record.kind()) && self.plan.shows_counts => {
+                let (counts, release) = (&mut self.history.counts, self.plan.rules.compat.release);
+                if let Some((time, rows)) = counts.take(&body, metadata, release) {
+                    counts.put_round(time, &rows, &self.layouts, out);
+                }
+            }
             _ => {}
         }
         if !self.plan.shown.contains(&record.kind()) {

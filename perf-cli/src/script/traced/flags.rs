@@ -31,6 +31,13 @@ const KINDS: [(&[Flags], &str); 13] = [
 
 /// The column, with the spaces around it.
 pub fn column(flags: Flags, release: Release) -> Vec<u8> {
+    let (mut out, text) = (Vec::new(), words(flags, release));
+    out.put(b"  ").left(text.as_bytes(), WIDTH).put(b" ");
+    out
+}
+
+/// The kind of branch, or else its letters.
+pub fn words(flags: Flags, release: Release) -> String {
     let is_kind = |(parts, _): &(&[Flags], &str)| {
         parts.iter().fold(Flags::BRANCH, |all, part| all | *part) == flags - STATE - EDGES
     };
@@ -44,10 +51,7 @@ pub fn column(flags: Flags, release: Release) -> Vec<u8> {
         Release::V7_3 => current(flags, edge, kind),
         _ => kind.and_then(|kind| older(flags, edge, kind)),
     };
-    let text = words.unwrap_or_else(|| letters(flags));
-    let mut out = Vec::new();
-    out.put(b"  ").left(text.as_bytes(), WIDTH).put(b" ");
-    out
+    words.unwrap_or_else(|| letters(flags))
 }
 
 /// perf 7.3 leaves the state's letters out of their brackets, and aligns those by the last word.
@@ -72,7 +76,7 @@ fn older(flags: Flags, edge: &str, kind: &str) -> Option<String> {
     (!flags.contains(EDGES)).then(|| format!("{:15}{state:>6}", format!("{edge}{kind}")))
 }
 
-fn letters(flags: Flags) -> String {
+pub fn letters(flags: Flags) -> String {
     let set = LETTERS
         .iter()
         .enumerate()

@@ -4,7 +4,7 @@ mod args;
 mod blocks;
 mod calls;
 mod code;
-mod flags;
+pub mod flags;
 
 use std::sync::Arc;
 
@@ -16,7 +16,8 @@ use perf_session::{Item, Sample, Task, TraceFlags};
 pub use self::args::TraceArgs;
 use self::blocks::Blocks;
 pub use self::calls::CallTree;
-use self::code::{Code, Disassembled, Disassembler, InstructionSet};
+pub use self::code::{Code, InstructionSet};
+use self::code::{Disassembled, Disassembler};
 use super::fields::{Fields, set};
 use super::places::Places;
 use super::put::Put;

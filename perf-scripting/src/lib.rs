@@ -1,0 +1,12 @@
+#![doc = include_str!("../README.md")]
+
+pub mod dlfilter;
+mod host;
+mod installation;
+mod places;
+#[cfg(feature = "tracepoint")]
+pub mod script;
+mod values;
+
+pub use host::{Host, Options};
+pub use installation::Installation;
