@@ -7,12 +7,13 @@ use crate::{Stage, root};
 
 /// The release whose text ferf prints without `--compat`.
 const DEFAULT_RELEASE: &str = "7.3";
-const TABLES: [(&str, Standing); 11] = [
+const TABLES: [(&str, Standing); 12] = [
     ("data", Standing::Agreed),
     ("diff", Standing::Agreed),
     ("sched", Standing::Agreed),
     ("trace", Standing::Agreed),
     ("script", Standing::Agreed),
+    ("scripting", Standing::Agreed),
     ("stacks", Standing::Agreed),
     ("report", Standing::Agreed),
     ("inspect", Standing::Agreed),
@@ -85,6 +86,9 @@ impl Case {
         let entry = |(section, setting)| format!("[{section}]\n\t{setting}\n");
         let config: String = self.settings().map(entry).collect();
         fs::write(stage.path(".perfconfig"), config)?;
+        if self.words.iter().any(|word| word == "--dlfilter") {
+            stage.build_filter()?;
+        }
         Ok(stage)
     }
 

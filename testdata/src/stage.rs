@@ -15,14 +15,15 @@ use crate::{JIT_PID, root};
 /// `--header` prints a recording's modification time, which git does not keep.
 const MODIFIED: Duration = Duration::from_secs(1_700_000_000);
 
-/// A temporary working and home directory, with `symfs`, `kallsyms` and copies of recordings.
+/// A temporary working and home directory, with `symfs`, `kallsyms`, `scripts` and copies of
+/// recordings.
 pub struct Stage(TempDir);
 
 impl Stage {
     /// Makes a stage that holds the named recordings.
     pub fn new(recordings: &[&str]) -> io::Result<Self> {
         let stage = Self(TempDir::new()?);
-        for name in ["symfs", "kallsyms"] {
+        for name in ["symfs", "kallsyms", "scripts"] {
             symlink(root().join(name), stage.path(name))?;
         }
         for &name in recordings {
@@ -32,6 +33,15 @@ impl Stage {
             install_jit_map()?;
         }
         Ok(stage)
+    }
+
+    /// Compiles the tests' dlfilter to `filter.so`.
+    pub fn build_filter(&self) -> io::Result<()> {
+        let arguments = ["-shared", "-fPIC", "-o", "filter.so", "scripts/filter.c"];
+        match self.command("cc").args(arguments).status()? {
+            status if status.success() => Ok(()),
+            status => Err(io::Error::other(format!("cc: {status}"))),
+        }
     }
 
     /// The path of a file on the stage.

@@ -7,6 +7,7 @@ mod guest;
 mod lines;
 mod perf;
 mod process;
+mod scripts;
 mod snapshots;
 mod trace;
 
@@ -26,6 +27,8 @@ enum Task {
     Guest(guest::Options),
     /// Compare inlined calls and source lines with llvm-symbolizer's.
     Lines(lines::Options),
+    /// Compare what perf's installed Python and Perl scripts print under perf and under ferf.
+    Scripts(scripts::Options),
     /// Compare the text of tracepoints with libtraceevent's, on random payloads.
     Formats(formats::Options),
 }
@@ -37,6 +40,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(options) => bench::run(&options),
         Task::Formats(options) => formats::run(&options),
         Task::Guest(options) => guest::run(&options),
+        Task::Scripts(options) => scripts::run(&options),
         Task::Lines(options) => lines::run(&options),
     }
 }

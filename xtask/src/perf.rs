@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::env;
+use std::ffi::OsString;
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -36,6 +37,13 @@ pub fn find<'a>(installed: &'a [Perf], release: &str) -> Result<&'a str> {
     let perf = installed.iter().find(|perf| perf.release == release);
     perf.map(|perf| perf.program.as_str())
         .with_context(|| format!("perf {release} is not on PATH as `perf` or `perf-{release}`"))
+}
+
+/// The variable by which a perf from another system finds the library of the Python in it. For
+/// perf 7.3, `PYTHONHOME_7_3` gives its value.
+pub fn python_home(release: &str) -> Option<(&'static str, OsString)> {
+    let name = format!("PYTHONHOME_{}", release.replace('.', "_"));
+    Some(("PYTHONHOME", env::var_os(name)?))
 }
 
 fn is_perf_name(name: &str) -> bool {

@@ -9,6 +9,7 @@ mod damage;
 mod debuginfod;
 mod diff;
 mod differences;
+mod dlfilter;
 mod doctor;
 mod inject;
 mod jit;
@@ -21,6 +22,8 @@ mod right_file;
 #[cfg(feature = "tracepoint")]
 mod sched;
 mod script;
+#[cfg(feature = "tracepoint")]
+mod scripting;
 mod stacks;
 mod stat;
 mod streams;

@@ -33,7 +33,7 @@ pub struct Options {
     #[arg(long, default_value_t = 3, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
     /// The recordings and commands to run. [default: all]
-    #[arg(long, value_delimiter = ',', value_parser = ["flat", "fp", "zstd", "build", "dwarf", "tracepoints", "trace", "script", "report", "inject", "record", "syscalls"])]
+    #[arg(long, value_delimiter = ',', value_parser = ["flat", "fp", "zstd", "build", "dwarf", "tracepoints", "trace", "script", "report", "inject", "record", "syscalls", "handlers"])]
     only: Vec<String>,
     /// Time this binary, and build none.
     #[arg(long, value_name = "PATH")]
@@ -45,12 +45,15 @@ pub struct Options {
     trace: trace::Options,
 }
 
-const COMMANDS: [&[&str]; 4] = [
+const COMMANDS: [&[&str]; 5] = [
     &["script"],
     &["report", "--stdio"],
     &["inject", "-b", "-o", "/dev/null"],
     &["trace", "-s"],
+    &["script", "-s", HANDLERS],
 ];
+const HANDLERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/bench/count.py");
+const HANDLERS_TARGET: f64 = 2.0;
 const INJECT_INPUTS: [&str; 2] = ["fp", "build"];
 const INJECT_TARGET: f64 = 5.0;
 
@@ -74,10 +77,11 @@ pub fn run(options: &Options) -> Result<()> {
     let mut misses = 0;
     for input in inputs {
         for arguments in chosen(&COMMANDS, |words| command_name(words), &options.only) {
-            let target = match arguments[0] {
+            let target = match command_name(arguments) {
                 "inject" if INJECT_INPUTS.contains(&input.name) => INJECT_TARGET,
                 "inject" => continue,
-                "trace" if input.name != "tracepoints" => continue,
+                "syscalls" | "handlers" if input.name != "tracepoints" => continue,
+                "handlers" => HANDLERS_TARGET,
                 _ => input.target,
             };
             let arguments = &match (input.name, arguments[0]) {
@@ -109,6 +113,7 @@ pub fn run(options: &Options) -> Result<()> {
 fn command_name<'a>(words: &[&'a str]) -> &'a str {
     match words[0] {
         "trace" => "syscalls",
+        "script" if words.contains(&HANDLERS) => "handlers",
         name => name,
     }
 }
@@ -159,13 +164,14 @@ fn race(
     let mut costs: Vec<Vec<Result<Cost>>> = entrants.iter().map(|_| Vec::new()).collect();
     for _ in 0..runs {
         let home = tempfile::tempdir()?;
-        for ((_, _, program), costs) in entrants.iter().zip(&mut costs) {
+        for ((name, _, program), costs) in entrants.iter().zip(&mut costs) {
             let mut command = Command::new(program);
             command.args(arguments).arg("-i").arg(file);
             command
                 .env("HOME", home.path())
                 .env("XDG_CACHE_HOME", home.path());
             command.env("DEBUGINFOD_URLS", "").env_remove("FERF_COMPAT");
+            command.envs(name.strip_prefix("perf ").and_then(perf::python_home));
             costs.push(measure::run(&mut command));
         }
     }
