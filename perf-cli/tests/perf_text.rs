@@ -29,7 +29,7 @@ fn check(case: &Case) -> Result<(), Failed> {
     for jobs in JOBS {
         let mut ferf = stage.command(env!("CARGO_BIN_EXE_ferf"));
         ferf.envs(case.compat().map(|release| ("FERF_COMPAT", release)));
-        let arguments = [&case.arguments(), jobs].concat();
+        let arguments = [jobs, &case.arguments()].concat();
         let output = ferf.args(&arguments).output()?;
         let text = testdata::without_tip(&output.stdout);
         if perf_is_wrong && text == expected {

@@ -2,7 +2,7 @@
 
 use perf_format::sample::Weight;
 use perf_format::{Attr, Endian, EventType, Metadata, SampleType};
-use perf_session::{Dialect, Sample, TraceFlags};
+use perf_session::{Dialect, Item, Sample, TraceFlags};
 
 const ABSENT: u64 = u64::MAX;
 /// A data source whose every part is marked as not available, before and since levels had numbers.
@@ -57,6 +57,12 @@ impl Values {
 #[inline]
 pub fn time(sample: &Sample<'_>) -> u64 {
     (sample.time.or(sample.traced.map(|_| 0))).unwrap_or(ABSENT)
+}
+
+/// The kernel's number for the mode of an item's record.
+pub fn cpu_mode(item: &Item<'_>) -> u8 {
+    const MASK: u8 = 7;
+    item.record().misc() as u8 & MASK
 }
 
 /// Whether the `addr` of an event's samples is one that can have a symbol: a branch's target, or

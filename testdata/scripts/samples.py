@@ -22,6 +22,9 @@ def whole(sample):
     # perf leaves the third item unset unless the event counts its losses, and crashes if that is read.
     sample["sample"]["values"] = [(value[0], value[1]) for value in sample["sample"]["values"]]
     sample["attr"] = sample["attr"].hex()
+    # perf has room for the user registers only if there are interrupt registers too.
+    if sample.get("uregs") is not None and not sample.get("iregs"):
+        sample["uregs"] = ""
     return sample
 
 

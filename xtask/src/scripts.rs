@@ -30,15 +30,27 @@ const CHECKS: [(&str, &str); 13] = [
     ("python/syscall-counts.py sort", "raw_syscalls:sys_enter"),
     ("python/syscall-counts-by-pid.py", "raw_syscalls:sys_enter"),
     ("python/failed-syscalls-by-pid.py", "raw_syscalls:sys_exit"),
-    ("python/futex-contention.py", "syscalls:sys_enter_futex,syscalls:sys_exit_futex"),
+    (
+        "python/futex-contention.py",
+        "syscalls:sys_enter_futex,syscalls:sys_exit_futex",
+    ),
     ("python/stackcollapse.py", "chains-6.1.data"),
-    ("python/stackcollapse.py --include-tid --kernel", "inlined.data"),
+    (
+        "python/stackcollapse.py --include-tid --kernel",
+        "inlined.data",
+    ),
     ("python/intel-pt-events.py", "pt.data"),
     ("python/intel-pt-events.py --insn-trace", "pt.data"),
     ("python/intel-pt-events.py --src-trace", "pt-thread.data"),
-    ("perl/rw-by-pid.pl", "syscalls:sys_*_read,syscalls:sys_*_write"),
+    (
+        "perl/rw-by-pid.pl",
+        "syscalls:sys_*_read,syscalls:sys_*_write",
+    ),
     ("perl/failed-syscalls.pl", "raw_syscalls:sys_exit"),
-    ("perl/wakeup-latency.pl", "sched:sched_switch,sched:sched_wakeup"),
+    (
+        "perl/wakeup-latency.pl",
+        "sched:sched_switch,sched:sched_wakeup",
+    ),
 ];
 
 /// What perf's `Util.py` prints when its Python cannot name system calls.
@@ -50,7 +62,11 @@ pub fn run(options: &Options) -> Result<()> {
     let mut failures = 0;
     for (line, source) in CHECKS {
         let is_fixture = source.ends_with(".data");
-        let stage = Stage::new(if is_fixture { std::slice::from_ref(&source) } else { &[] })?;
+        let stage = Stage::new(if is_fixture {
+            std::slice::from_ref(&source)
+        } else {
+            &[]
+        })?;
         if !is_fixture {
             let mut record = stage.command(oldest);
             record.args(["record", "-q", "-N", "-m", "1024", "-e", source]);
@@ -62,7 +78,10 @@ pub fn run(options: &Options) -> Result<()> {
             line,
             exec_path: &options.exec_path,
         };
-        let verdicts: Vec<_> = perfs.iter().map(|perf| (perf, check.compare(perf, &ferf))).collect();
+        let verdicts: Vec<_> = perfs
+            .iter()
+            .map(|perf| (perf, check.compare(perf, &ferf)))
+            .collect();
         for (perf, verdict) in &verdicts {
             let words = match verdict {
                 Verdict::Same(lines) => &format!("the same {lines} lines"),
@@ -72,10 +91,14 @@ pub fn run(options: &Options) -> Result<()> {
             println!("{line:48} {:5} {words}", perf.release);
         }
         let any = |test: fn(&Verdict) -> bool| verdicts.iter().any(|(_, it)| test(it));
-        let is_met = any(|it| matches!(it, Verdict::Same(_))) && !any(|it| matches!(it, Verdict::Different(_)));
+        let is_met = any(|it| matches!(it, Verdict::Same(_)))
+            && !any(|it| matches!(it, Verdict::Different(_)));
         failures += usize::from(!is_met);
     }
-    ensure!(failures == 0, "{failures} scripts differ, or no perf can run them");
+    ensure!(
+        failures == 0,
+        "{failures} scripts differ, or no perf can run them"
+    );
     Ok(())
 }
 
@@ -96,13 +119,20 @@ impl Check<'_> {
     fn compare(&self, perf: &Perf, ferf: &Path) -> Verdict {
         let mut command = self.stage.command(&perf.program);
         let expected = self.text(command.envs(perf::python_home(&perf.release)));
-        let Some(expected) = expected.ok().filter(|it| !it.is_empty() && !it.contains(NO_AUDIT)) else {
+        let Some(expected) = expected
+            .ok()
+            .filter(|it| !it.is_empty() && !it.contains(NO_AUDIT))
+        else {
             return Verdict::Unable;
         };
         match self.text(self.stage.command(ferf).env("FERF_COMPAT", &perf.release)) {
             Ok(text) if text == expected => Verdict::Same(text.lines().count()),
             Ok(text) => {
-                let same = text.lines().zip(expected.lines()).take_while(|(a, b)| a == b).count();
+                let same = text
+                    .lines()
+                    .zip(expected.lines())
+                    .take_while(|(a, b)| a == b)
+                    .count();
                 let [ours, theirs] = [&text, &expected].map(|it| it.lines().nth(same));
                 Verdict::Different(format!("DIFFERS\n  perf: {theirs:?}\n  ferf: {ours:?}"))
             }
@@ -112,12 +142,27 @@ impl Check<'_> {
 
     fn text(&self, command: &mut Command) -> Result<String> {
         let mut words = self.line.split(' ');
-        let script = self.exec_path.join("scripts").join(words.next().unwrap_or_default());
-        command.args(["script", "-i", self.recording, "--symfs", "symfs", "--kallsyms", "kallsyms"]);
+        let script = self
+            .exec_path
+            .join("scripts")
+            .join(words.next().unwrap_or_default());
+        command.args([
+            "script",
+            "-i",
+            self.recording,
+            "--symfs",
+            "symfs",
+            "--kallsyms",
+            "kallsyms",
+        ]);
         command.arg("-s").arg(script).arg("--").args(words);
-        command.env("PERF_EXEC_PATH", self.exec_path).env("PYTHONDONTWRITEBYTECODE", "1");
+        command
+            .env("PERF_EXEC_PATH", self.exec_path)
+            .env("PYTHONDONTWRITEBYTECODE", "1");
         // Some of the Perl scripts break ties by the order of a hash.
-        command.env("PERL_HASH_SEED", "0").env("PERL_PERTURB_KEYS", "0");
+        command
+            .env("PERL_HASH_SEED", "0")
+            .env("PERL_PERTURB_KEYS", "0");
         Ok(String::from_utf8_lossy(&process::output(command)?).into())
     }
 }

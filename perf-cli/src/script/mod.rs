@@ -58,7 +58,9 @@ fn on_one_thread<T: Send>(work: impl FnOnce() -> anyhow::Result<T> + Send) -> an
     if rayon::current_num_threads() == 1 {
         return work();
     }
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(STACK_SIZE);
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(1)
+        .stack_size(STACK_SIZE);
     pool.build()?.install(work)
 }
 
@@ -89,7 +91,11 @@ fn read(args: Args, script: Option<Request>, context: &Context) -> anyhow::Resul
     };
     output.write_all(&header).and_then(|()| output.flush())?;
 
-    let knowledge = Arc::new(Knowledge::new(context, reader.metadata(), args.traces.letters()));
+    let knowledge = Arc::new(Knowledge::new(
+        context,
+        reader.metadata(),
+        args.traces.letters(),
+    ));
     let handlers = script.map(|script| script.start(&args, Arc::clone(&knowledge)));
     let (handlers, letters) = (handlers.transpose()?, knowledge.settle_letters());
     let mut decoding = Decoding::new(&letters, Purpose::Script, context.compat.release, &reader)?;
@@ -127,7 +133,13 @@ fn read(args: Args, script: Option<Request>, context: &Context) -> anyhow::Resul
     if session.decodes_trace() {
         plan.add_events(&args, session.metadata())?;
     }
-    plan.dlfilter = Dlfilter::start(&args.extensions, knowledge, &plan, session.images(), &mut output)?;
+    plan.dlfilter = Dlfilter::start(
+        &args.extensions,
+        knowledge,
+        &plan,
+        session.images(),
+        &mut output,
+    )?;
     let chains = plan.layouts.iter().any(|layout| layout.chains);
     let depth = (chains && plan.prints(Fields::IP)).then_some(plan.max_stack);
     let hint = Hint::new(&session, plan.prints(Fields::SYM), depth);

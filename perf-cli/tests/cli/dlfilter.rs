@@ -20,12 +20,17 @@ fn magic_trace_gets_only_the_branches_between_functions() {
     let all = ferf(&stage, &line);
     let stays = |line: &str| {
         let function = |end: &str| Some(end.split_once("+0x")?.0.rsplit(' ').next()?.to_owned());
-        let ends = line.split_once("=>").map(|(from, to)| [from, to].map(function));
+        let ends = line
+            .split_once("=>")
+            .map(|(from, to)| [from, to].map(function));
         matches!(ends, Some([Some(from), Some(to)]) if from == to)
     };
     let (within, between): (Vec<_>, Vec<_>) = all.text().lines().partition(|line| stays(line));
     assert!(within.len() > 10 && between.len() > 10);
-    let kept = ferf(&stage, &format!("{line} --dlfilter filter.so --dlarg changes"));
+    let kept = ferf(
+        &stage,
+        &format!("{line} --dlfilter filter.so --dlarg changes"),
+    );
     assert_eq!(kept.text().lines().collect::<Vec<_>>(), between);
 }
 
@@ -36,7 +41,11 @@ fn a_failing_filter_is_named_and_still_stopped() {
         let line = format!("script -i flat.data {SYMBOLS} --dlfilter filter.so --dlarg {mode}");
         ferf(&stage, &line)
     };
-    assert!(run("fail-start").error().contains("filter.so: `start` failed with -5"));
+    assert!(
+        run("fail-start")
+            .error()
+            .contains("filter.so: `start` failed with -5")
+    );
     assert!(run("fail-stop").error().contains("`stop` failed with -1"));
     let failed = run("fail-event");
     assert!(failed.error().contains("`filter_event` failed with -22"));
@@ -52,7 +61,12 @@ fn what_is_no_filter_is_refused() {
     assert!(run("absent.so").error().contains("absent.so"));
     assert!(run("flat.data").error().contains("./flat.data"));
     fs::write(stage.path("other.c"), "int other;").unwrap();
-    Run::of(stage.command("cc").args(["-shared", "-o", "other.so", "other.c"])).text();
+    Run::of(
+        stage
+            .command("cc")
+            .args(["-shared", "-o", "other.so", "other.c"]),
+    )
+    .text();
     assert!(run("other.so").error().contains("it is no filter"));
 }
 
@@ -64,7 +78,11 @@ fn installed_filters_are_listed_and_found() {
     fs::write(stage.path("junk.so"), "junk").unwrap();
     let run = |line| Run::of(command(&stage, line).env("PERF_EXEC_PATH", "core"));
     let entry = |name| format!("  {name:36} A filter for tests\n");
-    let list = format!("List of available dlfilters:\n{}{}", entry("filter.so"), entry("far.so"));
+    let list = format!(
+        "List of available dlfilters:\n{}{}",
+        entry("filter.so"),
+        entry("far.so")
+    );
     assert_eq!(run("script --list-dlfilters").text(), list);
     let details = format!("{0:39}Its argument says\n{0:39}what it does\n", "");
     assert!(run("script -v --list-dlfilters").text().ends_with(&details));

@@ -26,15 +26,24 @@ fn with_script(recording: &str, name: &str, text: &str) -> Stage {
 
 fn run(recording: &str, name: &str, text: &str) -> Run {
     let stage = with_script(recording, name, text);
-    ferf(&stage, &format!("script -i {recording} {SYMBOLS} -s {name}"))
+    ferf(
+        &stage,
+        &format!("script -i {recording} {SYMBOLS} -s {name}"),
+    )
 }
 
 /// ferf on a stream that stays open, once the script has printed a line.
 fn live(stage: &Stage, name: &str) -> (Child, impl BufRead + use<>) {
     fs::create_dir(stage.path("tmp")).unwrap();
     let mut command = command(stage, &format!("script -i - -s {name}"));
-    command.env("TMPDIR", stage.path("tmp")).stderr(Stdio::null());
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    command
+        .env("TMPDIR", stage.path("tmp"))
+        .stderr(Stdio::null());
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     let stream = fixture("stream.pipe");
     child.stdin.as_ref().unwrap().write_all(&stream).unwrap();
     let mut output = BufReader::new(child.stdout.take().unwrap());
@@ -57,7 +66,11 @@ fn an_exception_shows_only_the_scripts_own_traceback() {
     assert_eq!((failed.code, &*failed.stdout), (Some(1), ""));
     let start = "Traceback (most recent call last):\n  File \"a.py\", line 2, in process_event\n";
     assert!(failed.stderr.starts_with(start), "{failed:?}");
-    assert!(failed.stderr.ends_with("ZeroDivisionError: division by zero\n"));
+    assert!(
+        failed
+            .stderr
+            .ends_with("ZeroDivisionError: division by zero\n")
+    );
 
     let failed = run("flat.data", "a.py", "def (");
     assert!(failed.code == Some(1) && failed.stderr.starts_with("  File \"a.py\", line 1"));
@@ -72,7 +85,11 @@ fn an_exception_shows_only_the_scripts_own_traceback() {
 #[test]
 fn what_cannot_be_run_is_named() {
     let stage = with_script("flat.data", "a.txt", "");
-    let error = |flags| ferf(&stage, &format!("script -i flat.data {flags}")).error().to_owned();
+    let error = |flags| {
+        ferf(&stage, &format!("script -i flat.data {flags}"))
+            .error()
+            .to_owned()
+    };
     assert!(error("-s absent.py").contains("absent.py: No such file"));
     assert!(error("-s python:symfs").contains("symfs: is a directory"));
     assert!(error("-s a.txt").contains("must end in .py or .pl"));
@@ -85,7 +102,11 @@ fn what_cannot_be_run_is_named() {
         assert!(failed.error().contains(program));
     }
     let failed = run("flat.data", "a.py", "perf_db_export_mode = True");
-    assert!(failed.error().contains("perf_db_export_mode is not supported"));
+    assert!(
+        failed
+            .error()
+            .contains("perf_db_export_mode is not supported")
+    );
 }
 
 #[test]
@@ -97,7 +118,11 @@ fn a_mistake_of_ferfs_own_ends_the_script_without_its_summary() {
 
 #[test]
 fn a_damaged_recording_still_gets_its_summary() {
-    let stage = with_script("flat.data", "a.pl", "sub process_event { $n++ } sub trace_end { print $n }");
+    let stage = with_script(
+        "flat.data",
+        "a.pl",
+        "sub process_event { $n++ } sub trace_end { print $n }",
+    );
     let stream = fixture("stream.pipe");
     let cut = &stream[..stream.len() - 301];
     let lines = ferf_fed(&stage, "script -F ip", cut).stdout.lines().count();
@@ -111,18 +136,30 @@ fn a_script_that_exits_early_gives_its_status() {
     for (name, text, code) in [
         ("a.py", "raise SystemExit(0)", 0),
         ("a.py", "def process_event(sample): raise SystemExit(7)", 7),
-        ("a.py", "import os\ndef process_event(sample): os.kill(os.getpid(), 9)", 137),
+        (
+            "a.py",
+            "import os\ndef process_event(sample): os.kill(os.getpid(), 9)",
+            137,
+        ),
         ("a.pl", "sub trace_begin { exit 3 }", 3),
         ("a.pl", "sub process_event { exit 0 }", 0),
     ] {
         let stage = with_script("pt.data", name, text);
-        assert_eq!(ferf(&stage, &format!("{MANY} -s {name}")).code, Some(code), "{text}");
+        assert_eq!(
+            ferf(&stage, &format!("{MANY} -s {name}")).code,
+            Some(code),
+            "{text}"
+        );
     }
 }
 
 #[test]
 fn an_early_exit_does_not_wait_for_a_live_stream() {
-    let stage = with_script("flat.data", "a.py", "def process_event(sample):\n print(1)\n raise SystemExit(5)");
+    let stage = with_script(
+        "flat.data",
+        "a.py",
+        "def process_event(sample):\n print(1)\n raise SystemExit(5)",
+    );
     assert_eq!(end(live(&stage, "a.py").0, &stage), Some(5));
 }
 
@@ -137,7 +174,10 @@ fn an_interrupt_brings_the_summary_and_other_signals_do_not() {
             kill_process(Pid::from_child(&child), signal).unwrap();
             let mut rest = String::new();
             output.read_to_string(&mut rest).unwrap();
-            assert_eq!((end(child, &stage), rest.ends_with("end\n")), (Some(code), code == 0));
+            assert_eq!(
+                (end(child, &stage), rest.ends_with("end\n")),
+                (Some(code), code == 0)
+            );
         }
     }
 }
@@ -158,10 +198,17 @@ fn a_script_may_print_a_lot_to_a_reader_that_leaves() {
     let python = "def process_event(sample): print('x' * 9999)";
     let perl = r#"sub process_event { print 'x' x 9999, "\n" }"#;
     for (name, text) in [("a.py", python), ("a.pl", perl)] {
-        let (stage, line) = (with_script("pt.data", name, text), format!("{MANY} -s {name}"));
+        let (stage, line) = (
+            with_script("pt.data", name, text),
+            format!("{MANY} -s {name}"),
+        );
         assert!(ferf(&stage, &line).text().len() > 1 << 20);
         let mut command = command(&stage, &line);
-        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         drop(child.stdout.take());
         assert_eq!(Run::from(child.wait_with_output().unwrap()).text(), "");
     }
@@ -188,10 +235,20 @@ fn each_call_has_containers_of_its_own() {
 
 #[test]
 fn shown_records_keep_their_place_among_a_scripts_lines() {
-    let stage = with_script("family.data", "a.py", "def process_event(sample): print('sample')");
+    let stage = with_script(
+        "family.data",
+        "a.py",
+        "def process_event(sample): print('sample')",
+    );
     let line = "script -i family.data -F tid --show-task-events";
     let plain = ferf(&stage, line);
-    let mask = |line| if str::contains(line, "PERF_RECORD") { line } else { "sample" };
+    let mask = |line| {
+        if str::contains(line, "PERF_RECORD") {
+            line
+        } else {
+            "sample"
+        }
+    };
     let expected: Vec<_> = plain.text().lines().map(mask).collect();
     let scripted = ferf(&stage, &format!("{line} -s a.py"));
     assert_eq!(scripted.text().lines().collect::<Vec<_>>(), expected);
@@ -199,21 +256,44 @@ fn shown_records_keep_their_place_among_a_scripts_lines() {
 
 #[test]
 fn a_filter_chooses_a_scripts_samples() {
-    let stage = with_script("flat.data", "a.py", "def process_event(sample): print(sample['sample']['ip'])");
+    let stage = with_script(
+        "flat.data",
+        "a.py",
+        "def process_event(sample): print(sample['sample']['ip'])",
+    );
     stage.build_filter().unwrap();
     let all = ferf(&stage, "script -i flat.data -s a.py");
     let count = all.text().lines().count();
-    let kept = all.text().lines().skip(1).step_by(2).map(|ip| format!("<0><0>{ip}\n"));
-    let expected = format!("{}{}stop after {count}\n", kept.collect::<String>(), "<0>".repeat(count % 2));
-    let filtered = ferf(&stage, "script -i flat.data --dlfilter filter.so --dlarg early -s a.py");
+    let kept = all
+        .text()
+        .lines()
+        .skip(1)
+        .step_by(2)
+        .map(|ip| format!("<0><0>{ip}\n"));
+    let expected = format!(
+        "{}{}stop after {count}\n",
+        kept.collect::<String>(),
+        "<0>".repeat(count % 2)
+    );
+    let filtered = ferf(
+        &stage,
+        "script -i flat.data --dlfilter filter.so --dlarg early -s a.py",
+    );
     assert_eq!(filtered.text(), expected);
 }
 
 #[test]
 fn system_calls_have_the_names_of_the_recorded_machine() {
-    let script = format!("{PYTHON_HELPERS}print(*map(syscall_name, [3, 17, 9999, -1]), strerror(-2))");
-    assert_eq!(run("payloads.data", "a.py", &script).text(), "close pread 9999 -1 ENOENT\n");
-    assert_eq!(run("calls-s390.data", "a.py", &script).text(), "read 17 9999 -1 ENOENT\n");
+    let script =
+        format!("{PYTHON_HELPERS}print(*map(syscall_name, [3, 17, 9999, -1]), strerror(-2))");
+    assert_eq!(
+        run("payloads.data", "a.py", &script).text(),
+        "close pread 9999 -1 ENOENT\n"
+    );
+    assert_eq!(
+        run("calls-s390.data", "a.py", &script).text(),
+        "read 17 9999 -1 ENOENT\n"
+    );
 }
 
 #[test]
@@ -229,7 +309,10 @@ print(stats, repr(nsecs_str(nsecs(12, 34))), event.sp, event.lat, perf_config_ge
     fs::write(stage.path(".perfconfig"), "[a]\nb = value\n").unwrap();
     let line = "script -i flat.data -s a.py";
     let text = "{'key': (2, 8, 4.0, 3)} '   12.000000034' 9 21 value None\n";
-    assert_eq!(Run::of(command(&stage, line).env("PERF_EXEC_PATH", "absent")).text(), text);
+    assert_eq!(
+        Run::of(command(&stage, line).env("PERF_EXEC_PATH", "absent")).text(),
+        text
+    );
 }
 
 /// perf aborts at the name, and after one path that is not ASCII gives every other as bytes too.
@@ -244,16 +327,34 @@ fn odd_bytes_affect_only_their_own_value() {
 /// perf gives the last literal near the field in its format, here `false`.
 #[test]
 fn no_flags_have_the_name_that_the_format_gives_them() {
-    let script = format!("{PYTHON_HELPERS}def trace_end(): print(flag_str('kmem__kmalloc', 'gfp_flags', 0))");
+    let script = format!(
+        "{PYTHON_HELPERS}def trace_end(): print(flag_str('kmem__kmalloc', 'gfp_flags', 0))"
+    );
     assert_eq!(run("payloads.data", "a.py", &script).text(), "none\n");
+}
+
+/// perf gives an empty text.
+#[test]
+fn user_registers_need_no_interrupt_registers() {
+    let script = "def process_event(sample): print(sample['uregs'], 'iregs' in sample)";
+    let run = run("unwound-bfd.data", "a.py", script);
+    assert!(
+        run.text().starts_with("   AX:0x15f145    BX:0x0 ") && run.text().ends_with(" False\n")
+    );
 }
 
 #[test]
 fn skeletons_print_every_field_whatever_its_name() {
-    for (wish, file, title) in [("python", "perf-script.py", "Python"), ("own.pl", "own.pl", "Perl")] {
+    for (wish, file, title) in [
+        ("python", "perf-script.py", "Python"),
+        ("own.pl", "own.pl", "Perl"),
+    ] {
         let stage = stage(&["fields.data", "fields-awkward.data"]);
         let made = ferf(&stage, &format!("script -i fields.data -g {wish}"));
-        assert!(made.stderr.ends_with(&format!("generated {title} script: {file}\n")));
+        assert!(
+            made.stderr
+                .ends_with(&format!("generated {title} script: {file}\n"))
+        );
         let run = |recording| ferf(&stage, &format!("script -i {recording} -s {file}"));
         let text = [run("fields.data").text(), run("fields-awkward.data").text()].concat();
         for part in [
@@ -275,26 +376,57 @@ fn installed_scripts_run_by_name() {
     let report = "# description: greets\n# args: <name>\nname=$1; shift
 perf script \"$@\" -s \"$PERF_EXEC_PATH\"/scripts/python/hello.py $name";
     for (name, text) in [
-        ("hello.py", "import sys\ndef trace_end(): print('hello', *sys.argv[1:])"),
+        (
+            "hello.py",
+            "import sys\ndef trace_end(): print('hello', *sys.argv[1:])",
+        ),
         ("bin/hello-report", report),
         // This stands in for a recorder, which not every machine allows.
-        ("bin/hello-record", "echo \"$@\" >words; perf inject -i flat.data -o -"),
+        (
+            "bin/hello-record",
+            "echo \"$@\" >words; perf inject -i flat.data -o -",
+        ),
     ] {
         fs::write(stage.path("core/scripts/python").join(name), text).unwrap();
     }
     let run = |line| Run::of(command(&stage, line).env("PERF_EXEC_PATH", "core"));
-    let list = format!("List of available trace scripts:\n  {:36} greets\n", "hello <name>");
+    let list = format!(
+        "List of available trace scripts:\n  {:36} greets\n",
+        "hello <name>"
+    );
     assert_eq!(run("script -l").text(), list);
     assert_eq!(run("script -i flat.data -s hello.py a").text(), "hello a\n");
-    assert_eq!(run("script report hello b -i flat.data").text(), "hello b\n");
+    assert_eq!(
+        run("script report hello b -i flat.data").text(),
+        "hello b\n"
+    );
     assert_eq!(run("script hello c sleep 1").text(), "hello c\n");
-    assert_eq!(fs::read_to_string(stage.path("words")).unwrap(), "-q -o - sleep 1\n");
+    assert_eq!(
+        fs::read_to_string(stage.path("words")).unwrap(),
+        "-q -o - sleep 1\n"
+    );
     assert_eq!(run("script record hello true").code, Some(0));
     assert_eq!(fs::read_to_string(stage.path("words")).unwrap(), "true\n");
-    assert!(run("script report hello b -i absent").error().contains("absent"));
-    assert!(run("script report other").error().contains("no script `other`"));
-    assert!(run("script hello").error().contains("needs arguments: <name>"));
-    assert!(run("script -i flat.data report hello b").error().contains("after its name"));
+    assert!(
+        run("script report hello b -i absent")
+            .error()
+            .contains("absent")
+    );
+    assert!(
+        run("script report other")
+            .error()
+            .contains("no script `other`")
+    );
+    assert!(
+        run("script hello")
+            .error()
+            .contains("needs arguments: <name>")
+    );
+    assert!(
+        run("script -i flat.data report hello b")
+            .error()
+            .contains("after its name")
+    );
 }
 
 #[test]

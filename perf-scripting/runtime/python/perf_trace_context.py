@@ -26,7 +26,7 @@ _ask = lru_cache(maxsize=1 << 16)(_ferf.ask)
 
 
 def _common(index: int) -> int:
-    return _COMMON.unpack_from(_ferf.context)[index] if _ferf.context else -1
+    return _COMMON.unpack_from(_ferf.context)[index] if _ferf.context else 0
 
 
 def common_pc(context: object) -> int:
@@ -40,7 +40,7 @@ def common_flags(context: object) -> int:
 
 
 def common_lock_depth(context: object) -> int:
-    """The depth of the big kernel lock, which is -1 since Linux 2.6.39."""
+    """The depth of the big kernel lock, which is 0 since Linux 2.6.39."""
     return _common(2)
 
 

@@ -176,7 +176,12 @@ impl Filter {
     }
 
     /// Whether the filter lets an item pass. It is asked only about samples.
-    pub fn keeps(&mut self, item: &Item<'_>, stage: Stage, out: &mut Vec<u8>) -> Result<bool, Error> {
+    pub fn keeps(
+        &mut self,
+        item: &Item<'_>,
+        stage: Stage,
+        out: &mut Vec<u8>,
+    ) -> Result<bool, Error> {
         let (function, judge) = match stage {
             Stage::Early { .. } => ("filter_event_early", self.early),
             Stage::Late => ("filter_event", self.late),
@@ -248,14 +253,14 @@ impl Filter {
     /// The record's own may be unaligned, or in the other byte order.
     fn copy_stacks(&mut self, sample: &Sample<'_>) {
         self.chain.clear();
-        self.chain.extend(sample.chain.iter().flat_map(|it| it.iter()));
+        self.chain
+            .extend(sample.chain.iter().flat_map(|it| it.iter()));
         let branches = sample.fields.branch_stack().unwrap_or_default();
         self.branches.clear();
         (self.branches).extend(branches.iter().map(|it| [it.from, it.to, it.flags.0]));
     }
 
     fn present(&self, item: &Item<'_>, sample: &Sample<'_>, event: &Event) -> abi::Sample {
-        const CPU_MODE: u16 = 7;
         let (fields, misc) = (&sample.fields, item.record().misc());
         let values = Values::of(sample, item.metadata(), self.options.dialect);
         abi::Sample {
@@ -281,9 +286,9 @@ impl Filter {
             data_page_size: fields.data_page_size().unwrap_or(0),
             code_page_size: fields.code_page_size().unwrap_or(0),
             cgroup: fields.cgroup().unwrap_or(0),
-            cpumode: (misc & CPU_MODE) as u8,
+            cpumode: values::cpu_mode(item),
             addr_correlates_sym: event.names_addr.into(),
-            misc,
+            misc: if sample.traced.is_some() { 0 } else { misc },
             raw_size: fields.raw().map_or(0, |raw| raw.len() as u32),
             raw_data: fields.raw().map_or(ptr::null(), <[u8]>::as_ptr),
             brstack_nr: self.branches.len() as u64,

@@ -72,7 +72,7 @@ impl Names {
             addr: location.address,
             is_kernel_ip: match location.image {
                 Some(_) => location.mode == CpuMode::Kernel,
-                None => location.ip >> 63 == 1,
+                None => CpuMode::of_address(location.ip) == CpuMode::Kernel,
             }
             .into(),
             ..Place::default()
@@ -200,7 +200,12 @@ unsafe extern "C" fn insn(context: Context, length: *mut u32) -> *const u8 {
         let sample = request.current.sample;
         let (ip, length) = places::instruction_of(sample);
         let images = request.names.places.resolver.images();
-        places::instruction((request.task, sample.mode, ip), length, images, request.host)
+        places::instruction(
+            (request.task, sample.mode, ip),
+            length,
+            images,
+            request.host,
+        )
     });
     *length = bytes.map_or(0, |bytes| bytes.len() as u32);
     bytes.map_or(ptr::null(), <[u8]>::as_ptr)

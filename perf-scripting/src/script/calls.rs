@@ -12,7 +12,7 @@ use perf_tracepoint::{Printer, TracingData};
 use super::context::Spots;
 use super::events::{self, Event, Handlers};
 use super::{Language, perl, python};
-use crate::{Host, Options};
+use crate::{Host, Options, values};
 
 /// The drivers' own function, which prints its argument.
 const PRINT: &str = "__ferf_print__";
@@ -133,7 +133,11 @@ impl Calls<'_> {
                 encoder.offer(opening, &[&key, delimiter.as_slice()].concat(), &mut out);
                 for (value, name) in &table.names {
                     let value = number(events::as_passed(table.field, *value));
-                    encoder.offer(entry, &[key[0], key[1], value, Argument::Text(name)], &mut out);
+                    encoder.offer(
+                        entry,
+                        &[key[0], key[1], value, Argument::Text(name)],
+                        &mut out,
+                    );
                 }
             }
         }
@@ -208,7 +212,10 @@ impl Encoder<'_> {
         if !is_whole {
             (self.calls).warn(event, "fields outside their record are given as 0 or empty");
         } else if event.lacks_format {
-            (self.calls).warn(event, "no tracepoint handler is called, for want of its format");
+            (self.calls).warn(
+                event,
+                "no tracepoint handler is called, for want of its format",
+            );
         }
     }
 
@@ -237,7 +244,6 @@ impl Encoder<'_> {
 
     #[inline(never)]
     fn record(&mut self, item: &Item<'_>, out: &mut Vec<u8>) {
-        const CPU_MODE: u16 = 7;
         let (record, metadata) = (item.record(), item.metadata());
         let handler = self.calls.ready.handler_of(record.kind());
         let Some((name, body)) = handler.and_then(|it| Some((it, record.body(metadata).ok()?)))
@@ -273,7 +279,10 @@ impl Encoder<'_> {
                 &[number(error.kind), number(error.code), number(error.cpu)][..],
                 &ids(Some(error.thread)),
                 &[error.ip, error.time.unwrap_or(0)].map(number),
-                &[Argument::Text(error.message), number(record.misc() & CPU_MODE)],
+                &[
+                    Argument::Text(error.message),
+                    number(values::cpu_mode(item)),
+                ],
                 &<[i32; 2]>::from(error.guest.unwrap_or_default()).map(number),
             ]
             .concat(),

@@ -47,7 +47,9 @@ impl Packaged {
 
     fn new(name: &str, report: &str) -> Self {
         let note = |key| {
-            let comments = report.lines().filter_map(|line| line.trim().strip_prefix('#'));
+            let comments = report
+                .lines()
+                .filter_map(|line| line.trim().strip_prefix('#'));
             let mut notes = comments.filter_map(|text| text.trim_start().strip_prefix(key));
             notes.next_back().unwrap_or_default().trim().to_owned()
         };
@@ -75,7 +77,10 @@ impl Installation {
             let report = fs::read(path).unwrap_or_default();
             Packaged::new(&name, &String::from_utf8_lossy(&report))
         };
-        self.wrappers(Phase::Report).into_iter().map(describe).collect()
+        self.wrappers(Phase::Report)
+            .into_iter()
+            .map(describe)
+            .collect()
     }
 
     /// The shell script for one phase of the script with this name.

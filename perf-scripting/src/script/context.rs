@@ -8,7 +8,7 @@ use perf_session::{ImageId, Images, Mapping, Sample, Task};
 
 use crate::places;
 
-/// A tracepoint's preemption count, flags and lock depth, each -1 if it has none.
+/// A tracepoint's preemption count, flags and lock depth, each 0 if it has none.
 pub type Common = [i32; 3];
 
 const SIZE: usize = 33;
@@ -40,8 +40,13 @@ impl Spots {
         let (&[ip, instruction], &[length]) = rest.as_chunks() else {
             return None;
         };
-        let witnesses = self.witnesses.lock().unwrap_or_else(PoisonError::into_inner);
-        let (task, mode, start) = witnesses.get(u32::from_ne_bytes(*witness) as usize)?.clone();
+        let witnesses = self
+            .witnesses
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let (task, mode, start) = witnesses
+            .get(u32::from_ne_bytes(*witness) as usize)?
+            .clone();
         let address = |offset| start.wrapping_add(u64::from_ne_bytes(offset));
         Some(Spot {
             task,
@@ -53,7 +58,10 @@ impl Spots {
 
     #[cold]
     fn add(&self, task: &Task, mode: CpuMode, start: u64) -> u32 {
-        let mut witnesses = self.witnesses.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut witnesses = self
+            .witnesses
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         witnesses.push((task.clone(), mode, start));
         witnesses.len() as u32 - 1
     }

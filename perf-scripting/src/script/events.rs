@@ -44,7 +44,13 @@ impl Tracepoint {
     fn new(format: &Arc<Format>, calls: &Calls<'_>) -> Option<Self> {
         let name = handler_name(format, calls.ready.language);
         let own = calls.ready.arguments_of(&name);
-        let field = |name| format.common_fields().iter().find(|it| it.name() == name).cloned();
+        let field = |name| {
+            format
+                .common_fields()
+                .iter()
+                .find(|it| it.name() == name)
+                .cloned()
+        };
         Some(Self {
             format: Arc::clone(format),
             name,
@@ -57,7 +63,11 @@ impl Tracepoint {
 
     #[inline]
     pub fn function(&self) -> &str {
-        if self.is_handled { &self.name } else { UNHANDLED }
+        if self.is_handled {
+            &self.name
+        } else {
+            UNHANDLED
+        }
     }
 
     #[inline]
@@ -67,7 +77,7 @@ impl Tracepoint {
 
     #[inline]
     pub fn common(&self, record: &[u8]) -> Common {
-        (self.common.each_ref()).map(|field| read(field, record).unwrap_or(-1))
+        (self.common.each_ref()).map(|field| read(field, record).unwrap_or(0))
     }
 }
 

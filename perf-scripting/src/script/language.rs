@@ -20,7 +20,8 @@ impl Language {
     /// The one with this name or extension, in either case.
     pub fn named(name: &str) -> Option<Self> {
         let names = |it: &Self| [it.directory(), it.extension()];
-        (Self::ALL.into_iter()).find(|it| names(it).iter().any(|own| own.eq_ignore_ascii_case(name)))
+        (Self::ALL.into_iter())
+            .find(|it| names(it).iter().any(|own| own.eq_ignore_ascii_case(name)))
     }
 
     /// The one that a file's extension stands for.

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use perf_session::{Dialect, Item, Sample};
-use perf_tracepoint::{Field, Kind, OutOfRecord, Storage};
+use perf_tracepoint::{Endian, Field, Kind, OutOfRecord};
 
 use super::Calls;
 use super::calls::Argument;
@@ -100,9 +100,13 @@ impl Writer {
         let is_whole = tracepoint.is_none_or(|it| self.tracepoint(item, sample, it, out));
         if event.is_general {
             let values = Values::of(sample, item.metadata(), self.dialect);
-            let (record, raw) = (item.record().bytes(), sample.fields.raw().unwrap_or_default());
-            let parts = [record, &event.attr, &structure(sample, &values), raw];
-            self.call(GENERAL.as_bytes(), &parts.map(Argument::Text), out);
+            let packed = self.arguments.clear();
+            packed.text(item.record().bytes()).text(&event.attr);
+            packed.text(&structure(sample, &values));
+            if let Some(raw) = sample.fields.raw() {
+                packed.text(raw);
+            }
+            packed.call(GENERAL.as_bytes(), false, out);
         }
         is_whole
     }
@@ -121,44 +125,69 @@ impl Writer {
                 ([it.start, it.end, it.binding.into()], it.name)
             });
             chain.number(parts).number(node.ip);
-            chain.number(numbers[0]).number(numbers[1]).number(numbers[2]);
+            chain
+                .number(numbers[0])
+                .number(numbers[1])
+                .number(numbers[2]);
             chain.text(name).text(node.image.unwrap_or_default());
         });
-        let (record, time) = (sample.fields.raw().unwrap_or_default(), values::time(sample));
-        // Each part of the context is one more than its value, in 16 bits.
-        let parts = tracepoint.common(record).map(|it| it.wrapping_add(1) as u16);
+        let (record, time) = (
+            sample.fields.raw().unwrap_or_default(),
+            values::time(sample),
+        );
+        // Each part of the context has 16 bits.
+        let parts = tracepoint.common(record).map(|it| it as u16);
         let context = (parts.into_iter().rev()).fold(0, |all, it| all << 16 | u64::from(it));
         let packed = self.arguments.clear();
         packed.text(tracepoint.name.as_bytes()).number(context);
         packed.number(sample.cpu.map_or(u64::MAX, u64::from));
-        packed.number(time / NANOS_PER_SECOND).number(time % NANOS_PER_SECOND);
-        packed.number(tracepoint.pid(record)).text(&item.task().comm);
+        packed
+            .number(time / NANOS_PER_SECOND)
+            .number(time % NANOS_PER_SECOND);
+        packed
+            .number(tracepoint.pid(record))
+            .text(&item.task().comm);
         packed.text(&chain.bytes);
         let mut is_whole = true;
         for field in tracepoint.format.fields() {
-            is_whole &= put_field(field, record, packed).is_ok();
+            is_whole &= put_field(field, record, tracepoint.format.abi().endian(), packed).is_ok();
         }
         packed.call(tracepoint.function().as_bytes(), true, out);
         is_whole
     }
 }
 
-/// As in perf, an array of bytes is a string, and any other array has no value to speak of.
-fn put_field(field: &Field, record: &[u8], out: &mut Packed) -> Result<(), OutOfRecord> {
-    let value = match field.kind() {
-        Kind::Integer | Kind::Pointer => field.integer(record),
-        _ if field.element_size() == 1 && field.type_name().contains('[') => {
-            let text = field.string(record);
-            out.text(text.unwrap_or_default());
-            return text.map(drop);
-        }
-        _ if field.storage() == Storage::Fixed && field.size() == field.element_size() => {
-            field.integer(record)
-        }
-        _ => Ok(0),
-    };
-    out.number(events::as_passed(field, value.unwrap_or(0)));
-    value.map(drop)
+/// As in perf, an array of bytes is a string. Any other is the number that its field holds if that
+/// is one word, which for dynamic data is the reference, and else 0.
+fn put_field(
+    field: &Field,
+    record: &[u8],
+    endian: Endian,
+    out: &mut Packed,
+) -> Result<(), OutOfRecord> {
+    if matches!(field.kind(), Kind::Integer | Kind::Pointer) {
+        let value = field.integer(record);
+        out.number(events::as_passed(field, value.unwrap_or(0)));
+        return value.map(drop);
+    }
+    let text = field.string(record);
+    if field.element_size() == 1 && field.type_name().contains('[') {
+        out.text(text.unwrap_or_default());
+    } else {
+        let own = record
+            .get(field.offset()..)
+            .and_then(|rest| rest.get(..field.size()));
+        let word = own.filter(|own| matches!(own.len(), 1 | 2 | 4 | 8));
+        let (bytes, add) = (word.unwrap_or_default().iter(), |all: u64, byte: &u8| {
+            all << 8 | u64::from(*byte)
+        });
+        out.number(if endian == Endian::Big {
+            bytes.fold(0, add)
+        } else {
+            bytes.rfold(0, add)
+        });
+    }
+    text.map(drop)
 }
 
 /// The start of perf 6.1's `struct perf_sample`, which is what scripts unpack.
@@ -177,10 +206,14 @@ fn structure(sample: &Sample<'_>, values: &Values) -> Vec<u8> {
     ];
     [
         &sample.ip.to_ne_bytes(),
-        [sample.pid, sample.tid].map(i32::to_ne_bytes).as_flattened(),
+        [sample.pid, sample.tid]
+            .map(i32::to_ne_bytes)
+            .as_flattened(),
         middle.map(u64::to_ne_bytes).as_flattened(),
         [values.cpu, raw_size].map(u32::to_ne_bytes).as_flattened(),
-        [values.data_src, values.phys_addr].map(u64::to_ne_bytes).as_flattened(),
+        [values.data_src, values.phys_addr]
+            .map(u64::to_ne_bytes)
+            .as_flattened(),
     ]
     .concat()
 }

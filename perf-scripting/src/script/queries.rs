@@ -79,10 +79,18 @@ impl Server {
 
     fn line(&mut self, context: &[u8]) -> Option<Vec<Vec<u8>>> {
         let (spot, images) = (self.spots.find(context)?, self.spots.images.get()?);
-        let new = || (Resolver::new(Arc::clone(images)), Sources::new(Arc::clone(images)));
+        let new = || {
+            (
+                Resolver::new(Arc::clone(images)),
+                Sources::new(Arc::clone(images)),
+            )
+        };
         let (resolver, sources) = self.lookup.get_or_insert_with(new);
         let line = sources.line(&resolver.place(&spot.task, spot.mode, spot.ip))?;
-        Some(vec![images.text(line.file).into(), line.number.to_string().into()])
+        Some(vec![
+            images.text(line.file).into(),
+            line.number.to_string().into(),
+        ])
     }
 }
 

@@ -31,17 +31,24 @@ fn collect<'a>(text: &Text, format: &'a Format, tables: &mut Vec<Table<'a>>) {
     let mut add = |number: &Number, delimiter: Option<&[u8]>, names: &Names| {
         let mut fields = format.fields().iter().chain(format.common_fields());
         let field = source(number).and_then(|offset| fields.find(|it| it.offset() == offset));
-        tables.extend(field.map(|field| Table {
-            field,
-            delimiter: delimiter.map(Vec::from),
-            names: names.iter().map(|(value, name)| (*value, name.to_vec())).collect(),
+        tables.extend(field.map(|field| {
+            Table {
+                field,
+                delimiter: delimiter.map(Vec::from),
+                names: names
+                    .iter()
+                    .map(|(value, name)| (*value, name.to_vec()))
+                    .collect(),
+            }
         }));
     };
     match &**text {
         TextNode::Flags(number, delimiter, names) => add(number, Some(delimiter), names),
         TextNode::Name(number, names, _) => add(number, None, names),
         TextNode::Fitted(_, _, inner) => collect(inner, format, tables),
-        TextNode::Sequence(pieces) => pieces.iter().for_each(|(_, it)| collect(it, format, tables)),
+        TextNode::Sequence(pieces) => pieces
+            .iter()
+            .for_each(|(_, it)| collect(it, format, tables)),
         TextNode::Choice(condition, then, other) => {
             let first = tables.len();
             collect(then, format, tables);

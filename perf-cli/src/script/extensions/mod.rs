@@ -34,6 +34,7 @@ pub struct ExtensionArgs {
     list: bool,
     /// Have a script that is run by name record all CPUs
     #[arg(short, long)]
+    #[cfg_attr(not(feature = "tracepoint"), allow(dead_code))]
     all_cpus: bool,
     /// Keep only the samples that this shared object accepts
     #[arg(long, value_name = "FILE", conflicts_with_all = WITHOUT_SAMPLES)]
@@ -59,4 +60,3 @@ fn options(plan: &Plan) -> Options {
     options.kernel_paths = plan.kernel_paths;
     options
 }
-

@@ -11,7 +11,7 @@ use super::pickle::Pickle;
 use crate::Host;
 use crate::places::Places;
 use crate::script::events::Event;
-use crate::values::Values;
+use crate::values::{self, Values};
 
 const UNKNOWN: &[u8] = b"[unknown]";
 /// The words for data sources are forgotten once there are this many.
@@ -102,7 +102,6 @@ impl<'a> Dictionaries<'a> {
         places: &mut Places,
         out: &mut Pickle<'_>,
     ) {
-        const CPU_MODE: u16 = 7;
         let values = Values::of(sample, item.metadata(), self.dialect);
         let is_recent = self.dialect > Dialect::V6_1;
         out.open();
@@ -131,7 +130,7 @@ impl<'a> Dictionaries<'a> {
         let source = self.sources.entry(values.data_src);
         let source = source.or_insert_with(|| self.host.data_source(values.data_src));
         out.text("datasrc_decode").text(source);
-        out.text("cpumode").number(item.record().misc() & CPU_MODE);
+        out.text("cpumode").number(values::cpu_mode(item));
         if event.names_addr {
             out.text("addr_correlates_sym").truth(true);
             let location = places.locate_near(item.task(), sample.mode, values.addr);
@@ -174,7 +173,8 @@ impl<'a> Dictionaries<'a> {
         }
         if let Some(found) = places.symbol(location) {
             out.text(symbol).text(found.name.as_bytes());
-            out.text(offset).number(location.address.wrapping_sub(found.start));
+            out.text(offset)
+                .number(location.address.wrapping_sub(found.start));
         }
     }
 
@@ -193,11 +193,22 @@ impl<'a> Dictionaries<'a> {
                 self.text.clear();
                 if let Some(symbol) = places.symbol(&location) {
                     self.text.extend_from_slice(symbol.name.as_bytes());
-                    let _ = write!(self.text, "+{:#x}", location.address.wrapping_sub(symbol.start));
+                    let _ = write!(
+                        self.text,
+                        "+{:#x}",
+                        location.address.wrapping_sub(symbol.start)
+                    );
                 }
-                out.text(key).text(if self.text.is_empty() { UNKNOWN } else { &self.text });
+                out.text(key).text(if self.text.is_empty() {
+                    UNKNOWN
+                } else {
+                    &self.text
+                });
             }
-            let (flags, mark) = (branch.flags, |is_set, letter| if is_set { letter } else { "-" });
+            let (flags, mark) = (
+                branch.flags,
+                |is_set, letter| if is_set { letter } else { "-" },
+            );
             out.text("pred").text(match flags.mispredicted() {
                 true => "M",
                 false => mark(flags.predicted(), "P"),
@@ -231,7 +242,9 @@ fn put_counters(sample: &Sample<'_>, out: &mut Pickle<'_>) {
     let counters = counters.iter().flat_map(|it| it.iter());
     out.text("values").open();
     for counter in counters.chain(is_blank.then(Counter::default)) {
-        out.open().number(counter.id.unwrap_or(0)).number(counter.value);
+        out.open()
+            .number(counter.id.unwrap_or(0))
+            .number(counter.value);
         out.number(counter.lost.unwrap_or(0)).tuple();
     }
     out.list();
@@ -249,7 +262,8 @@ fn put_branches(task: &Task, sample: &Sample<'_>, places: &mut Places, out: &mut
         out.text("cycles").number(branch.flags.cycles());
         for (key, ip) in [("from_dsoname", branch.from), ("to_dsoname", branch.to)] {
             let image = places.locate_near(task, sample.mode, ip).image;
-            out.text(key).text(image.map_or(UNKNOWN, |image| places.image_name(image)));
+            out.text(key)
+                .text(image.map_or(UNKNOWN, |image| places.image_name(image)));
         }
         out.dict();
     }

@@ -78,7 +78,10 @@ impl<'a> Writer<'a> {
         let (out, parts) = (&mut Pickle::new(&mut self.memo, out), &mut self.parts);
         let (task, record) = (item.task(), sample.fields.raw().unwrap_or_default());
         let mapping = task.mapping(sample.mode, sample.ip, parts.places.resolver.images());
-        let common = event.tracepoint.as_ref().map_or([-1; 3], |it| it.common(record));
+        let common = event
+            .tracepoint
+            .as_ref()
+            .map_or([0; 3], |it| it.common(record));
         out.bytes(&parts.contexts.of(task, sample, mapping, common));
         if let Some(tracepoint) = &event.tracepoint {
             return parts.tracepoint(item, sample, event, tracepoint, out);
@@ -103,9 +106,16 @@ impl Parts<'_> {
         tracepoint: &Tracepoint,
         out: &mut Pickle<'_>,
     ) -> bool {
-        let (record, time) = (sample.fields.raw().unwrap_or_default(), values::time(sample));
+        let (record, time) = (
+            sample.fields.raw().unwrap_or_default(),
+            values::time(sample),
+        );
         let (fields, has_keys) = (tracepoint.format.fields(), !tracepoint.is_handled);
-        let plain = if has_keys { UNHANDLED_ARGUMENTS } else { COMMON_ARGUMENTS + fields.len() };
+        let plain = if has_keys {
+            UNHANDLED_ARGUMENTS
+        } else {
+            COMMON_ARGUMENTS + fields.len()
+        };
         let wants_sample = tracepoint.arguments == plain + 1;
         let key = |out: &mut Pickle<'_>, name: &str| _ = has_keys.then(|| out.text(name));
 
@@ -165,9 +175,13 @@ fn put_field(field: &Field, record: &[u8], out: &mut Pickle<'_>) -> Result<(), O
 /// As in perf, an array of `char` is a `str` only if it is printable ASCII and ends with a NUL.
 #[inline]
 fn as_text<'a>(field: &Field, bytes: &'a [u8]) -> Option<&'a [u8]> {
-    let is_ended = bytes.last().is_none_or(|last| *last == 0) || field.storage() == Storage::Trailing;
+    let is_ended =
+        bytes.last().is_none_or(|last| *last == 0) || field.storage() == Storage::Trailing;
     let text = bytes.split(|byte| *byte == 0).next()?;
-    let is_printable = || text.iter().all(|byte| matches!(byte, b' '..=b'~' | b'\t'..=b'\r'));
+    let is_printable = || {
+        text.iter()
+            .all(|byte| matches!(byte, b' '..=b'~' | b'\t'..=b'\r'))
+    };
     (field.kind() == Kind::String && is_ended && is_printable()).then_some(text)
 }
 

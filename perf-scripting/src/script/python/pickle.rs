@@ -95,7 +95,9 @@ impl<'a> Pickle<'a> {
         } else if let Ok(medium) = i32::try_from(value) {
             self.put(INT_4, &medium.to_le_bytes())
         } else {
-            self.put(LONG, &[9]).out.extend_from_slice(&value.to_le_bytes()[..9]);
+            self.put(LONG, &[9])
+                .out
+                .extend_from_slice(&value.to_le_bytes()[..9]);
             self
         }
     }
@@ -139,7 +141,8 @@ impl<'a> Pickle<'a> {
         for chunk in text.utf8_chunks() {
             self.out.extend_from_slice(chunk.valid().as_bytes());
             for byte in chunk.invalid() {
-                self.out.extend([0xed, 0xb0 | byte >> 6, 0x80 | byte & 0x3f]);
+                self.out
+                    .extend([0xed, 0xb0 | byte >> 6, 0x80 | byte & 0x3f]);
             }
         }
         let length = (self.out.len() - start) as u32;

@@ -28,7 +28,9 @@ pub fn skeleton(language: Language, formats: &[Arc<Format>]) -> String {
         Language::Perl => (PERL, Handler::in_perl),
         Language::Python => (PYTHON, Handler::in_python),
     };
-    let handlers = formats.iter().map(|it| handler(&Handler::new(it, language)));
+    let handlers = formats
+        .iter()
+        .map(|it| handler(&Handler::new(it, language)));
     start.to_owned() + &handlers.collect::<String>()
 }
 
@@ -50,7 +52,9 @@ impl Handler {
         let mut handler = Self {
             language,
             name: handler_name(format, language),
-            is_plain: [format.system(), format.name()].iter().all(|it| identifier(it) == **it),
+            is_plain: [format.system(), format.name()]
+                .iter()
+                .all(|it| identifier(it) == **it),
             variables: Vec::new(),
             shown: Vec::new(),
         };
@@ -61,7 +65,13 @@ impl Handler {
             }
             let (variable, label) = (format!("{sigil}{name}"), literal(field.name(), language));
             let table = tables.iter().find(|table| table.field == field);
-            let function = table.map(|it| if it.delimiter.is_some() { "flag_str" } else { "symbol_str" });
+            let function = table.map(|it| {
+                if it.delimiter.is_some() {
+                    "flag_str"
+                } else {
+                    "symbol_str"
+                }
+            });
             let value = function.map_or(variable.clone(), |function| {
                 format!("{function}({sigil}event_name, {label}, {variable})")
             });
@@ -100,7 +110,10 @@ impl Handler {
         let pairs: String = self.shown.iter().map(pair).collect();
         let (opening, closing) = match self.is_plain {
             true => (format!("sub {}", self.name), ""),
-            false => (format!("*{{{}}} = sub", literal(&self.name, self.language)), ";"),
+            false => (
+                format!("*{{{}}} = sub", literal(&self.name, self.language)),
+                ";",
+            ),
         };
         format!(
             "\n{opening} {{
@@ -116,7 +129,11 @@ impl Handler {
 }
 
 fn identifier(name: &str) -> String {
-    let lead = if name.starts_with(|c: char| c.is_ascii_digit()) { "_" } else { "" };
+    let lead = if name.starts_with(|c: char| c.is_ascii_digit()) {
+        "_"
+    } else {
+        ""
+    };
     lead.to_owned() + &name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
 }
 
@@ -125,7 +142,11 @@ fn literal(text: &str, language: Language) -> String {
     let spell = |c: char| match language {
         _ if c.is_ascii_alphanumeric() || "_-.:".contains(c) => c.to_string(),
         Language::Python => format!("\\U{:08x}", u32::from(c)),
-        Language::Perl => c.to_string().bytes().map(|byte| format!("\\x{byte:02x}")).collect(),
+        Language::Perl => c
+            .to_string()
+            .bytes()
+            .map(|byte| format!("\\x{byte:02x}"))
+            .collect(),
     };
     format!("\"{}\"", text.chars().map(spell).collect::<String>())
 }

@@ -26,7 +26,10 @@ impl Request {
     /// Runs the script up to the end of its `trace_begin`.
     pub fn start(self, args: &Args, knowledge: Arc<Knowledge>) -> anyhow::Result<Handlers> {
         // A script must not read the recording from under ferf.
-        let stdin = args.input.path().map_or(Stdio::null(), |_| Stdio::inherit());
+        let stdin = args
+            .input
+            .path()
+            .map_or(Stdio::null(), |_| Stdio::inherit());
         let mut script = Script::spawn(self.0, stdin, knowledge, |status| exit_as(status))?;
         signals::pass_on(script.id(), Some(script.as_fd().try_clone_to_owned()?));
         match script.wait_until_ready() {
@@ -64,7 +67,10 @@ impl Handlers {
     ) -> anyhow::Result<Outcome> {
         let Self { mut script, ready } = self;
         context.progress.end();
-        let (images, formats) = (Arc::clone(session.images()), plan.texts.tracepoints().data());
+        let (images, formats) = (
+            Arc::clone(session.images()),
+            plan.texts.tracepoints().data(),
+        );
         let calls = ready.calls(&images, formats, super::options(plan));
         let worker = || Worker {
             plan,

@@ -53,14 +53,27 @@ pub fn run_if_named(
         return Ok(());
     }
     refuse_flags(args)?;
-    let (all_cpus, rest) = (args.all_cpus.then_some("-a"), args.words.get(2..).unwrap_or_default());
+    let (all_cpus, rest) = (
+        args.all_cpus.then_some("-a"),
+        args.words.get(2..).unwrap_or_default(),
+    );
     if means("record") && find(name, Phase::Record).is_err() {
         let mut ferf = Command::new(env::current_exe()?);
-        return Err(ferf.arg("record").args(all_cpus).args(&args.words[1..]).exec().into());
+        return Err(ferf
+            .arg("record")
+            .args(all_cpus)
+            .args(&args.words[1..])
+            .exec()
+            .into());
     }
     let shell = Shell::new(installation, context).context("cannot make a temporary directory")?;
     let status = if means("record") {
-        wait(shell.command(find(name, Phase::Record)?).args(all_cpus).args(rest))?
+        wait(
+            shell
+                .command(find(name, Phase::Record)?)
+                .args(all_cpus)
+                .args(rest),
+        )?
     } else if means("report") {
         wait(shell.command(find(name, Phase::Report)?).args(rest))?
     } else {
@@ -91,19 +104,37 @@ fn run_live(
     installation: &Installation,
 ) -> anyhow::Result<ExitStatus> {
     let (words, is_top) = (&args.words[1..], name.ends_with("top"));
-    let script = installation.packaged().into_iter().find(|it| it.name == name);
+    let script = installation
+        .packaged()
+        .into_iter()
+        .find(|it| it.name == name);
     let script = script.context("the script has gone")?;
-    let count = if is_top { words.len() } else { script.required_arguments() };
+    let count = if is_top {
+        words.len()
+    } else {
+        script.required_arguments()
+    };
     let problem = || format!("`{name}` needs arguments: {}", script.arguments);
     let (own, recorded) = words.split_at_checked(count).with_context(problem)?;
-    let mut recorder = (shell.command(record).args((args.all_cpus || is_top).then_some("-a")))
-        .args(["-q", "-o", "-"])
-        .args(recorded)
-        .stdout(Stdio::piped())
-        .spawn()
-        .context("cannot run /bin/sh")?;
-    let stream = recorder.stdout.take().context("the recorder has no output")?;
-    let status = wait(shell.command(report).args(own).args(["-i", "-"]).stdin(stream));
+    let mut recorder = (shell
+        .command(record)
+        .args((args.all_cpus || is_top).then_some("-a")))
+    .args(["-q", "-o", "-"])
+    .args(recorded)
+    .stdout(Stdio::piped())
+    .spawn()
+    .context("cannot run /bin/sh")?;
+    let stream = recorder
+        .stdout
+        .take()
+        .context("the recorder has no output")?;
+    let status = wait(
+        shell
+            .command(report)
+            .args(own)
+            .args(["-i", "-"])
+            .stdin(stream),
+    );
     recorder.wait()?;
     status
 }
@@ -131,7 +162,9 @@ impl Shell {
         let programs = tempfile::tempdir()?;
         symlink(env::current_exe()?, programs.path().join("perf"))?;
         let usual = env::var_os("PATH").unwrap_or("/usr/bin:/bin".into());
-        let directories = [programs.path().into()].into_iter().chain(env::split_paths(&usual));
+        let directories = [programs.path().into()]
+            .into_iter()
+            .chain(env::split_paths(&usual));
         Ok(Self {
             overlay: Overlay::new(installation)?,
             path: env::join_paths(directories)?,

@@ -51,15 +51,22 @@ impl Request {
 
 /// `LANGUAGE:FILE`, or a file whose extension tells.
 fn split_language(name: &OsString) -> anyhow::Result<(Language, &Path)> {
-    let prefixed = name.as_bytes().split_once_str(":").and_then(|(prefix, path)| {
-        let language = Language::named(prefix.to_str().ok()?)?;
-        Some((language, Path::new(OsStr::from_bytes(path))))
-    });
+    let prefixed = name
+        .as_bytes()
+        .split_once_str(":")
+        .and_then(|(prefix, path)| {
+            let language = Language::named(prefix.to_str().ok()?)?;
+            Some((language, Path::new(OsStr::from_bytes(path))))
+        });
     let path = Path::new(name);
-    prefixed.or_else(|| Some((Language::of_path(path)?, path))).with_context(|| {
-        let name = name.display();
-        format!("{name}: a script must end in .py or .pl, or be given as python:FILE or perl:FILE")
-    })
+    prefixed
+        .or_else(|| Some((Language::of_path(path)?, path)))
+        .with_context(|| {
+            let name = name.display();
+            format!(
+                "{name}: a script must end in .py or .pl, or be given as python:FILE or perl:FILE"
+            )
+        })
 }
 
 fn list_languages(context: &Context) -> anyhow::Result<()> {
@@ -77,9 +84,17 @@ fn list_languages(context: &Context) -> anyhow::Result<()> {
 
 fn generate(wish: &Path, args: &Args, context: &Context) -> anyhow::Result<()> {
     let (language, path): (_, PathBuf) = match wish.to_str().and_then(Language::named) {
-        Some(language) => (language, format!("perf-script.{}", language.extension()).into()),
+        Some(language) => (
+            language,
+            format!("perf-script.{}", language.extension()).into(),
+        ),
         None => {
-            let problem = || format!("-g {}: give python, perl, or a .py or .pl file", wish.display());
+            let problem = || {
+                format!(
+                    "-g {}: give python, perl, or a .py or .pl file",
+                    wish.display()
+                )
+            };
             (Language::of_path(wish).with_context(problem)?, wish.into())
         }
     };
@@ -90,6 +105,9 @@ fn generate(wish: &Path, args: &Args, context: &Context) -> anyhow::Result<()> {
     output.write_all(skeleton(language, formats).as_bytes())?;
     output.finish()?;
     file.commit()?;
-    terminal::message(format_args!("generated {language} script: {}", path.display()));
+    terminal::message(format_args!(
+        "generated {language} script: {}",
+        path.display()
+    ));
     reading::conclude_header(context, &args.input, reader)
 }
