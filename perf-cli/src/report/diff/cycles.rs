@@ -111,6 +111,12 @@ impl<'a> Lines<'a> {
         let error = 100.0 * (squares / (count - 1.0) / count).sqrt() / mean;
         let bar = |gap: &usize| BARS[(gap - least) * (BARS.len() - 1) / (most - least).max(1)];
         let bars: String = gaps.iter().map(bar).collect();
-        Cell::plain(format_args!("±{error:5.1}% {bars:0$} ", BARS.len()))
+        // perf aligns by bytes, and then makes up for the bars that are missing.
+        let text = format!("±{error:5.1}% {bars} ");
+        let [before, after] = [
+            SPREAD_WIDTH.saturating_sub(text.len()),
+            BARS.len() - gaps.len(),
+        ];
+        Cell::plain([" ".repeat(before), text, " ".repeat(after)].concat())
     }
 }
