@@ -79,6 +79,8 @@ pub enum Command {
     Data(Box<crate::data::Args>),
     /// List the events of a recording
     Evlist(evlist::Args),
+    /// Draw a recording or a command as an interactive flame graph
+    Flamegraph(Box<crate::flamegraph::Args>),
     /// Copy a recording, adding build ids or JIT code, or rewriting it for an older perf
     Inject(Box<crate::inject::Args>),
     /// List the events that can be counted or sampled

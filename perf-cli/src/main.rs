@@ -12,6 +12,7 @@ mod debuginfod;
 mod doctor;
 mod evlist;
 mod filter;
+mod flamegraph;
 mod gaps;
 mod inject;
 mod input;
@@ -74,6 +75,7 @@ fn run() -> anyhow::Result<()> {
         Command::Doctor(args) => doctor::run(args, &context),
         Command::Data(args) => data::run(*args, &context),
         Command::Evlist(args) => evlist::run(args, &context),
+        Command::Flamegraph(args) => flamegraph::run(*args, &context),
         Command::Inject(args) => inject::run(*args, &context),
         Command::List(args) => list::run(args, &context),
         Command::Record(args) => record::run(*args, &context),

@@ -26,4 +26,5 @@
 
 #[cfg(feature = "tracepoint")]
 pub mod ctf;
+pub mod flame;
 pub mod json;

@@ -213,6 +213,9 @@ pub struct Args {
     pub verbose: u8,
     #[command(flatten)]
     pub other: OtherArgs,
+    /// Whether the command prints to standard error, because standard output is spoken for.
+    #[arg(skip)]
+    pub spares_standard_output: bool,
     /// The command to run and measure
     #[arg(trailing_var_arg = true, value_name = "COMMAND")]
     pub workload: Vec<OsString>,

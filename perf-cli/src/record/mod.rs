@@ -60,10 +60,18 @@ pub fn run_with(
     }
     let ending = job.run(outputs, None)?;
     context.timings.lap("recording");
-    match ending {
-        Ending::Status(0) => Ok(()),
-        Ending::Status(status) => std::process::exit(status),
-        Ending::Signal(signal) => Signals::die_of(signal),
+    ending.follow();
+    Ok(())
+}
+
+impl Ending {
+    /// Ends this process, unless all went well.
+    pub fn follow(self) {
+        match self {
+            Self::Status(0) => {}
+            Self::Status(status) => std::process::exit(status),
+            Self::Signal(signal) => Signals::die_of(signal),
+        }
     }
 }
 
@@ -102,7 +110,7 @@ impl Job {
         reader_is_done: Option<&AtomicBool>,
     ) -> anyhow::Result<Ending> {
         let (args, voice) = (&self.args, Voice::of(&self.args));
-        let held = hold(&args.workload, outputs.takes_standard_output())?;
+        let held = hold(&args.workload, args.spares_standard_output || outputs.takes_standard_output())?;
         let mut steering = Steering::new(args, reader_is_done)?;
         let mut target = match self.target {
             Some(target) => target,

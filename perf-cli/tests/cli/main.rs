@@ -11,6 +11,7 @@ mod diff;
 mod differences;
 mod dlfilter;
 mod doctor;
+mod flamegraph;
 mod inject;
 mod jit;
 mod lines;

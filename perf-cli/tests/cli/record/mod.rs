@@ -3,6 +3,7 @@
 mod binaries;
 mod clients;
 mod endings;
+mod flames;
 mod samples;
 mod steering;
 #[cfg(feature = "tracepoint")]
