@@ -2,6 +2,7 @@
 
 mod bench;
 mod fixtures;
+mod flame;
 mod formats;
 mod guest;
 mod lines;
@@ -23,6 +24,8 @@ enum Task {
     Snapshots(snapshots::Options),
     /// Time ferf against every installed perf, and fail if it misses a target.
     Bench(bench::Options),
+    /// Use flame graphs in a headless browser. Needs chromium and node.
+    Flame(flame::Options),
     /// Record and count whole CPUs in a virtual machine. Needs qemu and busybox.
     Guest(guest::Options),
     /// Compare inlined calls and source lines with llvm-symbolizer's.
@@ -38,6 +41,7 @@ fn main() -> anyhow::Result<()> {
         Task::Fixtures(options) => fixtures::run(&options),
         Task::Snapshots(options) => snapshots::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Flame(options) => flame::run(&options),
         Task::Formats(options) => formats::run(&options),
         Task::Guest(options) => guest::run(&options),
         Task::Scripts(options) => scripts::run(&options),

@@ -1,6 +1,7 @@
 //! `cargo xtask bench`.
 
 mod dwarf;
+mod flame;
 mod inputs;
 mod jit_map;
 mod measure;
@@ -33,7 +34,7 @@ pub struct Options {
     #[arg(long, default_value_t = 3, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
     /// The recordings and commands to run. [default: all]
-    #[arg(long, value_delimiter = ',', value_parser = ["flat", "fp", "zstd", "build", "dwarf", "tracepoints", "trace", "script", "report", "inject", "record", "syscalls", "handlers"])]
+    #[arg(long, value_delimiter = ',', value_parser = ["flat", "fp", "zstd", "build", "dwarf", "tracepoints", "trace", "script", "report", "inject", "flamegraph", "record", "syscalls", "handlers"])]
     only: Vec<String>,
     /// Time this binary, and build none.
     #[arg(long, value_name = "PATH")]
@@ -67,7 +68,7 @@ pub fn run(options: &Options) -> Result<()> {
     let mut inputs = chosen(&inputs::ALL, |input| input.name, &options.only);
     let is_named = |name: &str| options.only.iter().any(|word| word == name);
     inputs.retain(|input| {
-        is_named(input.name) || !["trace", "dwarf", "record"].into_iter().any(is_named)
+        is_named(input.name) || !["trace", "dwarf", "flamegraph", "record"].into_iter().any(is_named)
     });
     for input in &inputs {
         input.record_if_missing(&perfs[0].program, &dir, options.scale)?;
@@ -95,6 +96,9 @@ pub fn run(options: &Options) -> Result<()> {
             println!("{}", verdict.text);
             misses += usize::from(!verdict.is_met);
         }
+    }
+    if options.only.is_empty() || is_named("flamegraph") {
+        misses += flame::run(options, &dir, &ferf, &perfs)?;
     }
     if options.only.is_empty() || is_named("dwarf") {
         misses += dwarf::run(options, &dir, &ferf, &perfs)?;

@@ -1,0 +1,58 @@
+//! `flamegraph`, against perf and inferno.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use super::measure::{self, Cost};
+use super::table::{self, Contender, Role};
+use super::{Options, inputs};
+use crate::perf::Perf;
+use crate::process;
+
+const TARGET: f64 = 20.0;
+const PIPELINE: &str = r#""$0" script -i "$1" | inferno-collapse-perf | inferno-flamegraph"#;
+
+/// Returns the number of targets that were missed.
+pub fn run(options: &Options, dir: &Path, ferf: &Path, perfs: &[Perf]) -> Result<usize> {
+    process::output(Command::new("inferno-flamegraph").arg("--help"))
+        .context("inferno is not on PATH: `cargo install inferno` adds it")?;
+    let input = inputs::ALL.iter().find(|input| input.name == "fp");
+    let input = input.context("there is no input `fp`")?;
+    input.record_if_missing(&perfs[0].program, dir, options.scale)?;
+    let file = input.path(dir);
+
+    let mut entrants = Vec::new();
+    for perf in perfs {
+        let mut command = Command::new("bash");
+        command.args(["-o", "pipefail", "-c", PIPELINE, &perf.program]).arg(&file);
+        entrants.push((format!("perf {}, inferno", perf.release), Role::Reference, command));
+    }
+    for format in ["svg", "html"] {
+        let mut command = Command::new(ferf);
+        command.args(["flamegraph", "--format", format, "-o", "-", "-i"]).arg(&file);
+        entrants.push((format!("ferf, {format}"), Role::Judged, command));
+    }
+    let home = tempfile::tempdir()?;
+    for (_, _, command) in &mut entrants {
+        command.env("HOME", home.path()).env("XDG_CACHE_HOME", home.path());
+        command.env("DEBUGINFOD_URLS", "").env_remove("FERF_COMPAT");
+    }
+    // This brings the file into memory, and fills ferf's cache of the kernel's symbols.
+    measure::run(&mut entrants[perfs.len()].2)?;
+    let mut costs: Vec<Vec<Result<Cost>>> = entrants.iter().map(|_| Vec::new()).collect();
+    for _ in 0..options.runs {
+        for ((_, _, command), costs) in entrants.iter_mut().zip(&mut costs) {
+            costs.push(measure::run(command));
+        }
+    }
+    let mut contenders = Vec::new();
+    for ((name, role, _), costs) in entrants.into_iter().zip(costs) {
+        let cost = costs.into_iter().collect::<Result<_>>().map(Cost::typical);
+        contenders.push(Contender { name, role, cost });
+    }
+    let verdict = table::judge(&contenders, TARGET)?;
+    println!("{}\n{}", super::heading(input, &file, &["flamegraph"])?, verdict.text);
+    Ok(usize::from(!verdict.is_met))
+}
