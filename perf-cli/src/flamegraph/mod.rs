@@ -66,14 +66,22 @@ impl Args {
             Some(Format::Svg) => "flamegraph.svg".into(),
             _ => "flamegraph.html".into(),
         });
-        let extension = path.extension().map(|it| it.as_encoded_bytes().to_ascii_lowercase());
+        let extension = path
+            .extension()
+            .map(|it| it.as_encoded_bytes().to_ascii_lowercase());
         let format = match (self.format, extension.as_deref()) {
             (Some(format), _) => format,
             (_, None | Some(b"svg")) => Format::Svg,
             (_, Some(b"html" | b"htm")) => Format::Html,
-            _ => bail!("{}: name it .svg or .html, or give --format", path.display()),
+            _ => bail!(
+                "{}: name it .svg or .html, or give --format",
+                path.display()
+            ),
         };
-        let baseline = self.diff.as_ref().and_then(|it| Path::new(it).canonicalize().ok());
+        let baseline = self
+            .diff
+            .as_ref()
+            .and_then(|it| Path::new(it).canonicalize().ok());
         ensure!(
             !baseline.is_some_and(|it| path.canonicalize().is_ok_and(|path| path.starts_with(it))),
             "{}: it is the baseline",
@@ -90,6 +98,10 @@ pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
         ..args.input.clone()
     });
     if args.recording.command.is_empty() {
+        ensure!(
+            !args.recording.has_options(),
+            "-F, --call-graph, --off-cpu and --save need a COMMAND to record"
+        );
         ensure!(
             args.input.path().is_some() || base_input.as_ref().is_none_or(|it| it.path().is_some()),
             "only one recording can come from standard input"
@@ -130,13 +142,21 @@ fn draw(
         None => ending.one_event(&stacks)?,
     };
     let base = base_input.map(|input| gather(input, false)).transpose()?;
-    let baseline = base.as_ref().zip(base_input).map(|((base, ending), input)| {
-        ensure!(!base.sums.is_empty(), ending.no_samples());
-        let event = counterpart(base, &stacks, event).with_context(|| input.name())?;
-        Ok(Profile::new(base, event))
-    });
+    let baseline = base
+        .as_ref()
+        .zip(base_input)
+        .map(|((base, ending), input)| {
+            ensure!(!base.sums.is_empty(), ending.no_samples());
+            let event = counterpart(base, &stacks, event).with_context(|| input.name())?;
+            Ok(Profile::new(base, event))
+        });
     let graph = Graph::new(Profile::new(&stacks, event), baseline.transpose()?);
-    let view = view(args, &stacks.events[event as usize].name, base_input, &ending);
+    let view = view(
+        args,
+        &stacks.events[event as usize].name,
+        base_input,
+        &ending,
+    );
 
     let mut out = BufWriter::with_capacity(1 << 16, output);
     let written = match format {
@@ -149,31 +169,50 @@ fn draw(
     file.commit()?;
     context.timings.lap("drawing");
     if args.output.is_none() && !args.stacks.quiet {
-        terminal::message(format_args!("wrote {} ({} samples)", path.display(), graph.samples()));
+        terminal::message(format_args!(
+            "wrote {} ({} samples)",
+            path.display(),
+            graph.samples()
+        ));
     }
     let concluded = ending.conclude(context);
-    base.map_or(Ok(()), |(_, ending)| ending.conclude(context)).and(concluded)
+    base.map_or(Ok(()), |(_, ending)| ending.conclude(context))
+        .and(concluded)
 }
 
 /// The event whose graph shows every sample, if there is one.
 fn main_event(stacks: &Stacks) -> Option<u32> {
-    let working = stacks.sums.iter().find(|sum| !sum.off_cpu).map(|sum| sum.event);
+    let working = stacks
+        .sums
+        .iter()
+        .find(|sum| !sum.off_cpu)
+        .map(|sum| sum.event);
     let event = working.or(stacks.main_event())?;
     let profile = Profile::new(stacks, event);
-    stacks.sums.iter().all(|sum| profile.has(sum)).then_some(event)
+    stacks
+        .sums
+        .iter()
+        .all(|sum| profile.has(sum))
+        .then_some(event)
 }
 
 /// The baseline's event with the same name, apart from modifiers if need be, or else in the same unit.
 fn counterpart(base: &Stacks, stacks: &Stacks, event: u32) -> anyhow::Result<u32> {
     let wanted = &stacks.events[event as usize];
     let stem = |name: &'_ [u8]| match name.split_once_str("/").or(name.rsplit_once_str(":")) {
-        Some((stem, rest)) if rest.contains(&b'=') || rest.iter().all(|it| b"ukhIGHpPSDWe".contains(it)) => stem.to_vec(),
+        Some((stem, rest))
+            if rest.contains(&b'=') || rest.iter().all(|it| b"ukhIGHpPSDWe".contains(it)) =>
+        {
+            stem.to_vec()
+        }
         _ => name.to_vec(),
     };
     let sampled = base.events.iter().zip(0..).filter(|(it, _)| it.samples > 0);
-    let alike = sampled.filter(|(it, _)| stem(&it.name) == stem(&wanted.name) || (it.is_time && wanted.is_time));
+    let alike = sampled
+        .filter(|(it, _)| stem(&it.name) == stem(&wanted.name) || (it.is_time && wanted.is_time));
     let nearest = alike.min_by_key(|(it, _)| it.name != wanted.name);
-    let (_, index) = nearest.with_context(|| format!("it has no samples of {}", wanted.name.as_bstr()))?;
+    let (_, index) =
+        nearest.with_context(|| format!("it has no samples of {}", wanted.name.as_bstr()))?;
     Ok(index)
 }
 
@@ -189,7 +228,8 @@ fn view(args: &Args, event: &[u8], baseline: Option<&InputArgs>, ending: &Ending
         None => event.into(),
     };
     if let Some(baseline) = baseline {
-        view.about.extend(format!(", compared with {}", baseline.name()).bytes());
+        view.about
+            .extend(format!(", compared with {}", baseline.name()).bytes());
     }
     (view.inverted, view.per_thread) = (args.inverted, args.per_thread);
     view.normalized = args.normalize;

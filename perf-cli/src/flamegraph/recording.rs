@@ -14,7 +14,7 @@ use crate::record::{self, Ending, Job, Outputs};
 use crate::rewrite::is_standard_output;
 
 /// Unwinding needs no frame pointers, and only the used part of each copy is stored.
-const CHAINS: &str = "dwarf,32768";
+const CHAINS: &str = "dwarf,65528";
 /// A prime, so that samples do not fall in step with a timer.
 const FREQUENCY: &str = "997";
 
@@ -22,19 +22,23 @@ const FREQUENCY: &str = "997";
 #[command(about = None, long_about = None)]
 pub struct RecordingArgs {
     /// Samples in a second, or `max` [default: 997]
-    #[arg(short = 'F', long, value_name = "HZ", value_parser = values::frequency, requires = "command")]
+    #[arg(short = 'F', long, value_name = "HZ", value_parser = values::frequency)]
     freq: Option<Frequency>,
-    /// How stacks are taken: fp, dwarf[,BYTES] or lbr [default: dwarf,32768]
-    #[arg(long, value_name = "MODE", value_parser = values::chains, requires = "command")]
+    /// How stacks are taken: fp, dwarf[,BYTES] or lbr [default: dwarf,65528]
+    #[arg(long, value_name = "MODE", value_parser = values::chains)]
     call_graph: Option<Chains>,
     /// Also record where threads wait
-    #[arg(long, requires = "command")]
+    #[arg(long)]
     off_cpu: bool,
     /// Keep the recording, in this file
-    #[arg(long, value_name = "FILE", requires = "command")]
+    #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
     /// The command to run and record, in place of -i
-    #[arg(trailing_var_arg = true, value_name = "COMMAND", conflicts_with = "input")]
+    #[arg(
+        trailing_var_arg = true,
+        value_name = "COMMAND",
+        conflicts_with = "input"
+    )]
     pub command: Vec<OsString>,
 }
 
@@ -45,6 +49,11 @@ pub struct Recorded {
 }
 
 impl RecordingArgs {
+    /// Whether any option says how to record.
+    pub fn has_options(&self) -> bool {
+        self.freq.is_some() || self.call_graph.is_some() || self.off_cpu || self.save.is_some()
+    }
+
     /// Records the command, if there will be a place for its `graph`.
     pub fn run(
         &self,
@@ -60,9 +69,14 @@ impl RecordingArgs {
             tempfile::tempfile_in(directory).with_context(|| graph.display().to_string())?;
         }
         let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
-        let path = self.save.clone().unwrap_or_else(|| scratch.path().join(DEFAULT_FILE));
+        let path = self
+            .save
+            .clone()
+            .unwrap_or_else(|| scratch.path().join(DEFAULT_FILE));
         ensure!(
-            path != graph && path.as_os_str() != "-" && path.metadata().map_or(true, |it| it.is_file()),
+            path != graph
+                && path.as_os_str() != "-"
+                && path.metadata().map_or(true, |it| it.is_file()),
             "--save needs a file of its own"
         );
         let args = record::Args {
@@ -78,11 +92,18 @@ impl RecordingArgs {
             ..record::Args::default()
         };
         let catalog = Catalog::running();
-        let events = event.map(|event| catalog.parse(&event.to_string_lossy())).transpose()?;
+        let events = event
+            .map(|event| catalog.parse(&event.to_string_lossy()))
+            .transpose()?;
         let outputs = Outputs::new(&args)?;
-        let ending = Job::new(args, catalog, events.unwrap_or_default(), context)?.run(outputs, None)?;
+        let ending =
+            Job::new(args, catalog, events.unwrap_or_default(), context)?.run(outputs, None)?;
         context.timings.lap("recording");
-        Ok(Recorded { path, scratch, ending })
+        Ok(Recorded {
+            path,
+            scratch,
+            ending,
+        })
     }
 }
 

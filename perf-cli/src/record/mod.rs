@@ -110,7 +110,10 @@ impl Job {
         reader_is_done: Option<&AtomicBool>,
     ) -> anyhow::Result<Ending> {
         let (args, voice) = (&self.args, Voice::of(&self.args));
-        let held = hold(&args.workload, args.spares_standard_output || outputs.takes_standard_output())?;
+        let held = hold(
+            &args.workload,
+            args.spares_standard_output || outputs.takes_standard_output(),
+        )?;
         let mut steering = Steering::new(args, reader_is_done)?;
         let mut target = match self.target {
             Some(target) => target,

@@ -20,7 +20,10 @@ struct Numbers {
 
 impl Numbers {
     fn new(unit: u64) -> Self {
-        Self { text: String::new(), unit }
+        Self {
+            text: String::new(),
+            unit,
+        }
     }
 
     fn push(&mut self, number: impl Into<u128>) {
@@ -34,7 +37,10 @@ impl Numbers {
 
     /// The weight goes as its distance from the usual, with the sign in the lowest bit.
     fn push_samples(&mut self, samples: u64, weight: u64) {
-        let (usual, weight) = (u128::from(samples) * u128::from(self.unit), u128::from(weight));
+        let (usual, weight) = (
+            u128::from(samples) * u128::from(self.unit),
+            u128::from(weight),
+        );
         self.push(samples);
         self.push(2 * usual.abs_diff(weight) - u128::from(weight < usual));
     }
@@ -47,7 +53,10 @@ pub(super) fn write(
     timeline: Option<&Timeline>,
     out: &mut impl Write,
 ) -> io::Result<()> {
-    let working = graph.entries.iter().filter(|it| !it.off_cpu && !it.in_baseline);
+    let working = graph
+        .entries
+        .iter()
+        .filter(|it| !it.off_cpu && !it.in_baseline);
     let busiest = working.max_by_key(|entry| entry.samples);
     let unit = busiest.map_or(0, |entry| entry.weight / entry.samples.max(1));
     let (entries, frame_count) = entries(graph, unit);
@@ -58,11 +67,24 @@ pub(super) fn write(
             binaries.push(&label.binary);
             binaries.len() - 1
         });
-        json!([label.name, binary, label.kind.traits().0, label.colour().to_string()])
+        json!([
+            label.name,
+            binary,
+            label.kind.traits().0,
+            label.colour().to_string()
+        ])
     });
     let labels: Value = labels.collect();
-    let others = [("waiting", label::WAITING), ("more", label::MORE), ("less", label::LESS), ("same", label::SAME)];
-    let colours = Kind::ALL.map(|kind| (kind.traits().0, kind.colour(128))).into_iter().chain(others);
+    let others = [
+        ("waiting", label::WAITING),
+        ("more", label::MORE),
+        ("less", label::LESS),
+        ("same", label::SAME),
+    ];
+    let colours = Kind::ALL
+        .map(|kind| (kind.traits().0, kind.colour(128)))
+        .into_iter()
+        .chain(others);
     let mut data = json!({
         "title": printable(&view.title),
         "about": printable(&view.about),
@@ -106,7 +128,10 @@ fn entries(graph: &Graph, unit: u64) -> (String, usize) {
         numbers.push(shared as u64);
         numbers.push((path.len() - shared) as u64);
         let flags = u32::from(entry.in_baseline) | u32::from(entry.off_cpu) << 1;
-        for number in path[shared..].iter().chain(&[entry.name, entry.thread, flags]) {
+        for number in path[shared..]
+            .iter()
+            .chain(&[entry.name, entry.thread, flags])
+        {
             numbers.push(*number);
         }
         numbers.push_samples(entry.samples, entry.weight);

@@ -102,19 +102,35 @@ impl Graph {
             let next = numbers.len() as u32;
             *numbers.entry(label).or_insert(next)
         };
-        let (mut of_frames, mut of_threads) = (vec![None; stacks.frames.len()], vec![None; stacks.threads.len()]);
+        let (mut of_frames, mut of_threads) = (
+            vec![None; stacks.frames.len()],
+            vec![None; stacks.threads.len()],
+        );
         // An event that was recorded without periods still has widths.
-        let has_periods = stacks.sums.iter().any(|sum| profile.has(sum) && sum.period > 0);
-        for (index, sum) in stacks.sums.iter().enumerate().filter(|(_, sum)| profile.has(sum)) {
+        let has_periods = stacks
+            .sums
+            .iter()
+            .any(|sum| profile.has(sum) && sum.period > 0);
+        for (index, sum) in stacks
+            .sums
+            .iter()
+            .enumerate()
+            .filter(|(_, sum)| profile.has(sum))
+        {
             let start = self.frames.len();
             let cut = stacks.end(sum.stack).filter(|end| end.is_cut());
-            self.frames.extend(cut.map(|end| number(Label::of_cut(end))));
-            self.frames.extend(stacks.stack(sum.stack).iter().map(|&frame| {
-                *of_frames[frame as usize].get_or_insert_with(|| {
-                    number(Label::of_function(stacks, stacks.function_of(frame)))
-                })
-            }));
-            self.frames.extend(sum.off_cpu.then(|| number(Label::new(b"[off CPU]", Kind::OffCpu))));
+            self.frames
+                .extend(cut.map(|end| number(Label::of_cut(end))));
+            self.frames
+                .extend(stacks.stack(sum.stack).iter().map(|&frame| {
+                    *of_frames[frame as usize].get_or_insert_with(|| {
+                        number(Label::of_function(stacks, stacks.function_of(frame)))
+                    })
+                }));
+            self.frames.extend(
+                sum.off_cpu
+                    .then(|| number(Label::new(b"[off CPU]", Kind::OffCpu))),
+            );
             let [name, thread] = *of_threads[sum.thread as usize].get_or_insert_with(|| {
                 let thread = &stacks.threads[sum.thread as usize];
                 let name = Label::new(&thread.name, Kind::Thread);
@@ -144,10 +160,14 @@ impl Graph {
             ranks[number as usize] = rank;
             self.labels.push(label);
         }
-        let threads = self.entries.iter_mut().flat_map(|it| [&mut it.name, &mut it.thread]);
+        let threads = self
+            .entries
+            .iter_mut()
+            .flat_map(|it| [&mut it.name, &mut it.thread]);
         for label in self.frames.iter_mut().chain(threads) {
             *label = ranks[*label as usize];
         }
-        self.entries.sort_by_key(|entry| &self.frames[entry.frames.clone()]);
+        self.entries
+            .sort_by_key(|entry| &self.frames[entry.frames.clone()]);
     }
 }

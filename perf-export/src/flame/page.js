@@ -26,23 +26,24 @@ const amount = (weight) => (data.isTime ? formatTime(weight) : `${compact.format
 const labelOf = (box) => profile.labels[box.label] ?? { name: "all", colour: colours.thread };
 const swatch = (colour) => html("i", { style: `background:${colour}` });
 
-/** A name without its parameters and template arguments, and then without its scopes. */
+/** A name without its parameters and template arguments, and then with ever fewer scopes. */
 function shortNames(name) {
-  let plain = name.slice(0, 2000), before;
-  do [before, plain] = [plain, plain.replace(/(?<=[\w>:])(<[^<>]*>|\([^()]*\)( const)?)/g, "")];
+  let plain = name.slice(0, 2000).replaceAll("(anonymous namespace)::", ""), before;
+  do [before, plain] = [plain, plain.replace(/(?<=[\w>:])(<[^<>]*>|\([^()]*\)( const)?)/g, "").replaceAll("::::", "::")];
   while (plain !== before);
-  return [plain, /^[^ ]+::/.test(plain) ? plain.split("::").at(-1) || plain : plain];
+  const scopes = plain.replace(/^<([^<>]*?)( as [^<>]*)?>::/, "$1::").split(/::(?=.)/);
+  return scopes.map((_, dropped) => scopes.slice(dropped).join("::"));
 }
 
 function fit(label, room) {
   if (label.name.length <= room) return label.name;
   const names = (label.shorter ??= shortNames(label.name));
-  return names.find((name) => name.length <= room) ?? `${names[1].slice(0, room - 1)}…`;
+  return names.find((name) => name.length <= room) ?? `${names.at(-1).slice(0, room - 1)}…`;
 }
 
 // What is stale, each of which implies those after it.
 const RANGE = 0, TREE = 1, ZOOM = 2, PICTURE = 3, NOTHING = 4;
-let stale = NOTHING, tree, focus, foundLabels, foundEntries, activityKey;
+let stale = NOTHING, tree, focus, foundLabels, foundEntries, activityKey, drawnView;
 
 /** Changes the state, and draws once before the next frame. */
 function change(level, changes) {
@@ -150,7 +151,8 @@ function layOut(width) {
 function drawBoxes() {
   const width = scroller.clientWidth - 2 * parseFloat(getComputedStyle(scroller).paddingLeft);
   const placed = focus.weight[state.side] ? layOut(width) : [];
-  const rows = placed.reduce((most, [box]) => Math.max(most, box.depth + 1), 0);
+  const rowsOver = (least) => placed.reduce((most, [box, , size]) => (size > least ? Math.max(most, box.depth + 1) : most), 0);
+  const rows = rowsOver(0);
   const drawn = document.createDocumentFragment();
   for (const [box, x, size] of placed) {
     const y = (state.inverted ? box.depth : rows - 1 - box.depth) * ROW;
@@ -162,16 +164,22 @@ function drawBoxes() {
     const room = Math.floor((size - 2 * PADDING) / letterWidth);
     if (room >= 3) drawn.append(svg("text", { x: x + PADDING, y: y + 12.5, class: look === "dim" ? look : "" }, fit(labelOf(box), room)));
   }
-  // The root's end of the picture stays where it is.
-  const turned = boxes.classList.contains("inverted") !== state.inverted;
-  const fromBottom = turned ? 0 : scroller.scrollHeight - scroller.scrollTop;
+  // Scrolling is measured from the root's end, which stays where it is as the picture changes.
+  const flip = (distance) => (state.inverted ? distance : scroller.scrollHeight - scroller.clientHeight - distance);
+  let distance = flip(scroller.scrollTop);
   boxes.classList.toggle("inverted", state.inverted);
   boxes.setAttribute("width", width);
   boxes.setAttribute("height", rows * ROW);
   boxes.replaceChildren(drawn);
   nothing.hidden = rows > 0;
-  if (!state.inverted) scroller.scrollTop = scroller.scrollHeight - fromBottom;
-  else if (turned) scroller.scrollTop = 0;
+  const view = JSON.stringify([state.inverted, state.grouping, state.zoom]);
+  if (view !== drawnView) {
+    // A long trunk would fill the window, so it gives way to the branches that are wide enough to read.
+    const fitting = Math.floor(scroller.clientHeight / ROW) - 1;
+    distance = ROW * Math.max(0, Math.min(rowsOver(width / 30) - fitting, rowsOver(width * 0.8) - 3));
+  }
+  drawnView = view;
+  scroller.scrollTop = flip(distance);
 }
 
 function listHottest() {

@@ -41,7 +41,13 @@ impl Shape {
             sum.period = sum.period.saturating_add(entry.weight);
         }
         let is_waiting = entries.iter().all(|entry| entry.off_cpu);
-        Self { label, depth, x, sums, is_waiting }
+        Self {
+            label,
+            depth,
+            x,
+            sums,
+            is_waiting,
+        }
     }
 }
 
@@ -61,7 +67,13 @@ impl<'a> Picture<'a> {
         let mut entries: Vec<&Entry> = graph.entries.iter().collect();
         let root = Shape::new(None, 0, MARGIN, &entries);
         let scale = (WIDTH - 2.0 * MARGIN) / root.sums[0].period.max(1) as f64;
-        let mut picture = Self { graph, view, shapes: Vec::new(), rows: 0, scale };
+        let mut picture = Self {
+            graph,
+            view,
+            shapes: Vec::new(),
+            rows: 0,
+            scale,
+        };
         let mut pending = vec![(root, &mut entries[..])];
         while let Some((shape, entries)) = pending.pop() {
             let step = |entry: &&Entry| picture.step(entry, shape.depth);
@@ -103,7 +115,11 @@ impl<'a> Picture<'a> {
     }
 
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
-        let about = format!("{} · {} samples", printable(&self.view.about), self.graph.samples());
+        let about = format!(
+            "{} · {} samples",
+            printable(&self.view.about),
+            self.graph.samples()
+        );
         let title = printable(&self.view.title);
         writeln!(
             out,
@@ -125,8 +141,14 @@ impl<'a> Picture<'a> {
 
     fn write_shape(&self, out: &mut impl Write, shape: &Shape) -> io::Result<()> {
         let root = Label::new(b"all", Kind::Thread);
-        let label = shape.label.map_or(&root, |it| &self.graph.labels[it as usize]);
-        let row = if self.view.inverted { shape.depth } else { self.rows - 1 - shape.depth };
+        let label = shape
+            .label
+            .map_or(&root, |it| &self.graph.labels[it as usize]);
+        let row = if self.view.inverted {
+            shape.depth
+        } else {
+            self.rows - 1 - shape.depth
+        };
         let (x, y, width) = (shape.x, TOP + row as f64 * ROW, self.width(shape));
         let share = 100.0 * width / (WIDTH - 2.0 * MARGIN);
         write!(out, "<g><title>{}", Xml(&label.name))?;
@@ -163,7 +185,9 @@ impl<'a> Picture<'a> {
             }
             [old, new]
         };
-        self.graph.has_baseline.then(|| Change::new(sides(shape.sums), sides(whole)))
+        self.graph
+            .has_baseline
+            .then(|| Change::new(sides(shape.sums), sides(whole)))
     }
 
     fn write_legend(&self, out: &mut impl Write) -> io::Result<()> {
@@ -175,7 +199,9 @@ impl<'a> Picture<'a> {
                 ("less", label::LESS),
                 ("within sampling noise", label::SAME),
             ],
-            false => kinds.map(|kind| (kind.traits().1, kind.colour(128))).collect(),
+            false => kinds
+                .map(|kind| (kind.traits().1, kind.colour(128)))
+                .collect(),
         };
         let (mut x, y) = (MARGIN, self.size().1 - 22.0);
         for (text, fill) in keys {
@@ -194,9 +220,21 @@ impl<'a> Picture<'a> {
 fn write_change(out: &mut impl Write, change: &Change) -> io::Result<()> {
     match change.before {
         0 => write!(out, "; new")?,
-        before => write!(out, "; {:+.1}%", 100.0 * change.growth() as f64 / before as f64)?,
+        before => write!(
+            out,
+            "; {:+.1}%",
+            100.0 * change.growth() as f64 / before as f64
+        )?,
     }
-    write!(out, "{}", if change.is_noise() { ", within noise" } else { "" })
+    write!(
+        out,
+        "{}",
+        if change.is_noise() {
+            ", within noise"
+        } else {
+            ""
+        }
+    )
 }
 
 /// Stronger as more of the box has come or gone.

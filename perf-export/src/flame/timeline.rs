@@ -26,9 +26,18 @@ pub(super) struct Timeline {
 impl Timeline {
     /// `entry_of` has an entry for each sum that is shown. There is no timeline unless time passed.
     pub fn new(stacks: &Stacks, entry_of: &[Option<u32>]) -> Option<Self> {
-        let moments = || stacks.moments.iter().filter_map(|it| Some((it, entry_of[it.sum as usize]?)));
+        let moments = || {
+            stacks
+                .moments
+                .iter()
+                .filter_map(|it| Some((it, entry_of[it.sum as usize]?)))
+        };
         let is_wait = |moment: &Moment| stacks.sums[moment.sum as usize].off_cpu;
-        let times = || moments().map(|(it, _)| it.time).filter(|time| (1..MADE_UP).contains(time));
+        let times = || {
+            moments()
+                .map(|(it, _)| it.time)
+                .filter(|time| (1..MADE_UP).contains(time))
+        };
         let (first, last) = (times().min()?, times().max()?);
         let span = Some(last - first).filter(|span| *span > 0)?;
         // With few samples, narrower slices would be mostly empty.
@@ -41,7 +50,12 @@ impl Timeline {
         let mut spare = (stacks.threads.len() as u64 * MOST_SLICES).min(1 << 22);
         for (moment, entry) in moments() {
             let mut add = |slice: u64, samples, weight| {
-                cells.push(Cell { slice: slice as u32, entry, samples, weight });
+                cells.push(Cell {
+                    slice: slice as u32,
+                    entry,
+                    samples,
+                    weight,
+                });
             };
             let (mut slice, mut rest) = (slice_at(moment.time), moment.period);
             // A wait is sampled when it ends, and belongs to every slice that it lasted through.
@@ -62,13 +76,19 @@ impl Timeline {
             }
             is_same
         });
-        Some(Self { step, slices: slice_at(last) as u32 + 1, cells })
+        Some(Self {
+            step,
+            slices: slice_at(last) as u32 + 1,
+            cells,
+        })
     }
 }
 
 /// The next number that is 1, 2 or 5 times a power of ten.
 fn round_above(number: u64) -> u64 {
     let power = 10_u64.pow(number.max(1).ilog10());
-    let mut round = [1, 2, 5, 10].into_iter().map(|times| power.saturating_mul(times));
+    let mut round = [1, 2, 5, 10]
+        .into_iter()
+        .map(|times| power.saturating_mul(times));
     round.find(|round| *round > number).unwrap_or(u64::MAX)
 }

@@ -26,17 +26,27 @@ pub fn run(options: &Options, dir: &Path, ferf: &Path, perfs: &[Perf]) -> Result
     let mut entrants = Vec::new();
     for perf in perfs {
         let mut command = Command::new("bash");
-        command.args(["-o", "pipefail", "-c", PIPELINE, &perf.program]).arg(&file);
-        entrants.push((format!("perf {}, inferno", perf.release), Role::Reference, command));
+        command
+            .args(["-o", "pipefail", "-c", PIPELINE, &perf.program])
+            .arg(&file);
+        entrants.push((
+            format!("perf {}, inferno", perf.release),
+            Role::Reference,
+            command,
+        ));
     }
     for format in ["svg", "html"] {
         let mut command = Command::new(ferf);
-        command.args(["flamegraph", "--format", format, "-o", "-", "-i"]).arg(&file);
+        command
+            .args(["flamegraph", "--format", format, "-o", "-", "-i"])
+            .arg(&file);
         entrants.push((format!("ferf, {format}"), Role::Judged, command));
     }
     let home = tempfile::tempdir()?;
     for (_, _, command) in &mut entrants {
-        command.env("HOME", home.path()).env("XDG_CACHE_HOME", home.path());
+        command
+            .env("HOME", home.path())
+            .env("XDG_CACHE_HOME", home.path());
         command.env("DEBUGINFOD_URLS", "").env_remove("FERF_COMPAT");
     }
     // This brings the file into memory, and fills ferf's cache of the kernel's symbols.
@@ -53,6 +63,10 @@ pub fn run(options: &Options, dir: &Path, ferf: &Path, perfs: &[Perf]) -> Result
         contenders.push(Contender { name, role, cost });
     }
     let verdict = table::judge(&contenders, TARGET)?;
-    println!("{}\n{}", super::heading(input, &file, &["flamegraph"])?, verdict.text);
+    println!(
+        "{}\n{}",
+        super::heading(input, &file, &["flamegraph"])?,
+        verdict.text
+    );
     Ok(usize::from(!verdict.is_met))
 }

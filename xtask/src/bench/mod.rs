@@ -68,7 +68,10 @@ pub fn run(options: &Options) -> Result<()> {
     let mut inputs = chosen(&inputs::ALL, |input| input.name, &options.only);
     let is_named = |name: &str| options.only.iter().any(|word| word == name);
     inputs.retain(|input| {
-        is_named(input.name) || !["trace", "dwarf", "flamegraph", "record"].into_iter().any(is_named)
+        is_named(input.name)
+            || !["trace", "dwarf", "flamegraph", "record"]
+                .into_iter()
+                .any(is_named)
     });
     for input in &inputs {
         input.record_if_missing(&perfs[0].program, &dir, options.scale)?;

@@ -75,14 +75,27 @@ pub fn run(options: &Options) -> Result<()> {
         ("hostile", hostile()),
         ("million", million()),
     ] {
-        fs::write(dir.join(name).with_extension("data"), recording.into_file()?)?;
+        fs::write(
+            dir.join(name).with_extension("data"),
+            recording.into_file()?,
+        )?;
     }
     for words in GRAPHS {
         let mut command = Command::new(&ferf);
-        process::run(command.args(["flamegraph", "-q"]).args(words.split(' ')).current_dir(&dir))?;
+        process::run(
+            command
+                .args(["flamegraph", "-q"])
+                .args(words.split(' '))
+                .current_dir(&dir),
+        )?;
     }
     let checks = process::workspace().join("xtask/src/flame/checks.mjs");
-    process::run(Command::new("node").arg(checks).arg(&options.chromium).arg(&dir))
+    process::run(
+        Command::new("node")
+            .arg(checks)
+            .arg(&options.chromium)
+            .arg(&dir),
+    )
 }
 
 fn pid() -> i32 {
@@ -111,7 +124,10 @@ fn begin(name: &[u8]) -> Recording {
     let fields = SampleType::CALLCHAIN | SampleType::PERIOD | SampleType::IDENTIFIER;
     Recording::new(Endian::Little)
         .event("cpu-clock", Attr::cpu_clock(fields))
-        .event("offcpu-time", Attr::new(perf_format::EventType::SOFTWARE, 3, fields))
+        .event(
+            "offcpu-time",
+            Attr::new(perf_format::EventType::SOFTWARE, 3, fields),
+        )
         .thread(pid(), pid())
         .exec(name)
         .mmap(CODE..address(FUNCTIONS), 0, "//anon")
@@ -123,11 +139,13 @@ fn begin(name: &[u8]) -> Recording {
 
 /// `stack` has the outermost function first.
 fn sample(recording: Recording, milliseconds: u64, period: u64, stack: &[usize]) -> Recording {
-    recording.at((1000 + milliseconds) * MILLISECOND).sample_with(|sample| {
-        sample.callchain = vec![context::USER];
-        (sample.callchain).extend(stack.iter().rev().map(|function| address(*function) + 8));
-        (sample.ip, sample.period) = (sample.callchain[1], period * MILLISECOND);
-    })
+    recording
+        .at((1000 + milliseconds) * MILLISECOND)
+        .sample_with(|sample| {
+            sample.callchain = vec![context::USER];
+            (sample.callchain).extend(stack.iter().rev().map(|function| address(*function) + 8));
+            (sample.ip, sample.period) = (sample.callchain[1], period * MILLISECOND);
+        })
 }
 
 /// So many milliseconds of `main;load;parse`. Then two seconds of `main;draw`: a quarter in `fill`,
@@ -149,7 +167,9 @@ fn waits() -> Recording {
 
 fn hostile() -> Recording {
     let functions = (FIRST_HOSTILE..NAMES.len()).cycle().zip(0..100);
-    functions.fold(begin(b"<b>\"\x01\xfe"), |it, (function, time)| sample(it, time, 1, &[0, function]))
+    functions.fold(begin(b"<b>\"\x01\xfe"), |it, (function, time)| {
+        sample(it, time, 1, &[0, function])
+    })
 }
 
 /// A million samples, in some hundred thousand distinct stacks of 12 to 24 frames.
@@ -159,11 +179,16 @@ fn million() -> Recording {
         stack.truncate(if random.u8(..4) == 0 { 1 } else { stack.len() });
         if stack.len() == 1 {
             for _ in 0..random.usize(11..24) {
-                let callee = stack[stack.len() - 1] * 31 + random.u32(..).leading_zeros() as usize / 2;
+                let callee =
+                    stack[stack.len() - 1] * 31 + random.u32(..).leading_zeros() as usize / 2;
                 stack.push(NAMES.len() + callee % (FUNCTIONS - NAMES.len()));
             }
         }
         let recording = sample(recording, time, 1, &stack);
-        if time % 1000 == 0 { recording.round() } else { recording }
+        if time % 1000 == 0 {
+            recording.round()
+        } else {
+            recording
+        }
     })
 }

@@ -32,11 +32,21 @@ fn a_program_without_frame_pointers_gets_whole_stacks() {
 #[test]
 fn waits_join_the_time_on_the_cpu() {
     let stage = able_to!("--off-cpu");
-    let run = ferf(&stage, "flamegraph -q -o - --off-cpu --save kept -- ./work 50 400");
+    let run = ferf(
+        &stage,
+        "flamegraph -q -o - --off-cpu --save kept -- ./work 50 400",
+    );
     let all = shapes(run.text());
     let nap = named(&all, "nap");
-    assert!(nap.rest.trim_end_matches('%').parse::<f64>().unwrap() > 50.0, "{nap:?}");
+    assert!(
+        nap.rest.trim_end_matches('%').parse::<f64>().unwrap() > 50.0,
+        "{nap:?}"
+    );
     assert!(named(&all, "[off CPU]").y < nap.y && named(&all, "spin").samples > 10);
     let working = ferf(&stage, "flamegraph -q -o - -i kept -e cpu-clock");
-    assert!(shapes(working.text()).iter().all(|shape| shape.name != "[off CPU]"));
+    assert!(
+        shapes(working.text())
+            .iter()
+            .all(|shape| shape.name != "[off CPU]")
+    );
 }
