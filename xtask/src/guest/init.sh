@@ -1,7 +1,7 @@
 #!/bin/busybox sh
 # The guest's only program. One workload spins on each CPU, and only `inside` is in the cgroup.
 export PATH=/bin HOME=/tmp
-busybox --install -s /bin
+/bin/busybox --install -s /bin
 mkdir -p /proc /sys /dev /tmp /etc
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
@@ -12,8 +12,10 @@ echo 'guest:x:1000:1000::/tmp:/bin/sh' >/etc/passwd
 chmod 777 /tmp
 cd /tmp
 
-ln /bin/ferf inside
-ln /bin/ferf outside
+cp /bin/ferf inside
+cp /bin/ferf outside
+# The root hands on `perf_event` only once it hands on some other controller.
+echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/box
 taskset -c 0 ./inside test -w noploop 9999 &
 echo $! >/sys/fs/cgroup/box/cgroup.procs
@@ -32,15 +34,15 @@ check() {
         failed=yes
     fi
 }
-profile() { ferf record -F 200 -o perf.data "$@" sleep 2 && ferf report --stdio -i perf.data -g none -s comm,sym; }
+profile() { ferf record -N -F 200 -o perf.data "$@" sleep 2 && ferf report --stdio -i perf.data -g none -s dso,sym; }
 
 check 'inside +\[\.\] noploop' 'profile -a -g'
-check 'outside +\[\.\] noploop' 'ferf report --stdio -i perf.data -g none -s comm,sym'
+check 'outside +\[\.\] noploop' 'ferf report --stdio -i perf.data -g none -s dso,sym'
 check '\[k\] [a-z_]{6}' 'ferf report --stdio -i perf.data -g none -s sym'
 check 'outside +\[\.\] noploop' 'profile -C 1' inside
 check 'inside +\[\.\] noploop' 'profile -a -e cpu-clock -G box' outside
 check 'outside +\[\.\] noploop' 'profile -u guest' inside
-check '^ +[0-9.]+% +/box' 'profile -a --all-cgroups && ferf report --stdio -i perf.data -s cgroup'
+check '^ +[0-9.]+% +/box' 'profile -a --all-cgroups >/dev/null && ferf report --stdio -i perf.data -s cgroup'
 check 'offcpu-time' 'profile -a --off-cpu'
 check 'noploop' 'ferf record -F 200 -a -z -o - sleep 1 | ferf script -i -'
 check 'sleep:[0-9]+ +\|' 'ferf sched record -o perf.data sleep 1 && ferf sched latency -i perf.data'
