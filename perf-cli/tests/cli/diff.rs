@@ -144,7 +144,8 @@ fn mistakes_get_one_line() {
         ("--cycles-hist old new", "only with `-c cycles`"),
         ("-o 2 old new", "from 0 to 1"),
         ("-s nonsense old new", "unknown key"),
-        ("-s comm,period old new", "tell rows apart"),
+        ("-s period,comm old new", "tell rows apart"),
+        ("-s overhead,comm old new", "tell rows apart"),
         ("--time 1,2:3,4:5,6 old new", "3 ranges for 2"),
         ("- -", "only one"),
     ] {

@@ -93,7 +93,7 @@ export class Browser {
     return this.send("Input.insertText", { text });
   }
 
-  /** The CPU seconds that the page's main thread has used. */
+  /** The CPU seconds that the page's main thread has used since it was opened. */
   async seconds() {
     const { metrics } = await this.send("Performance.getMetrics");
     return metrics.find(({ name }) => name === "ThreadTime").value;

@@ -110,7 +110,7 @@ await check("phases.html", "range", async () => {
   await browser.click(await pointIn("timeline", 0.1));
   assert.equal(await text("summary"), "4,000 samples, 4 s");
   await selectRange(0.25, 0.625);
-  const [from, to, count] = (await text("summary")).replace(",", "").match(/[\d.]+ (m?s|samples)/g).map((it) => parseFloat(it) * (it.endsWith(" s") ? 1000 : 1));
+  const [from, to, count] = (await text("summary")).replace(",", "").match(/[\d.]+ (samples|m?s)/g).map((it) => parseFloat(it) * (it.endsWith(" s") ? 1000 : 1));
   assert.ok(Math.abs(from - 1000) < 5 && Math.abs(to - 2500) < 5 && Math.abs(count - (to - from)) < 0.01, `${[from, to, count]}`);
 });
 
@@ -157,14 +157,14 @@ for (const file of ["hostile.html", "hostile.svg"]) {
 for (const file of ["million.html", "million.svg"]) {
   await check(file, "speed", async () => {
     const timed = async (name, limit, work) => {
-      const before = await browser.seconds();
+      const before = name === "open" ? 0 : await browser.seconds();
       await work();
       await browser.ask(() => new Promise(requestAnimationFrame));
-      const after = await browser.seconds(), seconds = after < before ? after : after - before;
+      const seconds = (await browser.seconds()) - before;
       console.log(`        ${name}: ${seconds.toFixed(2)} s`);
       assert.ok(seconds < limit, `${name} took over ${limit} s`);
     };
-    await timed("open", OPENING, () => browser.open(join(directory, file)));
+    await timed("open", OPENING, () => {});
     assert.match(await text("summary"), /^1,000,000 samples/);
     const { point } = (await boxes()).find(({ share, y }) => share < 30 && y > 200);
     await timed("zoom", ANSWER, () => browser.click(point));

@@ -140,7 +140,7 @@ fn begin(name: &[u8]) -> Recording {
 /// `stack` has the outermost function first.
 fn sample(recording: Recording, milliseconds: u64, period: u64, stack: &[usize]) -> Recording {
     recording
-        .at((1000 + milliseconds) * MILLISECOND)
+        .at((2000 + milliseconds) * MILLISECOND)
         .sample_with(|sample| {
             sample.callchain = vec![context::USER];
             (sample.callchain).extend(stack.iter().rev().map(|function| address(*function) + 8));

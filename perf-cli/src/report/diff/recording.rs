@@ -16,7 +16,7 @@ use crate::filter::Filters;
 use crate::inspect::{self, InspectArgs, Inspection};
 use crate::itrace::{Decoding, Purpose};
 use crate::reading;
-use crate::report::columns::{Column, Label};
+use crate::report::columns::{self, Column, Label};
 use crate::report::gather::{self, Findings};
 use crate::report::settings::{self, Settings};
 use crate::report::{self, print};
@@ -182,17 +182,14 @@ fn labels(settings: &Settings<'_>) -> anyhow::Result<Vec<Label>> {
         .filter(|it| *it != Label::Ipc)
         .collect();
     let asked = settings.args.columns.sort.as_deref().unwrap_or_default();
-    let words = asked.split([',', ' ']).filter(|word| !word.is_empty());
-    let mut figures = settings
-        .layout
-        .sorted
-        .iter()
-        .skip_while(|it| it.label().is_none());
+    // `report` puts these two first, unless the order names them.
+    let is_sum = |column: &Column| matches!(column, Column::Figure(it) if ![columns::OVERHEAD, columns::LATENCY].contains(it));
     if labels.is_empty()
         || labels
             .iter()
             .any(|it| matches!(it, Label::TraceField { .. }))
-        || (words.count() > labels.len() && figures.any(|it| it.label().is_none()))
+        || settings.layout.sorted.iter().any(is_sum)
+        || ["overhead", "latency"].iter().any(|it| asked.contains(it))
     {
         bail!("--sort: `{asked}` must be keys that tell rows apart, such as comm,dso,symbol");
     }
