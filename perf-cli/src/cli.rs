@@ -79,6 +79,8 @@ pub enum Command {
     Data(Box<crate::data::Args>),
     /// List the events of a recording
     Evlist(evlist::Args),
+    /// Convert a recording for pprof, Perfetto, other viewers or a query engine
+    Export(Box<crate::export::Args>),
     /// Draw a recording or a command as an interactive flame graph
     Flamegraph(Box<crate::flamegraph::Args>),
     /// Copy a recording, adding build ids or JIT code, or rewriting it for an older perf

@@ -11,6 +11,7 @@ mod data;
 mod debuginfod;
 mod doctor;
 mod evlist;
+mod export;
 mod filter;
 mod flamegraph;
 mod gaps;
@@ -33,7 +34,6 @@ mod sched;
 mod script;
 mod skipped;
 mod source_args;
-#[allow(dead_code, unused_imports)]
 mod stacks;
 mod stat;
 mod symbol_args;
@@ -75,6 +75,7 @@ fn run() -> anyhow::Result<()> {
         Command::Doctor(args) => doctor::run(args, &context),
         Command::Data(args) => data::run(*args, &context),
         Command::Evlist(args) => evlist::run(args, &context),
+        Command::Export(args) => export::run(*args, &context),
         Command::Flamegraph(args) => flamegraph::run(*args, &context),
         Command::Inject(args) => inject::run(*args, &context),
         Command::List(args) => list::run(args, &context),

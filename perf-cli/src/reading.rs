@@ -44,7 +44,12 @@ pub fn settings(
 ///
 /// Call it last, after `Output::finish`: everything that could be read is then printed.
 pub fn conclude(context: &Context, input: &InputArgs, outcome: Outcome) -> anyhow::Result<()> {
-    warn(context, input, losses(&outcome));
+    warn_of_losses(context, input, &outcome);
+    conclude_without_losses(context, input, outcome)
+}
+
+pub fn warn_of_losses(context: &Context, input: &InputArgs, outcome: &Outcome) {
+    warn(context, input, losses(outcome));
     let replaced = outcome
         .replaced
         .iter()
@@ -54,15 +59,14 @@ pub fn conclude(context: &Context, input: &InputArgs, outcome: Outcome) -> anyho
         replaced.map(|name| name.escape_ascii().to_string()),
     );
     warn(context, input, replaced);
-    warn(context, input, bad_jit_dumps(&outcome));
-    warn(context, input, missing_code(&outcome));
+    warn(context, input, bad_jit_dumps(outcome));
+    warn(context, input, missing_code(outcome));
     let faults = outcome.images.unwind_faults();
     warn(
         context,
         input,
         faults.map(|(_, miss)| format!("stacks may be cut short: {miss}")),
     );
-    conclude_without_losses(context, input, outcome)
 }
 
 /// As [`conclude`], for commands that do not depend on the recorder having kept up.
@@ -71,6 +75,11 @@ pub fn conclude_without_losses(
     input: &InputArgs,
     outcome: Outcome,
 ) -> anyhow::Result<()> {
+    warn_of_unknowns(context, input, &outcome);
+    conclude_quietly(context, input, outcome)
+}
+
+pub fn warn_of_unknowns(context: &Context, input: &InputArgs, outcome: &Outcome) {
     let unknown = outcome
         .unknown
         .iter()
@@ -83,7 +92,6 @@ pub fn conclude_without_losses(
             .into_iter()
             .chain(unknown_features(&outcome.metadata)),
     );
-    conclude_quietly(context, input, outcome)
 }
 
 /// As [`conclude`] under `--quiet`: only damage is reported.
@@ -91,6 +99,18 @@ pub fn conclude_quietly(
     context: &Context,
     input: &InputArgs,
     mut outcome: Outcome,
+) -> anyhow::Result<()> {
+    let result = check_damage(context, input, &mut outcome);
+    // Freeing every symbol table and mapping would only delay the exit.
+    std::mem::forget(outcome);
+    result
+}
+
+/// Notes the session's timings, and fails if its recording is damaged.
+pub fn check_damage(
+    context: &Context,
+    input: &InputArgs,
+    outcome: &mut Outcome,
 ) -> anyhow::Result<()> {
     context.progress.end();
     context.timings.part(
@@ -102,8 +122,6 @@ pub fn conclude_quietly(
         outcome.images.load_time(),
     );
     let (damage, malformed) = (outcome.damage.take(), outcome.malformed);
-    // Freeing every symbol table and mapping would only delay the exit.
-    std::mem::forget(outcome);
     damage.map_or(Ok(()), Err).with_context(|| match malformed {
         0 | 1 => input.name(),
         _ => format!("{} ({malformed} bad records were skipped)", input.name()),

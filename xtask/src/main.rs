@@ -1,6 +1,7 @@
 //! Tasks for ferf's developers: `cargo xtask --help`.
 
 mod bench;
+mod exports;
 mod fixtures;
 mod flame;
 mod formats;
@@ -34,6 +35,8 @@ enum Task {
     Scripts(scripts::Options),
     /// Compare the text of tracepoints with libtraceevent's, on random payloads.
     Formats(formats::Options),
+    /// Load each format of `ferf export` in a program that reads it, and compare with `report`.
+    Exports(exports::Options),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -44,6 +47,7 @@ fn main() -> anyhow::Result<()> {
         Task::Flame(options) => flame::run(&options),
         Task::Formats(options) => formats::run(&options),
         Task::Guest(options) => guest::run(&options),
+        Task::Exports(options) => exports::run(&options),
         Task::Scripts(options) => scripts::run(&options),
         Task::Lines(options) => lines::run(&options),
     }

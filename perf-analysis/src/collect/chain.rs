@@ -135,8 +135,11 @@ impl Chain {
     /// precise sample: by then that function may have returned, or called another.
     #[inline]
     pub fn end_at_sampled(&mut self, task: &Task, sample: &Sample<'_>, sites: &mut Sites<'_>) {
+        if self.sites.is_empty() {
+            return self.sites.push(sites.sampled(task, sample.mode, sample.ip));
+        }
         let is_exact = self.frames.first().is_some_and(|it| it.ip == sample.ip);
-        if !self.sites.is_empty() && (is_exact || sample.ip == 0 || self.cut_at.is_some()) {
+        if is_exact || sample.ip == 0 || self.cut_at.is_some() {
             return;
         }
         let sampled = sites.resolver.locate(task, sample.mode, sample.ip);

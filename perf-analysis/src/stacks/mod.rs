@@ -37,7 +37,7 @@ use perf_session::{Dialect, Item, Outcome, Session};
 
 pub use self::sums::{Moment, Stacks, Sum};
 pub use self::tables::{Binary, Event, Frame, Function, Kind, Tables, Thread};
-use crate::{Chains, Direction, NameTest, Plan};
+use crate::{Aspect, Chains, Direction, Key, NameTest, Plan, Role};
 
 /// What is kept of each sample.
 #[derive(Clone)]
@@ -88,7 +88,9 @@ impl Default for Options {
 impl Options {
     fn plan(&self) -> Plan {
         let by_address = self.addresses || self.lines;
+        let line = Key::Place(Role::Code, Aspect::SourceLine);
         Plan {
+            keys: Vec::from_iter(self.lines.then_some(line)),
             named_only: self.named_only,
             addresses: by_address,
             chains: Some(Chains {
@@ -128,21 +130,21 @@ pub struct Sample {
 /// Runs a session, and gives `sink` its samples in order until that fails.
 ///
 /// Each worker has a chooser from `choosers`, which sees items and says whether each is wanted
-/// as a sample. It may also append a note to its second argument. `sink` gets the sample, the note
+/// as a sample. It may also append notes to its second argument. `sink` gets the sample, the notes
 /// or both, with tables that hold all that has been needed so far.
-pub fn stream<C, E: Send>(
+pub fn stream<C, N: Send, E: Send>(
     session: Session,
     options: &Options,
     choosers: impl Fn() -> C + Sync,
-    mut sink: impl FnMut(&Tables, Option<&Sample>, &[u8]) -> Result<(), E> + Send,
+    mut sink: impl FnMut(&Tables, Option<&Sample>, &[N]) -> Result<(), E> + Send,
 ) -> Result<(Tables, Outcome), E>
 where
-    C: FnMut(&Item<'_>, &mut Vec<u8>) -> bool,
+    C: FnMut(&Item<'_>, &mut Vec<N>) -> bool,
 {
     let images = Arc::clone(session.images());
     let crew = worker::Crew::new(options, Arc::clone(&images));
     let mut numbering = numbering::Numbering::new(images);
-    let mut take = |parcels: &[parcel::Parcel]| {
+    let mut take = |parcels: &[parcel::Parcel<N>]| {
         (parcels.iter()).try_for_each(|parcel| numbering.take(parcel, &mut sink))
     };
     let outcome = if options.one_worker {

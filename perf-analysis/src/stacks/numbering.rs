@@ -57,10 +57,10 @@ impl Numbering {
         }
     }
 
-    pub fn take<E>(
+    pub fn take<N, E>(
         &mut self,
-        parcel: &Parcel,
-        sink: &mut impl FnMut(&Tables, Option<&Sample>, &[u8]) -> Result<(), E>,
+        parcel: &Parcel<N>,
+        sink: &mut impl FnMut(&Tables, Option<&Sample>, &[N]) -> Result<(), E>,
     ) -> Result<(), E> {
         if self.workers.len() <= parcel.worker {
             (self.workers).resize_with(parcel.worker + 1, Described::default);

@@ -7,8 +7,7 @@ use perf_session::StackEnd;
 use super::{Event, Sample, Thread};
 use crate::collect::sites::Site;
 
-#[derive(Default)]
-pub(super) struct Parcel {
+pub(super) struct Parcel<N> {
     pub worker: usize,
     /// All events, whenever the worker learns of more.
     pub events: Vec<Event>,
@@ -18,7 +17,21 @@ pub(super) struct Parcel {
     pub entries: Vec<Entry>,
     /// The sites of each entry's stack, innermost first.
     pub stacks: Vec<u32>,
-    pub notes: Vec<u8>,
+    pub notes: Vec<N>,
+}
+
+impl<N> Parcel<N> {
+    pub fn new(worker: usize) -> Self {
+        Self {
+            worker,
+            events: Vec::new(),
+            sites: Vec::new(),
+            threads: Vec::new(),
+            entries: Vec::new(),
+            stacks: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone)]

@@ -66,7 +66,7 @@ impl Stacks {
         let (mut adder, mut moments) = (Adder::default(), Vec::new());
         let without_notes = || {
             let mut chooser = choosers();
-            move |item: &Item<'_>, _: &mut Vec<u8>| chooser(item)
+            move |item: &Item<'_>, _: &mut Vec<()>| chooser(item)
         };
         let Ok((tables, outcome)) =
             super::stream(session, options, without_notes, |_, sample, _| {

@@ -75,14 +75,14 @@ pub(super) struct Worker<'a, C> {
     has_off_cpu: bool,
 }
 
-impl<C: FnMut(&Item<'_>, &mut Vec<u8>) -> bool> Worker<'_, C> {
+impl<C> Worker<'_, C> {
     #[inline]
-    pub fn add(&mut self, item: &Item<'_>, parcels: &mut Vec<Parcel>) {
+    pub fn add<N>(&mut self, item: &Item<'_>, parcels: &mut Vec<Parcel<N>>)
+    where
+        C: FnMut(&Item<'_>, &mut Vec<N>) -> bool,
+    {
         if parcels.is_empty() {
-            parcels.push(Parcel {
-                worker: self.number,
-                ..Parcel::default()
-            });
+            parcels.push(Parcel::new(self.number));
         }
         let parcel = &mut parcels[0];
         let (sites, notes) = (parcel.stacks.len(), parcel.notes.len());
@@ -99,7 +99,11 @@ impl<C: FnMut(&Item<'_>, &mut Vec<u8>) -> bool> Worker<'_, C> {
     }
 
     #[inline]
-    fn read(&mut self, item: &Item<'_>, parcel: &mut Parcel) -> Option<(Sample, Option<StackEnd>)> {
+    fn read<N>(
+        &mut self,
+        item: &Item<'_>,
+        parcel: &mut Parcel<N>,
+    ) -> Option<(Sample, Option<StackEnd>)> {
         let (sample, task, metadata) = (item.sample()?, item.task(), item.metadata());
         let (plan, options) = (&self.crew.plan, self.crew.options);
         // As in `report`.
@@ -141,7 +145,7 @@ impl<C: FnMut(&Item<'_>, &mut Vec<u8>) -> bool> Worker<'_, C> {
     }
 
     #[inline]
-    fn thread(&mut self, task: &Task, parcel: &mut Parcel) -> u32 {
+    fn thread<N>(&mut self, task: &Task, parcel: &mut Parcel<N>) -> u32 {
         let next = self.threads.len() as u32;
         let entry = self.threads.entry((task.pid, task.tid, task.comm.id()));
         *entry.or_insert_with(|| {
@@ -155,7 +159,7 @@ impl<C: FnMut(&Item<'_>, &mut Vec<u8>) -> bool> Worker<'_, C> {
     }
 
     #[inline]
-    fn hand_over_sites(&mut self, parcel: &mut Parcel) {
+    fn hand_over_sites<N>(&mut self, parcel: &mut Parcel<N>) {
         let options = self.crew.options;
         while let Some(&site) = self.sites.set.get_index(self.chosen.len()) {
             let symbol = site.image.zip(site.symbol).map(|it| self.crew.name(it));

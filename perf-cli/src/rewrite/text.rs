@@ -41,6 +41,14 @@ impl TextFile {
         Ok((Self { name, staged }, output))
     }
 
+    /// Fails if writing to `path` would destroy a further input.
+    #[cfg(feature = "parquet")]
+    pub fn protect(path: &Path, input: &InputArgs) -> anyhow::Result<()> {
+        let old = path.metadata().ok().filter(|old| old.is_file());
+        let safe = old.map_or(Ok(()), |old| refuse_recording(path, &old, input));
+        safe.with_context(|| path.display().to_string())
+    }
+
     /// Call it after `Output::finish`.
     pub fn commit(self) -> anyhow::Result<()> {
         let committed = self.staged.map_or(Ok(()), |staged| staged.commit(None));
@@ -65,23 +73,27 @@ fn open(
         Ok(old) if old.is_dir() => bail!("it is a directory"),
         Ok(old) if !old.is_file() => return Ok((File::options().write(true).open(path)?, None)),
         Ok(old) => {
-            let input = input.path().unwrap_or_else(|| "/dev/stdin".into());
-            let is_old =
-                |file: std::fs::Metadata| (file.dev(), file.ino()) == (old.dev(), old.ino());
-            let path = path.canonicalize()?;
-            let holds = |directory: std::path::PathBuf| path.starts_with(directory);
-            ensure!(
-                !input.metadata().is_ok_and(is_old) && !input.canonicalize().is_ok_and(holds),
-                "it is the recording"
-            );
+            refuse_recording(path, &old, input)?;
             ensure!(
                 existing == Existing::Replaced,
                 "it exists (use -f to overwrite it)"
             );
-            path
+            path.canonicalize()?
         }
         Err(_) => path.into(),
     };
     let staged = Staged::shared(path)?;
     Ok((staged.file().try_clone()?, Some(staged)))
+}
+
+fn refuse_recording(path: &Path, old: &std::fs::Metadata, input: &InputArgs) -> anyhow::Result<()> {
+    let input = input.path().unwrap_or_else(|| "/dev/stdin".into());
+    let is_old = |file: std::fs::Metadata| (file.dev(), file.ino()) == (old.dev(), old.ino());
+    let path = path.canonicalize()?;
+    let holds = |directory: std::path::PathBuf| path.starts_with(directory);
+    ensure!(
+        !input.metadata().is_ok_and(is_old) && !input.canonicalize().is_ok_and(holds),
+        "it is the recording"
+    );
+    Ok(())
 }

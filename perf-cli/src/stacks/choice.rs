@@ -114,11 +114,11 @@ pub struct Chooser<'a> {
 }
 
 impl Chooser<'_> {
-    /// Whether the item is a sample that passes every filter.
+    /// Whether the item passes every filter that applies to it.
     #[inline]
     pub fn keeps(&mut self, item: &Item<'_>) -> bool {
         let Some(sample) = item.sample() else {
-            return false;
+            return self.keeps_record(item);
         };
         let (choice, filters, task) = (self.choice, &self.choice.filters, item.task());
         choice.hint.see(item);
@@ -133,6 +133,18 @@ impl Chooser<'_> {
             && (choice.parallelism.as_ref()).is_none_or(|it| it.contains(task.parallelism))
             && (choice.socket.as_ref()).is_none_or(|(own, all)| *own == all.socket(sample.cpu))
             && self.locations.keeps(task, sample)
+    }
+
+    fn keeps_record(&self, item: &Item<'_>) -> bool {
+        let (filters, task, record) = (&self.choice.filters, item.task(), item.record());
+        let event = item.metadata().event_for(record);
+        event
+            .and_then(|event| event.trailer(record))
+            .is_ok_and(|trailer| {
+                filters.keeps_time(trailer.time.unwrap_or(0))
+                    && filters.keeps_cpu(trailer.cpu)
+                    && filters.keeps_thread(&task.comm, task.pid, task.tid)
+            })
     }
 }
 

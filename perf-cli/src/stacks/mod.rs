@@ -11,7 +11,7 @@ use perf_analysis::stacks::{Options, Stacks, Tables};
 use perf_session::{Item, Outcome, Session, Settings};
 
 pub use self::args::StackArgs;
-pub use self::choice::Choice;
+use self::choice::Choice;
 use crate::context::Context;
 use crate::doctor::Hint;
 use crate::filter::{self, Filters};
@@ -27,7 +27,7 @@ pub fn gather<'a>(
     options: Options,
     context: &Context,
 ) -> anyhow::Result<(Stacks, Ending<'a>)> {
-    let (session, pass) = Pass::open(input, args, options, Purpose::Report, |_| {}, context)?;
+    let (session, pass) = Pass::open(input, args, options, |_| {}, context)?;
     let (stacks, outcome) = Stacks::collect_chosen(session, &pass.options, || {
         let mut chooser = pass.choice.chooser();
         move |item: &Item<'_>| chooser.keeps(item)
@@ -51,7 +51,6 @@ impl<'a> Pass<'a> {
         input: &'a InputArgs,
         args: &'a StackArgs,
         mut options: Options,
-        purpose: Purpose,
         adjust: impl FnOnce(&mut Settings),
         context: &Context,
     ) -> anyhow::Result<(Session, Self)> {
@@ -62,7 +61,7 @@ impl<'a> Pass<'a> {
         };
         let mut settings = reading::settings(context, input, &symbols, args.verbose > 0)?;
         let reader = input.open()?;
-        let mut decoding = Decoding::new(&args.traces, purpose, release, &reader)?;
+        let mut decoding = Decoding::new(&args.traces, Purpose::Report, release, &reader)?;
         let filters = Filters::new(&args.filters, reader.metadata())?;
         if !args.quiet {
             args.traces.note_undecoded(input, &reader);
@@ -151,20 +150,35 @@ impl Ending<'_> {
 
     /// Gives the warnings, and fails if the recording is damaged.
     pub fn conclude(self, context: &Context) -> anyhow::Result<()> {
-        let (pass, outcome) = (self.pass, self.outcome);
+        let (outcome, result) = self.sum_up(context);
+        // Freeing every symbol table and mapping would only delay the exit.
+        std::mem::forget(outcome);
+        result
+    }
+
+    /// The same, for a recording that others follow.
+    #[cfg(feature = "parquet")]
+    pub fn conclude_and_free(self, context: &Context) -> anyhow::Result<()> {
+        self.sum_up(context).1
+    }
+
+    fn sum_up(self, context: &Context) -> (Outcome, anyhow::Result<()>) {
+        let (pass, mut outcome) = (self.pass, self.outcome);
         let (input, args) = (pass.input, pass.args);
         context.progress.end();
-        (pass.decoding).conclude(context, input, &outcome, args.quiet)?;
-        if args.quiet {
-            return reading::conclude_quietly(context, input, outcome);
+        let logged = (pass.decoding).conclude(context, input, &outcome, args.quiet);
+        if !args.quiet {
+            let verbose = args.verbose > 0 || context.verbose > 0;
+            args.symbols.note_unusable(&outcome.images);
+            source_args::note_missing_lines(&outcome.images, verbose);
+            if verbose {
+                gaps::note_missing_symbols(&outcome.images);
+            }
+            (pass.choice.hint).print(context, input, &args.symbols, &outcome);
+            reading::warn_of_losses(context, input, &outcome);
+            reading::warn_of_unknowns(context, input, &outcome);
         }
-        let verbose = args.verbose > 0 || context.verbose > 0;
-        args.symbols.note_unusable(&outcome.images);
-        source_args::note_missing_lines(&outcome.images, verbose);
-        if verbose {
-            gaps::note_missing_symbols(&outcome.images);
-        }
-        (pass.choice.hint).print(context, input, &args.symbols, &outcome);
-        reading::conclude(context, input, outcome)
+        let whole = reading::check_damage(context, input, &mut outcome);
+        (outcome, logged.and(whole))
     }
 }

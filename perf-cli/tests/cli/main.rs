@@ -11,6 +11,7 @@ mod diff;
 mod differences;
 mod dlfilter;
 mod doctor;
+mod export;
 mod flamegraph;
 mod inject;
 mod jit;
