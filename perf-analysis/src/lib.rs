@@ -51,7 +51,7 @@ mod tree;
 pub use branches::{BranchCounts, BranchHistory};
 pub use collect::{Collector, Source, TextNumber};
 pub use compare::{Block, Blocks, Change, Match, Side, Stream};
-pub use histogram::{Criterion, Grouping, Histogram, Measure, Row};
+pub use histogram::{Criterion, Grouping, Histogram, Measure, Row, Zoom};
 pub use key::{Aspect, Field, Key, Role};
 pub use place::Place;
 pub use plan::{Chains, Direction, NameTest, Plan, Unit};

@@ -7,7 +7,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 /// Distinct sequences, stored end to end and numbered from 0 as they arrive.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Sequences<T = u32> {
     words: Vec<T>,
     ends: Vec<usize>,

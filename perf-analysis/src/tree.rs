@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 
 use crate::rank;
-use crate::{BranchHistory, Place, Profile, Row};
+use crate::{BranchHistory, Place, Profile, Row, Totals};
 
 /// The least that a branch of a call tree must amount to.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -79,7 +79,20 @@ impl<'a> Row<'a> {
     /// A sample of the row itself gives its whole chain. A sample that only passed through the row
     /// gives its chain from there on.
     pub fn call_tree(&self, threshold: Threshold) -> CallTree<'a> {
-        let mut tree = self.unsorted_tree(threshold);
+        let mut tree = self.unsorted_tree(self.chains(false), threshold);
+        tree.sort();
+        tree
+    }
+
+    /// The same chains read the other way: the row's callers where
+    /// [`call_tree`](Self::call_tree) gives its callees, and the reverse.
+    pub fn turned_tree(&self, threshold: Threshold) -> CallTree<'a> {
+        let turn = |(frames, totals): (&[u32], &'a Totals)| {
+            (Vec::from_iter(frames.iter().rev().copied()), totals)
+        };
+        let chains = Vec::from_iter(self.chains(true).map(turn));
+        let chains = chains.iter().map(|(frames, totals)| (&frames[..], *totals));
+        let mut tree = self.unsorted_tree(chains, threshold);
         tree.sort();
         tree
     }
@@ -87,19 +100,22 @@ impl<'a> Row<'a> {
     /// The row's distinct call chains that have at least this period, largest first.
     pub fn call_paths(&self, least: u64) -> Vec<CallPath<'a>> {
         let mut paths = Vec::new();
-        self.unsorted_tree(Threshold::Period(least))
+        self.unsorted_tree(self.chains(false), Threshold::Period(least))
             .flatten(least, &mut Vec::new(), &mut paths);
         paths.sort_by_key(|path| Reverse(path.own.period));
         paths
     }
 
-    fn unsorted_tree(&self, threshold: Threshold) -> CallTree<'a> {
+    fn unsorted_tree<'c>(
+        &self,
+        chains: impl Iterator<Item = (&'c [u32], &'c Totals)>,
+        threshold: Threshold,
+    ) -> CallTree<'a> {
         let builder = Builder {
             profile: self.profile(),
             threshold,
         };
-        let mut chains: Vec<_> = self
-            .chains()
+        let mut chains: Vec<_> = chains
             .map(|(rest, totals)| Chain {
                 rest,
                 share: Share {
@@ -161,7 +177,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Makes the tree of chains that all take the same next step.
-    fn follow(&self, chains: &mut [Chain<'a>], total: Share) -> CallTree<'a> {
+    fn follow(&self, chains: &mut [Chain<'_>], total: Share) -> CallTree<'a> {
         let mut frames = Vec::new();
         loop {
             frames.push(self.frame(chains));
@@ -176,7 +192,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn frame(&self, chains: &[Chain<'a>]) -> Frame<'a> {
+    fn frame(&self, chains: &[Chain<'_>]) -> Frame<'a> {
         let history = || {
             let mut history = BranchHistory::default();
             for chain in chains {
@@ -202,7 +218,7 @@ impl<'a> Builder<'a> {
     fn split(
         &self,
         frames: Vec<Frame<'a>>,
-        chains: &mut [Chain<'a>],
+        chains: &mut [Chain<'_>],
         total: Share,
     ) -> CallTree<'a> {
         chains.sort_unstable_by_key(|chain| chain.next);

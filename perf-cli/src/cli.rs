@@ -65,6 +65,8 @@ pub struct GlobalArgs {
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
+    /// Show the source and instructions of functions, with their samples
+    Annotate(Box<crate::annotate::Args>),
     /// Pack the files that name a recording's samples, for use on another machine
     Archive(archive::Args),
     /// Manage the build-id cache
@@ -102,6 +104,8 @@ pub enum Command {
     Stat(Box<crate::stat::Args>),
     /// Run a workload to record
     Test(crate::workload::Args),
+    /// Show where running tasks or CPUs spend their time, as it changes
+    Top(Box<report::top::Args>),
     /// Show the fields of tracepoint formats, and whether their `print fmt` is understood
     #[cfg(feature = "tracepoint")]
     Tracepoint(crate::tracepoints::command::Args),

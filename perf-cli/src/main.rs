@@ -1,6 +1,9 @@
 //! ferf: Linux perf's data toolchain, rebuilt in Rust.
 
+mod annotate;
 mod archive;
+#[cfg(feature = "tui")]
+mod browser;
 mod buildid_cache;
 mod buildid_list;
 mod cli;
@@ -68,6 +71,7 @@ fn run() -> anyhow::Result<()> {
     } = cli::parse(std::env::args_os().skip(1))?;
     let context = Context::new(&name, global)?;
     let result = match command {
+        Command::Annotate(args) => annotate::run(*args, &context),
         Command::Archive(args) => archive::run(args, &context),
         Command::BuildidCache(args) => buildid_cache::run(args, &context),
         Command::BuildidList(args) => buildid_list::run(args, &context),
@@ -87,6 +91,7 @@ fn run() -> anyhow::Result<()> {
         Command::Script(args) => script::run(*args, &context),
         Command::Stat(args) => stat::run(*args, &context),
         Command::Test(args) => workload::run(args, &context),
+        Command::Top(args) => report::top::run(*args, &context),
         #[cfg(feature = "tracepoint")]
         Command::Trace(args) => trace::run(*args, &context),
         #[cfg(feature = "tracepoint")]

@@ -64,13 +64,14 @@ impl SymbolArgs {
         Ok(options)
     }
 
+    /// The directory of `--symfs`.
+    pub fn root(&self) -> Option<&OsStr> {
+        Some(symfs_layout(self.symfs.as_deref()?).ok()?.0)
+    }
+
     /// Warns of each source of symbols that was named and turned out to be of no use.
     pub fn note_unusable(&self, images: &Images) {
-        let symfs = self
-            .symfs
-            .as_deref()
-            .and_then(|value| symfs_layout(value).ok());
-        if let Some((directory, _)) = symfs
+        if let Some(directory) = self.root()
             && !directory.is_empty()
             && !Path::new(directory).is_dir()
         {

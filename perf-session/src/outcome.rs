@@ -7,7 +7,7 @@ use std::time::Duration;
 use perf_format::record::{Aux, misc};
 use perf_format::{Body, Error, Metadata, Record, RecordKind};
 
-use crate::{ImageId, Images, JitUse, Thread};
+use crate::{ImageId, Images, JitUse, Task, Thread};
 
 /// How many AUX records report each kind of fault in a hardware trace.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -95,6 +95,18 @@ impl Outcome {
             damage: None,
             serial_time: Duration::ZERO,
         }
+    }
+
+    /// One for a session that is still running, with the threads of these tasks and no totals.
+    pub fn so_far<'a>(
+        metadata: Arc<Metadata>,
+        images: Arc<Images>,
+        tasks: impl IntoIterator<Item = &'a Task>,
+    ) -> Self {
+        let mut outcome = Self::new(metadata, images);
+        outcome.threads.extend(tasks.into_iter().map(Task::thread));
+        outcome.threads.sort_unstable_by_key(|thread| thread.id);
+        outcome
     }
 
     /// How many records of this type there were.

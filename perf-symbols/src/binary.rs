@@ -133,4 +133,12 @@ impl Binary {
     pub fn virtual_address(&self, file_offset: u64) -> Option<u64> {
         (self.segments.iter()).find_map(|segment| segment.address_of(file_offset))
     }
+
+    /// The reverse: what [`symbols`](Self::symbols) calls an address that the linker gave.
+    pub fn file_offset(&self, address: u64) -> Option<u64> {
+        self.segments.iter().find_map(|segment| {
+            let within = address.checked_sub(segment.address)?;
+            (within < segment.memory_size).then(|| segment.offset.wrapping_add(within))
+        })
+    }
 }

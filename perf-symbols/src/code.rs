@@ -13,7 +13,7 @@ use crate::contents::Contents;
 use crate::elf::Elf;
 use crate::loader::{as_path, binary_key};
 use crate::search::Search;
-use crate::{BuildId, Kernel, Loader, Mapper, Miss};
+use crate::{BuildId, Excerpt, Kernel, Loader, Mapper, Miss};
 
 const RUNNING_MEMORY: &str = "/proc/kcore";
 /// Its headers take a few pages.
@@ -45,8 +45,8 @@ impl Loader {
         };
         Ok(Code {
             parts: vec![(0, 0..file.contents.len())],
-            is_64_bit: is_64_bit(&file.contents),
-            contents: file.contents,
+            contents: Arc::clone(&file.contents),
+            file,
         })
     }
 }
@@ -56,7 +56,8 @@ pub struct Code {
     contents: Arc<Contents>,
     /// Addresses, and where in the contents the bytes from each on are.
     parts: Vec<(u64, Range<usize>)>,
-    is_64_bit: bool,
+    /// The file whose headers describe them.
+    file: Elf,
 }
 
 impl Code {
@@ -71,7 +72,27 @@ impl Code {
 
     /// Whether it is 64-bit.
     pub fn is_64_bit(&self) -> bool {
-        self.is_64_bit
+        is_64_bit(&self.file.contents)
+    }
+
+    /// A copy of the code at these addresses, or of as much as lies together with the first.
+    pub fn excerpt(&self, addresses: Range<u64>) -> Option<Excerpt> {
+        let (first, bytes) = self.around(addresses.start)?;
+        let (_, part) = self.parts.iter().find(|(start, _)| *start == first)?;
+        let skipped = addresses.start - first;
+        let mut size = addresses.end.saturating_sub(addresses.start);
+        let mut excerpt = Excerpt::new(addresses.start, &[], self.file.processor());
+        let is_in_file = Arc::ptr_eq(&self.contents, &self.file.contents);
+        let section = self.file.code_section_at(part.start as u64 + skipped);
+        if let Some((name, rest)) = section.filter(|_| is_in_file) {
+            size = size.min(rest.end - rest.start);
+            excerpt.section = Some(name.into());
+            excerpt.address = rest.start;
+            excerpt.file = self.file.is_on_disk().then(|| self.file.path.clone());
+        }
+        let bytes = &bytes[skipped as usize..];
+        excerpt.bytes = bytes[..size.min(bytes.len() as u64) as usize].into();
+        Some(excerpt)
     }
 
     fn of_file(file: &Elf, shift: u64, addresses: &Range<u64>) -> Self {
@@ -86,7 +107,7 @@ impl Code {
                 .map(|(start, at)| (start, in_file(at.start)..in_file(at.end)))
                 .collect(),
             contents: Arc::clone(&file.contents),
-            is_64_bit: is_64_bit(&file.contents),
+            file: file.clone(),
         }
     }
 
@@ -105,7 +126,7 @@ impl Code {
         Some(Self {
             parts: vec![(start, 0..bytes.len())],
             contents: Arc::new(Contents::Owned(bytes)),
-            is_64_bit: is_64_bit(&headers.contents),
+            file: headers,
         })
     }
 }

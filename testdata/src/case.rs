@@ -7,7 +7,8 @@ use crate::{Stage, root};
 
 /// The release whose text ferf prints without `--compat`.
 const DEFAULT_RELEASE: &str = "7.3";
-const TABLES: [(&str, Standing); 12] = [
+const TABLES: [(&str, Standing); 13] = [
+    ("annotate", Standing::Agreed),
     ("data", Standing::Agreed),
     ("diff", Standing::Agreed),
     ("sched", Standing::Agreed),
@@ -66,7 +67,9 @@ impl Case {
             "diff" => vec![&*self.recording],
             _ => vec!["-i", &self.recording],
         };
-        if matches!(words[0], "script" | "report" | "diff") && !words.contains(&"--symfs") {
+        if matches!(words[0], "annotate" | "script" | "report" | "diff")
+            && !words.contains(&"--symfs")
+        {
             added.extend(["--symfs", "symfs", "--kallsyms", "kallsyms"]);
         }
         words.splice(1..1, added);

@@ -1,6 +1,7 @@
 //! The work that is done for each sample: finding the earlier ones that it is like.
 
 pub(crate) mod chain;
+mod live;
 pub(crate) mod sites;
 
 use std::sync::Arc;
@@ -32,7 +33,7 @@ pub(crate) struct Tally {
 }
 
 /// Distinct observations, laid out as [`Shape`] says, and their tallies.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Observations {
     pub words: Sequences,
     pub tallies: Vec<Tally>,
@@ -53,7 +54,7 @@ impl Observations {
 }
 
 /// All that one worker has gathered.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Gathered {
     pub observations: Observations,
     pub events: Vec<EventTotals>,

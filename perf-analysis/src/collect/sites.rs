@@ -113,6 +113,15 @@ impl<'a> Sites<'a> {
         }
     }
 
+    /// The same numbering, with empty caches.
+    pub fn snapshot(&self) -> Self {
+        Self {
+            set: self.set.clone(),
+            marks: self.marks.clone(),
+            ..Self::new(self.plan, Arc::clone(self.resolver.images()))
+        }
+    }
+
     #[inline]
     pub fn marks(&self, site: u32) -> Marks {
         self.marks[site as usize]

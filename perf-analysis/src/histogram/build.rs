@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use perf_format::CpuMode;
 
-use super::{Cell, Entry, Grouping, Origin, Visit, standing};
+use super::{Cell, Entry, Grouping, Origin, Visit, Zoom, standing};
 use crate::collect::Tally;
 use crate::collect::sites::NOWHERE;
 use crate::sequences::Sequences;
@@ -46,7 +46,7 @@ pub(super) fn sum(profile: &Profile, grouping: &Grouping) -> (Vec<Entry>, Vec<Ce
     let mut contexts = Contexts::default();
     for (number, tally) in profile.observations.tallies.iter().enumerate() {
         let words = profile.observations.words.get(number);
-        if grouping.events.contains(&(words[0] as usize)) {
+        if grouping.events.contains(&(words[0] as usize)) && is_in(&grouping.zoom, profile, words) {
             let places = &words[profile.shape.leaf()..];
             let observation = Observation {
                 number: number as u32,
@@ -63,6 +63,15 @@ pub(super) fn sum(profile: &Profile, grouping: &Grouping) -> (Vec<Entry>, Vec<Ce
     (builder.entries, builder.cells)
 }
 
+fn is_in(zoom: &Zoom, profile: &Profile, words: &[u32]) -> bool {
+    let comm = || Some(&*profile.comms[profile.comm_number(words)? as usize].name);
+    zoom.comm
+        .as_deref()
+        .is_none_or(|wanted| comm() == Some(wanted))
+        && (zoom.fields.iter())
+            .all(|(field, value)| profile.shape.field(words, *field) == Some(*value))
+}
+
 fn push_wide(words: &mut Vec<u32>, value: u128) {
     words.extend([0, 32, 64, 96].map(|shift| (value >> shift) as u32));
 }
@@ -74,6 +83,7 @@ fn classes(profile: &Profile, grouping: &Grouping) -> Vec<u32> {
             .functions
             .as_ref()
             .is_some_and(|test| !place.name().is_some_and(|name| test(name)))
+            || (grouping.zoom.image.as_deref()).is_some_and(|name| place.image_name() != Some(name))
         {
             return NONE;
         }
@@ -179,7 +189,7 @@ impl Builder<'_> {
             entry.depth = entry.depth.max(depth as u32);
             entry.visits.push(Visit {
                 observation: observation.number,
-                start: start as u32,
+                position: position as u32,
             });
         }
         let totals = &observation.tally.totals;

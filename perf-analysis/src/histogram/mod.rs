@@ -11,7 +11,7 @@ use std::ops::Range;
 pub use order::Criterion;
 pub use row::{Measure, Row};
 
-use crate::{Key, NameTest, Profile, Totals};
+use crate::{Field, Key, NameTest, Profile, Totals};
 
 /// What a [`Histogram`] is made of.
 #[derive(Clone, Default)]
@@ -27,6 +27,20 @@ pub struct Grouping {
     pub trees: bool,
     /// Keeps only the rows of functions whose names pass.
     pub functions: Option<NameTest>,
+    /// Keeps only some samples and rows.
+    pub zoom: Zoom,
+}
+
+/// A part of a profile. The [`Plan`](crate::Plan) must have had the fields that it tests.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Zoom {
+    /// Keeps the samples of threads with this name.
+    pub comm: Option<Vec<u8>>,
+    /// Keeps the samples that have these values.
+    pub fields: Vec<(Field, u64)>,
+    /// Keeps the rows whose code is in an image with this name.
+    pub image: Option<Vec<u8>>,
 }
 
 impl Grouping {
@@ -44,8 +58,8 @@ impl Grouping {
 #[derive(Clone, Copy)]
 struct Visit {
     observation: u32,
-    /// The index of the first frame.
-    start: u32,
+    /// As in an [`Origin`].
+    position: u32,
 }
 
 /// Where a row was first seen, which decides what is shown for all that its keys leave open.

@@ -152,16 +152,28 @@ impl<'a> Row<'a> {
         }
     }
 
-    /// The call chains that the row's tree is made of.
-    pub(crate) fn chains(&self) -> impl Iterator<Item = (&'a [u32], &'a Totals)> + use<'a> {
+    /// Whether it has any call chains to make a tree of.
+    pub fn has_chains(&self) -> bool {
+        !self.entry().visits.is_empty()
+    }
+
+    /// The call chains that the row's tree is made of: from its own frame on or, `before` it, up
+    /// to and with that frame. Those of its own samples are whole.
+    pub(crate) fn chains(
+        &self,
+        before: bool,
+    ) -> impl Iterator<Item = (&'a [u32], &'a Totals)> + use<'a> {
         let profile = self.profile();
         let first_frame = profile.shape.first_frame();
         self.entry().visits.iter().map(move |visit| {
             let (observations, number) = (&profile.observations, visit.observation as usize);
-            (
-                &observations.words.get(number)[first_frame + visit.start as usize..],
-                &observations.tallies[number].totals,
-            )
+            let frames = &observations.words.get(number)[first_frame..];
+            let frames = match visit.position as usize {
+                0 => frames,
+                position if before => &frames[..position],
+                position => &frames[position - 1..],
+            };
+            (frames, &observations.tallies[number].totals)
         })
     }
 }

@@ -1,6 +1,7 @@
 //! `ferf record`.
 
 mod args;
+mod live;
 mod outputs;
 mod schedule;
 mod settings;

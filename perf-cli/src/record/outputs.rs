@@ -32,7 +32,6 @@ enum Place {
     /// A FIFO or a device.
     Special(PathBuf),
     /// A pipe to this very process.
-    #[cfg(feature = "tracepoint")]
     Internal(Option<File>),
     File(PathBuf),
 }
@@ -63,7 +62,6 @@ impl Outputs {
         Ok(outputs)
     }
 
-    #[cfg(feature = "tracepoint")]
     pub fn internal(pipe: File) -> Self {
         Self::at(Place::Internal(Some(pipe)))
     }
@@ -97,7 +95,6 @@ impl Outputs {
                 .write(true)
                 .open(path)
                 .map(Destination::Stream),
-            #[cfg(feature = "tracepoint")]
             Place::Internal(pipe) => Ok(Destination::Stream(pipe.take().context("no pipe")?)),
             Place::File(path) => {
                 if path.metadata().is_ok_and(|old| old.len() > 0) {

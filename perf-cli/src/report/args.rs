@@ -4,6 +4,7 @@ use std::ffi::OsString;
 
 use clap::{ArgAction, ArgMatches};
 
+use crate::annotate::CodeArgs;
 use crate::filter::FilterArgs;
 use crate::input::InputArgs;
 use crate::inspect::InspectArgs;
@@ -12,7 +13,7 @@ use crate::options::values;
 use crate::source_args::SourceArgs;
 use crate::symbol_args::SymbolArgs;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 #[command(mut_arg("dsos", |dsos| dsos.short('d')))]
 pub struct Args {
     // First, because reading the other fields takes their values away.
@@ -45,13 +46,15 @@ pub struct Args {
     /// Use kallsyms even if a vmlinux is found
     #[arg(long)]
     pub ignore_vmlinux: bool,
+    #[command(flatten, next_help_heading = "Annotating, in the browser")]
+    pub code: CodeArgs,
     #[command(flatten)]
     pub later: LaterArgs,
     #[command(flatten)]
-    _idle: IdleArgs,
+    pub _idle: IdleArgs,
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct ColumnArgs {
     /// Group and sort by these keys; +KEY adds to the default [default: comm,dso,symbol]
@@ -108,12 +111,20 @@ pub struct ColumnArgs {
     /// Colour percentages: always, never or auto
     #[arg(long, value_name = "WHEN", num_args = 0..=1, default_missing_value = "always")]
     pub stdio_color: Option<String>,
-    /// Print plain text [default]
+    /// Print plain text [default, except on a terminal]
     #[arg(long)]
     pub stdio: bool,
+    /// Open the browser [default on a terminal]
+    #[arg(long)]
+    pub tui: bool,
+    /// Print the rows and call graphs as JSON
+    #[arg(long, help_heading = crate::options::OWN)]
+    #[arg(conflicts_with_all = ["tui", "column_widths", "field_separator", "stdio_color", "threads"])]
+    #[arg(conflicts_with_all = ["header", "header_only", "stats", "tasks", "mmaps", "dump_raw_trace"])]
+    pub json: bool,
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct ChainArgs {
     /// Any of graph|fractal|flat|folded|none, THRESHOLD[,LIMIT], caller|callee,
@@ -152,7 +163,7 @@ pub struct ChainArgs {
     pub show_ref_call_graph: bool,
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct ChoiceArgs {
     /// Only symbols whose name contains this
@@ -187,7 +198,7 @@ pub struct ChoiceArgs {
     pub percentage: Option<String>,
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct ViewArgs {
     #[command(flatten)]
@@ -201,45 +212,29 @@ pub struct ViewArgs {
 }
 
 /// perf's options for what ferf cannot do yet. Their `--no-` forms are accepted.
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct LaterArgs {
     #[arg(long, hide = true)]
     pub total_cycles: bool,
 }
 
-/// perf's options that do not change a plain-text report.
-#[derive(Debug, clap::Args)]
+/// perf's options that do not change a report.
+#[derive(Debug, Default, clap::Args)]
 #[command(about = None, long_about = None)]
-struct IdleArgs {
-    #[arg(long, hide = true)]
-    tui: bool,
+pub struct IdleArgs {
     #[arg(short, long, hide = true)]
     modules: bool,
-    #[arg(long, hide = true)]
-    source: bool,
-    #[arg(long, hide = true)]
-    asm_raw: bool,
-    #[arg(short = 'M', long, hide = true)]
-    disassembler_style: Option<OsString>,
-    #[arg(long, hide = true)]
-    prefix: Option<OsString>,
-    #[arg(long, hide = true)]
-    prefix_strip: Option<OsString>,
-    #[arg(long, hide = true)]
-    objdump: Option<OsString>,
     #[arg(long, hide = true)]
     addr2line_style: Option<OsString>,
     #[arg(long, hide = true)]
     unwind_style: Option<OsString>,
     #[arg(long, hide = true)]
-    percent_type: Option<OsString>,
-    #[arg(long, hide = true)]
     samples: Option<u32>,
 }
 
 /// How many `-g` options come before `--percent-limit`. Both set the threshold, and the last wins.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct LimitPosition(pub usize);
 
 impl clap::FromArgMatches for LimitPosition {

@@ -208,13 +208,20 @@ const fn bits(first: u32, count: u32) -> u64 {
 }
 
 impl Column {
-    pub fn heading(self) -> &'static str {
+    fn entry(self) -> Option<&'static Entry> {
         let mut entries = [COMMON, BRANCH, MEMORY, FIGURES, BREAKDOWNS]
             .into_iter()
             .flatten();
-        entries
-            .find(|entry| entry.2 == self)
-            .map_or("", |entry| entry.1)
+        entries.find(|entry| entry.2 == self)
+    }
+
+    /// Its name in `--sort` and `--fields`.
+    pub fn name(self) -> &'static str {
+        self.entry().map_or("", |entry| entry.0)
+    }
+
+    pub fn heading(self) -> &'static str {
+        self.entry().map_or("", |entry| entry.1)
     }
 
     /// What must be counted for the column to have a value, if that is not just any sample.

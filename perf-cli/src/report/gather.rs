@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use anyhow::Context as _;
 use perf_analysis::{Collector, Profile, Source};
+use perf_annotate::{Counter, Hits};
 use perf_format::{Body, RecordKind};
-use perf_session::{Item, Outcome, Records, Session};
+use perf_session::{Images, Item, Outcome, Records, Session};
 
 use super::columns::Label;
 use super::counts::Reading;
@@ -21,6 +22,8 @@ use crate::filter::{self, Filters, LocationFilter, Ranges, Switch};
 pub struct Findings {
     pub profile: Profile,
     pub outcome: Outcome,
+    /// Empty unless functions may be annotated.
+    pub hits: Hits,
     /// The paths of control groups, by id.
     pub cgroups: BTreeMap<u64, Vec<u8>>,
     /// The counts for `--threads`, in the recording's order.
@@ -40,6 +43,74 @@ pub fn records(settings: &Settings<'_>) -> Records {
     }
 }
 
+/// What the workers of one pass share.
+pub struct Gatherer<'a> {
+    settings: &'a Settings<'a>,
+    filters: &'a Filters,
+    hint: &'a Hint,
+    source: Source,
+    parallelism: Option<Ranges<u32>>,
+    images: Arc<Images>,
+}
+
+impl<'a> Gatherer<'a> {
+    pub fn new(
+        session: &Session,
+        settings: &'a Settings<'a>,
+        filters: &'a Filters,
+        hint: &'a Hint,
+    ) -> anyhow::Result<Self> {
+        let parallelism = settings.args.choice.parallelism.as_deref();
+        Ok(Self {
+            settings,
+            filters,
+            hint,
+            source: Source::new(session),
+            parallelism: parallelism
+                .map(filter::numbers)
+                .transpose()
+                .context("--parallelism")?,
+            images: Arc::clone(session.images()),
+        })
+    }
+
+    pub fn worker(&self) -> Worker<'_> {
+        let Self {
+            settings,
+            filters,
+            images,
+            ..
+        } = self;
+        Worker {
+            filters,
+            hint: self.hint,
+            source: &self.source,
+            parallelism: self.parallelism.as_ref(),
+            socket: (settings.args.choice.socket_filter).filter(|socket| *socket >= 0),
+            collector: self.source.collector(&settings.plan),
+            counter: settings.annotates.then(|| Counter::new(Arc::clone(images))),
+            describer: Describer::new(
+                settings.texts.writer(Arc::clone(images)),
+                &settings.layout,
+                settings.args.columns.raw_trace,
+            ),
+            locations: LocationFilter::new(filters, images),
+            cgroups: Vec::new(),
+            readings: Vec::new(),
+        }
+    }
+
+    pub fn switch(&self, session: &Session, context: &Context) -> anyhow::Result<Switch> {
+        let choice = &self.settings.args.choice;
+        Switch::new(
+            [&choice.switch_on, &choice.switch_off],
+            choice.show_on_off_events,
+            session.metadata(),
+            context.compat.dialect,
+        )
+    }
+}
+
 pub fn gather(
     session: Session,
     settings: &Settings<'_>,
@@ -47,38 +118,8 @@ pub fn gather(
     hint: &Hint,
     context: &Context,
 ) -> anyhow::Result<Findings> {
-    let choice = &settings.args.choice;
-    let source = Source::new(&session);
-    let parallelism = choice
-        .parallelism
-        .as_deref()
-        .map(filter::numbers)
-        .transpose()
-        .context("--parallelism")?;
-    let images = Arc::clone(session.images());
-    let new_worker = || Worker {
-        filters,
-        hint,
-        source: &source,
-        parallelism: parallelism.as_ref(),
-        socket: choice.socket_filter.filter(|socket| *socket >= 0),
-        collector: source.collector(&settings.plan),
-        describer: Describer::new(
-            settings.texts.writer(Arc::clone(&images)),
-            &settings.layout,
-            settings.args.columns.raw_trace,
-        ),
-        locations: LocationFilter::new(filters, &images),
-        cgroups: Vec::new(),
-        readings: Vec::new(),
-    };
-    let events = [&choice.switch_on, &choice.switch_off];
-    let mut switch = Switch::new(
-        events,
-        choice.show_on_off_events,
-        session.metadata(),
-        context.compat.dialect,
-    )?;
+    let gatherer = Gatherer::new(&session, settings, filters, hint)?;
+    let (new_worker, mut switch) = (|| gatherer.worker(), gatherer.switch(&session, context)?);
     let (mut workers, outcome) = if switch.is_used() || settings.args.chains.show_ref_call_graph {
         let mut worker = new_worker();
         let Ok(outcome) = session.for_each(|item| {
@@ -101,6 +142,8 @@ pub fn gather(
     // The first path of each group wins.
     cgroups.sort_unstable_by(|a, b| b.cmp(a));
     readings.sort_by_key(|reading| reading.serial);
+    let counters = workers.iter().flat_map(|worker| &worker.counter);
+    let hits = Hits::merge(Arc::clone(&outcome.images), counters);
     let profile = Profile::merge(
         &settings.plan,
         workers.into_iter().map(|worker| worker.collector),
@@ -110,6 +153,7 @@ pub fn gather(
     Ok(Findings {
         profile,
         outcome,
+        hits,
         cgroups: cgroups
             .into_iter()
             .map(|(_, id, path)| (id, path))
@@ -118,16 +162,18 @@ pub fn gather(
     })
 }
 
-struct Worker<'a> {
+pub struct Worker<'a> {
     filters: &'a Filters,
     hint: &'a Hint,
     source: &'a Source,
     parallelism: Option<&'a Ranges<u32>>,
     socket: Option<i32>,
-    collector: Collector<'a>,
+    pub collector: Collector<'a>,
+    pub counter: Option<Counter>,
     describer: Option<Describer<'a>>,
     locations: LocationFilter<'a>,
-    cgroups: Vec<(u64, u64, Vec<u8>)>,
+    /// The serial number of each record, and its id and path.
+    pub cgroups: Vec<(u64, u64, Vec<u8>)>,
     readings: Vec<Reading>,
 }
 
@@ -135,7 +181,7 @@ impl Worker<'_> {
     /// Samples outside the chosen times and CPUs do not count at all. Those that other filters
     /// reject still count towards the total.
     #[inline]
-    fn add(&mut self, item: &Item<'_>, switched_on: impl FnOnce(usize) -> bool) {
+    pub fn add(&mut self, item: &Item<'_>, switched_on: impl FnOnce(usize) -> bool) {
         let Some(sample) = item.sample() else {
             return self.note(item);
         };
@@ -157,6 +203,9 @@ impl Worker<'_> {
                 if let Some(describer) = &mut self.describer {
                     let payload = sample.fields.raw().unwrap_or_default();
                     describer.describe(item, sample.event, payload, &mut self.collector);
+                }
+                if let Some(counter) = &mut self.counter {
+                    counter.add(item);
                 }
                 self.collector.add(item)
             } else {

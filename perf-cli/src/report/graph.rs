@@ -69,37 +69,76 @@ impl Position {
 }
 
 impl Graphs<'_> {
-    pub fn write(&self, out: &mut Vec<u8>, row: &Row<'_>) {
-        let own = row.measure(
+    /// The period of all of a row's chains.
+    fn own(&self, row: &Row<'_>) -> u64 {
+        row.measure(
             0,
             if self.settings.children {
                 Measure::CumulativePeriod
             } else {
                 Measure::Period
             },
-        );
+        )
+    }
+
+    /// Whether any of a row's chains can reach the threshold.
+    pub fn may_draw(&self, row: &Row<'_>) -> bool {
+        row.has_chains() && (self.shape == Shape::Fractal || self.own(row) >= self.least)
+    }
+
+    pub fn tree<'r>(&self, row: &Row<'r>, is_turned: bool) -> CallTree<'r> {
+        let threshold = match self.shape {
+            Shape::Fractal => Threshold::Fraction(self.settings.graph.threshold / 100.0),
+            _ => Threshold::Period(self.least),
+        };
+        match is_turned {
+            true => row.turned_tree(threshold),
+            false => row.call_tree(threshold),
+        }
+    }
+
+    pub fn paths<'r>(&self, row: &Row<'r>) -> Vec<CallPath<'r>> {
+        row.call_paths(self.least)
+    }
+
+    /// What the percentages of the first branches under a row are of.
+    pub fn whole(&self, row: &Row<'_>) -> u64 {
         match self.shape {
-            Shape::Fractal => {
-                let tree =
-                    row.call_tree(Threshold::Fraction(self.settings.graph.threshold / 100.0));
-                self.write_tree(out, &tree, own, own);
+            Shape::Fractal => self.own(row),
+            _ => self.total,
+        }
+    }
+
+    /// The same under a branch.
+    pub fn whole_below(&self, branch: &CallTree<'_>) -> u64 {
+        match self.shape {
+            Shape::Fractal => branch.total.period.saturating_sub(branch.own.period),
+            _ => self.total,
+        }
+    }
+
+    pub fn share(&self, path: &CallPath<'_>) -> Share {
+        match self.shape {
+            Shape::Flat => path.total,
+            _ => path.own,
+        }
+    }
+
+    pub fn write(&self, out: &mut Vec<u8>, row: &Row<'_>) {
+        match self.shape {
+            _ if !self.may_draw(row) => {}
+            Shape::Graph | Shape::Fractal => {
+                self.write_tree(out, &self.tree(row, false), self.own(row), self.whole(row))
             }
-            _ if own < self.least => {}
-            Shape::Graph => self.write_tree(
-                out,
-                &row.call_tree(Threshold::Period(self.least)),
-                own,
-                self.total,
-            ),
             Shape::Flat | Shape::Folded => {
-                self.limited(&row.call_paths(self.least))
+                self.limited(&self.paths(row))
                     .iter()
                     .for_each(|path| self.write_path(out, path));
             }
         }
     }
 
-    fn limited<'t, T>(&self, items: &'t [T]) -> &'t [T] {
+    pub fn limited<'t, T>(&self, items: &'t [T]) -> &'t [T] {
         items
             .get(..self.settings.graph.limit)
             .filter(|kept| !kept.is_empty())
@@ -108,7 +147,7 @@ impl Graphs<'_> {
 
     fn write_path(&self, out: &mut Vec<u8>, path: &CallPath<'_>) {
         let flat = self.shape == Shape::Flat;
-        let share = if flat { path.total } else { path.own };
+        let share = self.share(path);
         put!(out, if flat { "           " } else { "" });
         self.write_value(out, (share.period, share.count), self.total);
         for (index, place) in path.places.iter().enumerate() {
@@ -224,7 +263,7 @@ impl Graphs<'_> {
         put!(out, "--");
     }
 
-    fn write_value(&self, out: &mut Vec<u8>, (period, count): (u64, u64), total: u64) {
+    pub fn write_value(&self, out: &mut Vec<u8>, (period, count): (u64, u64), total: u64) {
         match self.settings.graph.value {
             Value::Period => put!(out, period),
             Value::Count => put!(out, count),
@@ -237,7 +276,7 @@ impl Graphs<'_> {
         }
     }
 
-    fn write_frame(&self, out: &mut Vec<u8>, frame: &Frame<'_>) {
+    pub fn write_frame(&self, out: &mut Vec<u8>, frame: &Frame<'_>) {
         self.write_name(out, &frame.place);
         if let Some(history) = frame
             .branches
@@ -249,7 +288,7 @@ impl Graphs<'_> {
         put!(out, "\n");
     }
 
-    fn write_name(&self, out: &mut Vec<u8>, place: &Place<'_>) {
+    pub fn write_name(&self, out: &mut Vec<u8>, place: &Place<'_>) {
         let Some(name) = place.name() else {
             return put!(out, Hex(place.ip()));
         };

@@ -3,12 +3,15 @@
 mod args;
 mod branch_notes;
 mod breakdown;
+#[cfg(feature = "tui")]
+mod browse;
 mod call_graph;
 mod columns;
 mod counts;
 pub mod diff;
 mod gather;
 mod graph;
+mod json;
 mod labels;
 mod layout;
 pub mod paint;
@@ -17,8 +20,11 @@ mod print;
 mod rows;
 mod sections;
 mod settings;
+mod sheet;
 mod table;
+pub mod top;
 
+use std::ffi::OsString;
 use std::io::Write;
 
 use perf_analysis::EventTotals;
@@ -28,6 +34,7 @@ use perf_session::Session;
 pub use args::Args;
 use gather::Findings;
 use print::Printer;
+pub use sections::{abbreviated, event_names, grouped};
 use settings::Settings;
 
 use crate::context::Context;
@@ -49,7 +56,13 @@ pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
         settings::verbose(&args, context),
     )?;
     if !args.views.inspect.replaces_profile() {
-        return report(&args, context, reading);
+        return match report(&args, context, reading)? {
+            Some(next) => {
+                args.input.input = Some(next);
+                run(args, context)
+            }
+            None => Ok(()),
+        };
     }
     let job = Inspection {
         context,
@@ -63,11 +76,12 @@ pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
     inspect::run(&args.views.inspect, job)
 }
 
+/// Returns the recording that the user switched to in the browser, if any.
 fn report(
     args: &Args,
     context: &Context,
     mut reading: perf_session::Settings,
-) -> anyhow::Result<()> {
+) -> anyhow::Result<Option<OsString>> {
     let reader = args.input.open()?;
     let mut decoding = Decoding::new(
         &args.traces,
@@ -76,6 +90,9 @@ fn report(
         &reader,
     )?;
     let mut settings = Settings::new(args, context, reader.metadata(), &decoding)?;
+    let is_text =
+        args.columns.stdio || args.columns.json || args.views.inspect.header || args.views.threads;
+    settings.annotates = terminal::opens_browser("report", args.columns.tui, is_text, context)?;
     let filters = Filters::new(&args.filters, reader.metadata())?;
     if !args.quiet {
         args.traces.note_undecoded(&args.input, &reader);
@@ -111,21 +128,38 @@ fn report(
             .withdraw([columns::LATENCY, columns::CHILDREN_LATENCY]);
     }
 
-    let mut text = Vec::new();
+    let (mut text, verbose) = (Vec::new(), settings.verbose);
     let header = write_header(&mut text, args, context, &findings.outcome.metadata);
     let hidden = print::write_fixed_columns(&mut text, &settings, &filters);
-    let mut output = context.output()?;
-    output.write_all(&text)?;
-    if total.samples > 0 {
-        Printer {
-            context,
-            settings: &settings,
-            findings: &findings,
-            hidden: &hidden,
+    let next = match total.samples > 0 {
+        #[cfg(feature = "tui")]
+        true if settings.annotates => {
+            let browser =
+                browse::Browser::open(settings, hidden, &findings.outcome.images, context)?;
+            crate::browser::ended(browser.browse(&findings))?
         }
-        .write(&mut output)?;
+        has_samples => {
+            let printer = Printer {
+                context,
+                settings: &settings,
+                findings: &findings,
+                hidden: &hidden,
+            };
+            let mut output = context.output()?;
+            if args.columns.json {
+                json::write(&printer, &mut output)?;
+            } else {
+                output.write_all(&text)?;
+                has_samples
+                    .then(|| printer.write(&mut output))
+                    .transpose()?;
+            }
+            output.finish().map(|()| None)?
+        }
+    };
+    if next.is_some() {
+        return Ok(next);
     }
-    output.finish()?;
     context.progress.end();
     if total.samples == 0 {
         terminal::message(format_args!(
@@ -135,9 +169,9 @@ fn report(
     }
     if !args.quiet {
         args.symbols.note_unusable(&findings.outcome.images);
-        source_args::note_missing_lines(&findings.outcome.images, settings.verbose);
+        source_args::note_missing_lines(&findings.outcome.images, verbose);
     }
-    if settings.verbose {
+    if verbose {
         gaps::note_missing_symbols(&findings.outcome.images);
     }
     hint.print(context, &args.input, &args.symbols, &findings.outcome);
@@ -149,7 +183,7 @@ fn report(
     } else {
         reading::conclude
     };
-    conclude(context, &args.input, findings.outcome).and(header)
+    conclude(context, &args.input, findings.outcome).and(header.map(|()| None))
 }
 
 /// Fails, having written all that it could, if a part of the header is damaged.

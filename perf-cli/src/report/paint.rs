@@ -15,10 +15,47 @@ const GREEN_ABOVE: f64 = 0.5;
 /// The output escapes control characters for a terminal, so a change of colour travels in the text
 /// as this byte and an index into `CODES`. A name that imitates one can do no more than that.
 const MARK: u8 = 0;
-const CODES: [&str; 3] = ["\x1b[m", "\x1b[31m", "\x1b[32m"];
-const PLAIN: u8 = 0;
-const RED: u8 = 1;
-const GREEN: u8 = 2;
+const CODES: [(Tint, &str); 6] = [
+    (Tint::Plain, "\x1b[m"),
+    (Tint::Top, "\x1b[31m"),
+    (Tint::Medium, "\x1b[32m"),
+    (Tint::Address, "\x1b[35m"),
+    (Tint::Code, "\x1b[34m"),
+    (Tint::Source, "\x1b[36m"),
+];
+
+/// What a colour stands for, in the order of `CODES`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tint {
+    Plain,
+    Top,
+    Medium,
+    Address,
+    Code,
+    Source,
+}
+
+/// The runs of a text that [`Paint`] may have coloured.
+#[cfg(feature = "tui")]
+pub fn pieces(text: &[u8]) -> impl Iterator<Item = (Tint, &[u8])> {
+    let mut runs = text.split(|byte| *byte == MARK);
+    let first = runs.next().map(|run| (Tint::Plain, run));
+    // The index of `Plain` is a mark too, and leaves an empty run.
+    let mut is_plain = false;
+    first.into_iter().chain(runs.filter_map(move |run| {
+        if std::mem::replace(&mut is_plain, false) {
+            return Some((Tint::Plain, run));
+        }
+        is_plain = run.is_empty();
+        let (index, run) = run.split_first()?;
+        Some((
+            CODES
+                .get(usize::from(*index))
+                .map_or(Tint::Plain, |it| it.0),
+            run,
+        ))
+    }))
+}
 
 /// Whether percentages are coloured.
 #[derive(Clone, Copy)]
@@ -26,6 +63,8 @@ pub struct Paint(bool);
 
 impl Paint {
     pub const NONE: Self = Self(false);
+    #[cfg(feature = "tui")]
+    pub const ALWAYS: Self = Self(true);
 
     pub fn new(option: Option<&str>, config: &Config) -> anyhow::Result<Self> {
         let on_terminal =
@@ -49,15 +88,26 @@ impl Paint {
     /// Appends what `text` writes in the colour of `percent`. Returns the length of that text.
     #[inline]
     pub fn with(self, out: &mut Vec<u8>, percent: f64, text: impl FnOnce(&mut Vec<u8>)) -> usize {
-        let coloured = self.0 && percent > GREEN_ABOVE;
+        let tint = match percent {
+            RED_FROM.. => Tint::Top,
+            _ if percent > GREEN_ABOVE => Tint::Medium,
+            _ => Tint::Plain,
+        };
+        self.tinted(out, tint, text)
+    }
+
+    /// The same for any colour.
+    #[inline]
+    pub fn tinted(self, out: &mut Vec<u8>, tint: Tint, text: impl FnOnce(&mut Vec<u8>)) -> usize {
+        let coloured = self.0 && tint != Tint::Plain;
         if coloured {
-            out.extend([MARK, if percent >= RED_FROM { RED } else { GREEN }]);
+            out.extend([MARK, tint as u8]);
         }
         let start = out.len();
         text(out);
         let length = out.len() - start;
         if coloured {
-            out.extend([MARK, PLAIN]);
+            out.extend([MARK, Tint::Plain as u8]);
         }
         length
     }
@@ -68,7 +118,7 @@ impl Paint {
             && let Some(at) = memchr::memchr(MARK, text)
         {
             io::Write::write_all(output, &text[..at])?;
-            if let Some(code) = text
+            if let Some((_, code)) = text
                 .get(at + 1)
                 .and_then(|index| CODES.get(usize::from(*index)))
             {

@@ -2,16 +2,14 @@
 
 use std::io::Write;
 
-use perf_analysis::{EventTotals, Role, Unit};
+use perf_analysis::{Role, Unit};
 
 use super::columns::{Column, Label};
 use super::gather::Findings;
-use super::graph::Graphs;
 use super::labels::Labels;
-use super::rows::{self, Body};
 use super::sections::{self, Section};
 use super::settings::Settings;
-use super::table::Table;
+use super::sheet::Sheet;
 use super::{branch_notes, counts};
 use crate::context::Context;
 use crate::filter::Filters;
@@ -65,9 +63,8 @@ impl Printer<'_> {
             settings, findings, ..
         } = *self;
         let (args, metadata) = (settings.args, &findings.outcome.metadata);
-        let name = |index| perf_session::event_name(metadata, index, self.context.compat.dialect);
-        let names: Vec<Vec<u8>> = (0..metadata.events().len()).map(name).collect();
-        let sections = sections::sections(settings, metadata, &names)?;
+        let names = sections::event_names(metadata, self.context);
+        let sections = sections::shown(settings, findings, &names)?;
         if !args.quiet {
             writeln!(
                 output,
@@ -101,69 +98,15 @@ impl Printer<'_> {
         names: &[Vec<u8>],
         labels: &Labels<'_>,
     ) -> anyhow::Result<()> {
-        let (settings, profile) = (self.settings, &self.findings.profile);
-        let events: Vec<EventTotals> = section
-            .events
-            .clone()
-            .map(|event| profile.event(event))
-            .collect();
-        if settings.skip_empty && events.iter().all(|event| event.samples == 0) {
-            return Ok(());
-        }
-        let layout = &settings.layout.of_event(section.events.start);
-        let levels = rows::levels(settings, layout, profile, section, self.hidden);
+        let settings = self.settings;
+        let sheet = Sheet::new(settings, &self.findings.profile, section, self.hidden);
         self.context.timings.lap("summing and sorting rows");
-        let whole = |member: usize| {
-            if settings.relative {
-                levels[0].histogram.total(member)
-            } else {
-                events[member].all
-            }
-        };
-        let members: Vec<_> = section
-            .members(settings, &events)
-            .into_iter()
-            .map(|member| (member, whole(member)))
-            .collect();
         if !settings.args.quiet {
-            let (mut text, period) = (
-                Vec::new(),
-                members
-                    .iter()
-                    .map(|(_, whole)| whole.period)
-                    .fold(0, u64::saturating_add),
-            );
-            section.write_heading(&mut text, settings, names, &events, period);
+            let mut text = Vec::new();
+            section.write_heading(&mut text, settings, names, &sheet.events, sheet.period());
             output.write_all(&text)?;
         }
-        let (total, hierarchy) = (whole(0).period, settings.args.columns.hierarchy);
-        let graphs = settings.graph.shape.map(|shape| Graphs {
-            settings,
-            shape,
-            // perf's lists give call graphs absolute percentages, whatever their rows have.
-            total: if hierarchy {
-                total
-            } else {
-                events[0].all.period
-            },
-            least: (total as f64 * (settings.graph.threshold / 100.0)) as u64,
-        });
-        let body = Body {
-            table: Table {
-                settings,
-                layout,
-                labels,
-                members,
-            },
-            levels: &levels,
-            graphs,
-            total,
-        };
-        if hierarchy {
-            body.write_hierarchy(output)?
-        } else {
-            body.write_list(output, self.hidden)?
-        }
+        sheet.body(labels).write(output, self.hidden, usize::MAX)?;
         self.context.timings.lap("making call graphs and printing");
         Ok(output.write_all(b"\n\n")?)
     }

@@ -29,8 +29,8 @@ const ROWS_PER_TASK: usize = 8;
 /// One level of a hierarchy, or the only one.
 pub struct Level<'a> {
     pub histogram: Histogram<'a>,
-    keys: Vec<Key>,
-    sources: Sources,
+    pub keys: Vec<Key>,
+    pub sources: Sources,
 }
 
 /// Sums a section's samples by the keys down to each level. `hidden` columns do not sort.
@@ -54,6 +54,7 @@ pub fn levels<'a>(
         grouping.children = settings.children;
         grouping.trees = settings.graph.shape.is_some() && depth == all.len();
         grouping.functions = settings.functions.clone();
+        grouping.zoom = settings.zoom.clone();
         let sorts = |column: &&Column| {
             !hidden.contains(column) && column.label().is_none_or(|label| labels.contains(&label))
         };
@@ -94,7 +95,7 @@ fn criteria(settings: &Settings<'_>, column: Column, grouping: &Grouping) -> Vec
                 .collect()
         }
         Column::Figure(figure) => {
-            let first = Some(settings.args.columns.group_sort_idx)
+            let first = Some(settings.sort_member)
                 .filter(|index| *index < members)
                 .unwrap_or(0);
             let order = [first]
@@ -116,17 +117,19 @@ pub struct Body<'a> {
 }
 
 /// A row of a hierarchy.
-struct Line<'a> {
-    row: Row<'a>,
-    depth: usize,
+pub struct Line<'a> {
+    pub row: Row<'a>,
+    pub depth: usize,
     /// Whether all rows below it are under the limit.
-    bare: bool,
+    pub bare: bool,
 }
 
 impl<'a> Body<'a> {
     fn reaches_limit(&self, row: &Row<'_>) -> bool {
         let settings = self.table.settings;
-        if settings.row_limit <= 0.0 {
+        if settings.least_samples > 0 && row.own(0).count < settings.least_samples {
+            return false;
+        } else if settings.row_limit <= 0.0 {
             return true;
         }
         let period = row.measure(
@@ -141,7 +144,7 @@ impl<'a> Body<'a> {
     }
 
     /// Formats the lines on every thread, and writes them in order.
-    fn stream<T: Sync>(
+    pub fn stream<T: Sync>(
         &self,
         output: &mut Output,
         lines: &[T],
@@ -165,7 +168,8 @@ impl<'a> Body<'a> {
         Ok(())
     }
 
-    pub fn write_list(&self, output: &mut Output, hidden: &[Column]) -> io::Result<()> {
+    /// The columns of a list.
+    pub fn columns(&self, hidden: &[Column]) -> Vec<Measured> {
         let (table, level) = (&self.table, &self.levels[0]);
         let settings = table.settings;
         let rows: Vec<Row<'a>> = level.histogram.unordered_rows().collect();
@@ -183,7 +187,20 @@ impl<'a> Body<'a> {
                 &level.sources,
             )
         };
-        let columns: Vec<Measured> = shown.map(measure).collect();
+        shown.map(measure).collect()
+    }
+
+    /// Writes at most so many rows.
+    pub fn write(&self, output: &mut Output, hidden: &[Column], most: usize) -> io::Result<()> {
+        match self.table.settings.args.columns.hierarchy {
+            true => self.write_hierarchy(output, most),
+            false => self.write_list(output, hidden, most),
+        }
+    }
+
+    fn write_list(&self, output: &mut Output, hidden: &[Column], most: usize) -> io::Result<()> {
+        let (table, level, columns) = (&self.table, &self.levels[0], self.columns(hidden));
+        let settings = table.settings;
         if !settings.args.quiet {
             let mut text = Vec::new();
             table.write_headings(&mut text, &columns);
@@ -198,6 +215,7 @@ impl<'a> Body<'a> {
             .histogram
             .rows()
             .filter(|row| self.reaches_limit(row))
+            .take(most)
             .collect();
         self.stream(output, &rows, |out, row| {
             table.write_cells(out, &columns, open_ended, row, &level.sources);
@@ -206,7 +224,8 @@ impl<'a> Body<'a> {
         })
     }
 
-    pub fn write_hierarchy(&self, output: &mut Output) -> io::Result<()> {
+    /// The figures of a hierarchy, and the labels of each level.
+    pub fn hierarchy_columns(&self) -> (Vec<Measured>, Vec<Vec<Measured>>) {
         let (table, last) = (&self.table, self.levels.len() - 1);
         let layout = table.layout;
         let leaves: Vec<Row<'a>> = self.levels[last].histogram.unordered_rows().collect();
@@ -226,6 +245,14 @@ impl<'a> Body<'a> {
                     .collect()
             })
             .collect();
+        (figures, labels)
+    }
+
+    fn write_hierarchy(&self, output: &mut Output, most: usize) -> io::Result<()> {
+        let (table, last) = (&self.table, self.levels.len() - 1);
+        let (layout, (figures, labels)) = (table.layout, self.hierarchy_columns());
+        let mut lines = self.lines();
+        lines.truncate(most);
         let gap = if table.settings.separator.is_some() {
             0
         } else {
@@ -234,7 +261,7 @@ impl<'a> Body<'a> {
         if !table.settings.args.quiet {
             output.write_all(&self.hierarchy_headings(&figures, &labels, gap))?;
         }
-        self.stream(output, &self.lines(), |out, Line { row, depth, bare }| {
+        self.stream(output, &lines, |out, Line { row, depth, bare }| {
             pad(out, depth * LEVEL_INDENT, b' ');
             table.write_cells(out, &figures, false, row, &self.levels[*depth].sources);
             pad(out, gap, b' ');
@@ -272,7 +299,7 @@ impl<'a> Body<'a> {
     }
 
     /// Each row that reaches the limit, followed by those under it.
-    fn lines(&self) -> Vec<Line<'a>> {
+    pub fn lines(&self) -> Vec<Line<'a>> {
         let identity = |row: &Row<'_>, depth: usize| {
             self.levels[depth]
                 .keys
@@ -299,9 +326,12 @@ impl<'a> Body<'a> {
         pending.reverse();
         let mut lines = Vec::new();
         while let Some((row, depth)) = pending.pop() {
-            let children = below
-                .remove(&(depth, identity(&row, depth)))
-                .unwrap_or_default();
+            let children = match depth + 1 < self.levels.len() {
+                true => below
+                    .remove(&(depth, identity(&row, depth)))
+                    .unwrap_or_default(),
+                false => Vec::new(),
+            };
             lines.push(Line {
                 row,
                 depth,

@@ -3,7 +3,7 @@
 use std::os::unix::ffi::OsStrExt;
 
 use anyhow::{Context as _, bail, ensure};
-use perf_analysis::{Chains, Direction, Key, NameTest, Plan, Unit};
+use perf_analysis::{Chains, Direction, Key, NameTest, Plan, Unit, Zoom};
 use perf_format::{AttrFlags, Container, Feature, Metadata, SampleType};
 
 use super::args::Args;
@@ -21,6 +21,7 @@ use crate::options::values;
 use crate::tracepoints::{self, Texts};
 
 const DEFAULT_PARENT: &str = "^sys_|^do_page_fault";
+const LIVE_ORDER: &str = "dso,sym";
 const DEFAULT_TIME_QUANTUM: u64 = 100_000_000;
 const DEFAULT_CACHE_LINE: u32 = 64;
 /// Far above any real column, and small enough that padding cannot exhaust memory.
@@ -43,7 +44,14 @@ pub struct Settings<'a> {
     /// Whether percentages are of the samples that the filters chose.
     pub relative: bool,
     pub row_limit: f32,
+    /// The fewest samples that a row must have.
+    pub least_samples: u64,
     pub functions: Option<NameTest>,
+    pub zoom: Zoom,
+    /// The member of each group that rows are sorted by.
+    pub sort_member: usize,
+    /// Whether functions may be annotated, for which samples are also counted by address.
+    pub annotates: bool,
     pub widths: Vec<usize>,
     pub separator: Option<&'a str>,
     pub verbose: bool,
@@ -63,10 +71,10 @@ struct Contents {
 }
 
 impl Contents {
-    fn new(metadata: &Metadata, decoding: &Decoding, is_told: bool) -> Self {
-        let streamed = metadata.container() == Container::Pipe;
+    fn new(metadata: &Metadata, decoding: &Decoding, args: &Args) -> Self {
+        let streamed = metadata.container() == Container::Pipe && !args.input.is_live;
         let attrs = || metadata.events().iter().map(|event| &event.attr);
-        let made = match streamed && !is_told {
+        let made = match streamed && !args.traces.is_given() {
             true => SampleType::empty(),
             false => decoding.stacks(),
         };
@@ -100,7 +108,7 @@ impl<'a> Settings<'a> {
         decoding: &Decoding,
     ) -> anyhow::Result<Self> {
         let (config, release) = (&context.config, context.compat.release);
-        let contents = Contents::new(metadata, decoding, args.traces.is_given());
+        let contents = Contents::new(metadata, decoding, args);
         let unit = unit(args, metadata, &contents)?;
         let asked_children = args
             .chains
@@ -139,7 +147,10 @@ impl<'a> Settings<'a> {
             by_payload: only_tracepoints && tracepoints::ensure_built().is_ok(),
             has_parent: args.chains.parent.is_some(),
             branch_history: args.chains.branch_history,
-            configured_order: config.text("report.sort_order"),
+            configured_order: match args.input.is_live {
+                true => Some(LIVE_ORDER),
+                false => config.text("report.sort_order"),
+            },
         };
         let percentage = args
             .choice
@@ -175,6 +186,10 @@ impl<'a> Settings<'a> {
                 .percent_limit
                 .or(config.with("report.percent-limit", values::percent)?)
                 .unwrap_or(0.0),
+            least_samples: 0,
+            zoom: Zoom::default(),
+            sort_member: args.columns.group_sort_idx,
+            annotates: false,
             functions: symbol_text.map(|text| containing(text.as_bytes().into())),
             widths: args
                 .columns
@@ -323,6 +338,11 @@ impl<'a> Settings<'a> {
             .into_iter()
             .flat_map(|label| label.keys(self.cache_line))
             .collect()
+    }
+
+    #[cfg(feature = "tui")]
+    pub fn reads_callers_first(&self) -> bool {
+        (self.plan.chains.iter()).all(|chains| chains.direction == Direction::CallerFirst)
     }
 
     pub fn breakdowns(&self) -> impl Iterator<Item = breakdown::Breakdown> {

@@ -15,6 +15,7 @@ use crate::text::{put, putf};
 const LONGEST_HEADING: usize = 1023;
 
 /// A column as it is printed.
+#[derive(Clone)]
 pub struct Measured {
     pub column: Column,
     pub heading: String,
@@ -220,6 +221,21 @@ impl<'a> Table<'a> {
 }
 
 impl Measured {
+    /// The column, made wide enough for the name in this row.
+    #[cfg(feature = "tui")]
+    pub fn uncut<'a>(&self, table: &Table<'a>, row: &Row<'a>) -> Self {
+        let label = self
+            .column
+            .label()
+            .filter(|_| table.settings.widths.is_empty());
+        Self {
+            width: self
+                .width
+                .max(label.map_or(0, |label| table.labels.width(label, row))),
+            ..self.clone()
+        }
+    }
+
     pub fn write_heading(&self, out: &mut Vec<u8>, upper: bool) {
         let text = if upper { "" } else { &self.heading };
         match (self.column, self.parts.len()) {

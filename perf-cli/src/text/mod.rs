@@ -86,6 +86,18 @@ pub fn join(out: &mut Vec<u8>, separator: &str, items: impl IntoIterator<Item: P
     }
 }
 
+/// Appends text that begins at this column, with spaces in place of its tabs.
+pub fn expand_tabs(out: &mut Vec<u8>, column: usize, text: &[u8]) {
+    const STOP: usize = 8;
+    let start = out.len();
+    for (index, piece) in text.split(|byte| *byte == b'\t').enumerate() {
+        if index > 0 {
+            out.resize(out.len() + STOP - (column + out.len() - start) % STOP, b' ');
+        }
+        out.extend_from_slice(piece);
+    }
+}
+
 /// Numbers such as CPUs, with each run shortened: `0-3,8`.
 pub fn number_ranges(numbers: impl IntoIterator<Item = i64>) -> String {
     let numbers: Vec<i64> = numbers.into_iter().collect();

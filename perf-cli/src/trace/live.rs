@@ -1,10 +1,5 @@
 //! Tracing what runs now: a recorder in this process feeds the code that reads recordings.
 
-use std::fs::File;
-use std::io;
-use std::os::fd::OwnedFd;
-use std::sync::atomic::{AtomicBool, Ordering};
-
 use anyhow::Context as _;
 use glob::Pattern;
 use perf_format::Reader;
@@ -16,7 +11,7 @@ use super::args::{Args, Faults};
 use super::calls::Calls;
 use super::style::Style;
 use crate::context::Context;
-use crate::record::{self, Job, Outputs};
+use crate::record::{self, Job};
 use crate::terminal;
 
 const CALLS: &str = "raw_syscalls:sys_enter,raw_syscalls:sys_exit";
@@ -41,39 +36,20 @@ pub fn run(
 ) -> anyhow::Result<()> {
     let catalog = Catalog::running();
     let events = events(&args, &catalog)?;
-    let mut job = Job::new(recording_args(&mut args)?, catalog, events, context)?;
-    // Names are needed only for call chains and faults, and are read while the files are there.
-    (job.settings.cache, job.settings.no_ids_in_header) = (None, true);
+    let job = Job::new(recording_args(&mut args)?, catalog, events, context)?;
     args.input.is_live = true;
-
-    let (records, pipe) = io::pipe().context("cannot make a pipe")?;
-    let (outputs, is_done) = (
-        Outputs::internal(OwnedFd::from(pipe).into()),
-        AtomicBool::new(false),
-    );
-    std::thread::scope(|scope| {
-        let recorder = scope.spawn(|| {
+    job.stream(
+        |events| {
             // Otherwise each line that is written would be traced, and cause another.
             let (reader, recorder) = (std::process::id(), rustix::thread::gettid());
-            for event in job.events.iter_mut().filter(|it| it.tracepoint.is_some()) {
+            for event in events.iter_mut().filter(|it| it.tracepoint.is_some()) {
                 event.filter = Some(format!(
                     "common_pid != {reader} && common_pid != {recorder}"
                 ));
             }
-            job.run(outputs, Some(&is_done))
-        });
-        let reader = Reader::from_file(File::from(OwnedFd::from(records)));
-        let shown = reader
-            .map_err(Into::into)
-            .and_then(|reader| show(&args, reader));
-        is_done.store(true, Ordering::Relaxed);
-        let recorded = (recorder.join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        // A reader that stops first closes the pipe, and a recorder that fails leaves it empty.
-        match recorded {
-            Err(error) if !crate::is_closed_pipe(&error) => Err(error),
-            _ => shown,
-        }
-    })
+        },
+        |reader, _| show(&args, reader),
+    )
 }
 
 /// Takes the options that say what to record, which then filter nothing.

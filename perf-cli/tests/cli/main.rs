@@ -1,7 +1,10 @@
 //! The binary as its users meet it, where real perf's text is not the measure.
 
+mod annotate;
 mod archive;
 mod bad_input;
+#[cfg(feature = "tui")]
+mod browser;
 mod buildid_cache;
 mod convert;
 mod damage;
@@ -20,6 +23,7 @@ mod options;
 mod programs;
 mod record;
 mod report_differences;
+mod report_json;
 mod right_file;
 #[cfg(feature = "tracepoint")]
 mod sched;
@@ -31,6 +35,7 @@ mod stat;
 mod streams;
 #[cfg(feature = "tracepoint")]
 mod syscalls;
+mod terminal;
 #[cfg(feature = "tracepoint")]
 mod tracepoints;
 mod traces;

@@ -332,6 +332,7 @@ impl Catalog {
 
     pub fn generated(&self, symbol: &Ksymbol<'_>) -> ImageId {
         let source = Source::Itself {
+            start: symbol.address,
             size: symbol.len.into(),
         };
         self.images

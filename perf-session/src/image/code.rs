@@ -1,7 +1,9 @@
 //! The machine code of images.
 
+use std::ops::Range;
+
 use perf_format::CpuMode;
-use perf_symbols::Code;
+use perf_symbols::{Code, Excerpt, Miss};
 
 use super::{ImageId, ImageKind, Images, Source};
 use crate::{Mapping, Task};
@@ -20,8 +22,8 @@ pub(crate) struct MappedCode<'a> {
 
 impl Images {
     /// The bytes of a binary, or the part of `kernel`'s memory that an image took.
-    fn code(&self, mapping: &Mapping, kernel: Option<ImageId>) -> Option<&Code> {
-        let image = self.get(mapping.image);
+    fn code(&self, id: ImageId, kernel: Option<ImageId>) -> Option<&Code> {
+        let image = self.get(id);
         let load = || {
             let kernel = || self.kernel(kernel?);
             match &image.source {
@@ -34,11 +36,40 @@ impl Images {
                     kernel()?.code(text.max(all.start)..all.end)
                 }
                 Source::Module { mapped, .. } => kernel()?.code(mapped.clone()),
-                Source::Itself { .. } => kernel()?.code(mapping.start..mapping.end),
+                Source::Itself { start, size } => {
+                    kernel()?.code(*start..start.saturating_add(*size))
+                }
                 _ => None,
             }
         };
         image.code.get_or_init(|| load().map(Box::new)).as_deref()
+    }
+
+    /// The image of the kernel's core, if it was mapped.
+    pub fn kernel_image(&self) -> Option<ImageId> {
+        let mut images = self.iter();
+        Some(images.find(|(_, image)| image.kind == ImageKind::Kernel)?.0)
+    }
+
+    /// A copy of the code at some [addresses](crate::Location::address) of an image.
+    ///
+    /// It comes from the binary or jitdump file, or from the vmlinux or kcore that goes with the
+    /// kernel's symbols, or else from a module's file. The error is empty if no file is to blame.
+    pub fn excerpt(&self, id: ImageId, addresses: Range<u64>) -> Result<Excerpt, Option<Miss>> {
+        let image = self.get(id);
+        let moved = |by: u64| addresses.start.wrapping_add(by)..addresses.end.wrapping_add(by);
+        let in_memory = |by| self.code(id, self.kernel_image())?.excerpt(moved(by));
+        match &image.source {
+            Source::JitDump(_) => self.jit_dump(id).and_then(|dump| dump.excerpt(moved(0))),
+            Source::Module { mapped, .. } => in_memory(mapped.start)
+                .or_else(|| self.binary(id)?.module_excerpt(moved(0), mapped.start)),
+            Source::Itself { start, .. } => in_memory(*start),
+            _ => in_memory(0),
+        }
+        .ok_or_else(|| match &image.source {
+            Source::Binary(path, mapper) => self.loader.code(path, image.build_id(), mapper).err(),
+            _ => None,
+        })
     }
 }
 
@@ -72,7 +103,7 @@ impl Task {
                 ((function.offset, function.code), dump.machine() != I386)
             }
             None => {
-                let code = images.code(mapping, self.kernel_image())?;
+                let code = images.code(mapping.image, self.kernel_image())?;
                 (code.around(address)?, code.is_64_bit())
             }
         };

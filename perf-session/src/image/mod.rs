@@ -74,6 +74,7 @@ enum Source {
     },
     /// One function, which the image is named after.
     Itself {
+        start: u64,
         size: u64,
     },
 }
@@ -286,7 +287,7 @@ impl Images {
                 let (path, name) = (&image.long_name, &image.short_name);
                 Symbols::Binary(self.loader.module(path, name, id, mapped.clone(), kernel)?)
             }
-            Source::Itself { size } => {
+            Source::Itself { size, .. } => {
                 Symbols::Table(SymbolTable::from_symbols([(0, *size, &image.name)]))
             }
         })

@@ -117,6 +117,20 @@ impl Task {
         }
     }
 
+    /// The thread, if the recording ended here.
+    pub(crate) fn thread(&self) -> Thread {
+        Thread {
+            id: self.id,
+            pid: self.pid,
+            tid: self.tid,
+            parent_tid: -1,
+            comm: self.comm.clone(),
+            first_comm: None,
+            replaced: false,
+            space: self.user.clone(),
+        }
+    }
+
     pub(crate) fn user_images(&self) -> impl Iterator<Item = ImageId> {
         self.user.iter().map(|mapping| mapping.image)
     }

@@ -1,5 +1,6 @@
 //! ELF files of either class and byte order, and the tables made from them.
 
+mod code;
 mod debug;
 mod kernel;
 mod loaded;

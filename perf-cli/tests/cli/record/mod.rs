@@ -6,6 +6,7 @@ mod endings;
 mod flames;
 mod samples;
 mod steering;
+mod top;
 #[cfg(feature = "tracepoint")]
 mod tracepoints;
 
