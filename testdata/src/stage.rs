@@ -44,6 +44,12 @@ impl Stage {
         }
     }
 
+    /// Replaces the link to `symfs` with a copy that may be changed.
+    pub fn copy_symfs(&self) -> io::Result<()> {
+        fs::remove_file(self.path("symfs"))?;
+        copy(&root().join("symfs"), &self.path("symfs"))
+    }
+
     /// The path of a file on the stage.
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)

@@ -1,6 +1,7 @@
 //! Tasks for ferf's developers: `cargo xtask --help`.
 
 mod bench;
+mod damage;
 mod exports;
 mod fixtures;
 mod flame;
@@ -27,6 +28,8 @@ enum Task {
     Bench(bench::Options),
     /// Use flame graphs in a headless browser. Needs chromium and node.
     Flame(flame::Options),
+    /// Damage recordings and binaries, and run every reading command on them.
+    Damage(damage::Options),
     /// Record and count whole CPUs in a virtual machine. Needs qemu and busybox.
     Guest(guest::Options),
     /// Compare inlined calls and source lines with llvm-symbolizer's.
@@ -46,6 +49,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(options) => bench::run(&options),
         Task::Flame(options) => flame::run(&options),
         Task::Formats(options) => formats::run(&options),
+        Task::Damage(options) => damage::run(&options),
         Task::Guest(options) => guest::run(&options),
         Task::Exports(options) => exports::run(&options),
         Task::Scripts(options) => scripts::run(&options),
