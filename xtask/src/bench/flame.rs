@@ -5,8 +5,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::measure::{self, Cost};
-use super::table::{self, Contender, Role};
+use super::measure;
+use super::table::{self, Role};
 use super::{Options, inputs};
 use crate::perf::Perf;
 use crate::process;
@@ -18,8 +18,7 @@ const PIPELINE: &str = r#""$0" script -i "$1" | inferno-collapse-perf | inferno-
 pub fn run(options: &Options, dir: &Path, ferf: &Path, perfs: &[Perf]) -> Result<usize> {
     process::output(Command::new("inferno-flamegraph").arg("--help"))
         .context("inferno is not on PATH: `cargo install inferno` adds it")?;
-    let input = inputs::ALL.iter().find(|input| input.name == "fp");
-    let input = input.context("there is no input `fp`")?;
+    let input = inputs::named("fp");
     input.record_if_missing(&perfs[0].program, dir, options.scale)?;
     let file = input.path(dir);
 
@@ -51,17 +50,7 @@ pub fn run(options: &Options, dir: &Path, ferf: &Path, perfs: &[Perf]) -> Result
     }
     // This brings the file into memory, and fills ferf's cache of the kernel's symbols.
     measure::run(&mut entrants[perfs.len()].2)?;
-    let mut costs: Vec<Vec<Result<Cost>>> = entrants.iter().map(|_| Vec::new()).collect();
-    for _ in 0..options.runs {
-        for ((_, _, command), costs) in entrants.iter_mut().zip(&mut costs) {
-            costs.push(measure::run(command));
-        }
-    }
-    let mut contenders = Vec::new();
-    for ((name, role, _), costs) in entrants.into_iter().zip(costs) {
-        let cost = costs.into_iter().collect::<Result<_>>().map(Cost::typical);
-        contenders.push(Contender { name, role, cost });
-    }
+    let contenders = measure::in_turn(entrants, options.runs);
     let verdict = table::judge(&contenders, TARGET)?;
     println!(
         "{}\n{}",

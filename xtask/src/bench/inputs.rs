@@ -69,6 +69,12 @@ const NODE: [&str; 4] = [
     "--no-logfile-per-isolate",
 ];
 
+/// One of [`ALL`].
+pub fn named(name: &str) -> &'static Input {
+    let input = ALL.iter().find(|input| input.name == name);
+    input.expect("the tasks name only inputs that exist")
+}
+
 impl Input {
     pub fn path(&self, dir: &Path) -> PathBuf {
         dir.join(self.name).with_extension("data")

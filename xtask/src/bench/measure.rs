@@ -7,6 +7,8 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
+use super::table::{Contender, Role};
+
 /// What perf says when it gives up on a recording. It often exits with 0 all the same.
 const GAVE_UP: [&str; 3] = ["failed to process", "incompatible file format", "Error:"];
 
@@ -30,6 +32,21 @@ impl Cost {
 pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
+}
+
+/// Runs the programs in turn, so that a slow spell of the machine falls on all of them.
+pub fn in_turn(mut entrants: Vec<(String, Role, Command)>, runs: u32) -> Vec<Contender> {
+    let mut costs: Vec<Vec<Result<Cost>>> = entrants.iter().map(|_| Vec::new()).collect();
+    for _ in 0..runs {
+        for ((_, _, command), costs) in entrants.iter_mut().zip(&mut costs) {
+            costs.push(run(command));
+        }
+    }
+    let contender = |((name, role, _), costs): (_, Vec<Result<Cost>>)| {
+        let cost = costs.into_iter().collect::<Result<_>>().map(Cost::typical);
+        Contender { name, role, cost }
+    };
+    entrants.into_iter().zip(costs).map(contender).collect()
 }
 
 /// Runs a command with its output sent to `/dev/null`.

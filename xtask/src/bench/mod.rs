@@ -1,5 +1,6 @@
 //! `cargo xtask bench`.
 
+mod arrow;
 mod dwarf;
 mod flame;
 mod inputs;
@@ -34,7 +35,7 @@ pub struct Options {
     #[arg(long, default_value_t = 3, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
     /// The recordings and commands to run. [default: all]
-    #[arg(long, value_delimiter = ',', value_parser = ["flat", "fp", "zstd", "build", "dwarf", "tracepoints", "trace", "script", "report", "inject", "flamegraph", "record", "syscalls", "handlers"])]
+    #[arg(long, value_delimiter = ',', value_parser = ["flat", "fp", "zstd", "build", "dwarf", "tracepoints", "trace", "script", "report", "inject", "flamegraph", "record", "syscalls", "handlers", "arrow"])]
     only: Vec<String>,
     /// Time this binary, and build none.
     #[arg(long, value_name = "PATH")]
@@ -42,6 +43,9 @@ pub struct Options {
     /// The samply that ferf must beat at unwinding. It is left out if there is none.
     #[arg(long, value_name = "PATH", default_value = "samply")]
     samply: PathBuf,
+    /// A Python that has the `ferf` module and Polars.
+    #[arg(long, value_name = "PATH", default_value = "python3")]
+    python: PathBuf,
     #[command(flatten)]
     trace: trace::Options,
 }
@@ -69,7 +73,7 @@ pub fn run(options: &Options) -> Result<()> {
     let is_named = |name: &str| options.only.iter().any(|word| word == name);
     inputs.retain(|input| {
         is_named(input.name)
-            || !["trace", "dwarf", "flamegraph", "record"]
+            || !["trace", "dwarf", "flamegraph", "record", "arrow"]
                 .into_iter()
                 .any(is_named)
     });
@@ -102,6 +106,9 @@ pub fn run(options: &Options) -> Result<()> {
     }
     if options.only.is_empty() || is_named("flamegraph") {
         misses += flame::run(options, &dir, &ferf, &perfs)?;
+    }
+    if options.only.is_empty() || is_named("arrow") {
+        misses += arrow::run(options, &dir, &ferf, &perfs)?;
     }
     if options.only.is_empty() || is_named("dwarf") {
         misses += dwarf::run(options, &dir, &ferf, &perfs)?;

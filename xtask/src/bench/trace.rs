@@ -13,7 +13,7 @@ use perf_format::record::misc;
 use perf_format::{Body, Order, Reader};
 use perf_intelpt::encode::Encoder;
 
-use super::measure::{self, Cost};
+use super::measure;
 use super::table::{self, Contender, Role};
 use crate::perf::Perf;
 use crate::process;
@@ -136,18 +136,12 @@ fn race_decoders(options: &super::Options, file: &Path, symfs: &Path) -> Result<
         ("libipt, blocks", Role::Reference, libipt),
         ("perf-intelpt", Role::Judged, ours),
     ];
-    let mut costs = [Vec::new(), Vec::new()];
-    for _ in 0..options.runs {
-        for ((_, _, program), costs) in entrants.iter().zip(&mut costs) {
-            costs.push(measure::run(Command::new(program).args(&arguments))?);
-        }
-    }
-    let contender = |((name, role, _), costs): ((&str, _, _), _)| Contender {
-        name: name.into(),
-        role,
-        cost: Ok(Cost::typical(costs)),
-    };
-    Ok(entrants.into_iter().zip(costs).map(contender).collect())
+    let entrants = entrants.map(|(name, role, program)| {
+        let mut command = Command::new(program);
+        command.args(&arguments);
+        (name.into(), role, command)
+    });
+    Ok(measure::in_turn(entrants.into(), options.runs))
 }
 
 /// Writes the recording's longest stream to a file of its own. Gives the decoders' arguments:

@@ -1,0 +1,44 @@
+//! A count through the Python module's tables, against the same count by handlers under perf.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use super::table::{self, Role};
+use super::{HANDLERS, Options, inputs, measure};
+use crate::perf::{self, Perf};
+use crate::process;
+
+const TARGET: f64 = 20.0;
+const PROGRAM: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/bench/count_arrow.py");
+
+/// Returns the number of targets that were missed.
+pub fn run(options: &Options, dir: &Path, ferf: &Path, perfs: &[Perf]) -> Result<usize> {
+    let input = inputs::named("tracepoints");
+    input.record_if_missing(&perfs[0].program, dir, options.scale)?;
+    let file = input.path(dir);
+    let handlers = |program: &Path| {
+        let mut command = Command::new(program);
+        command.args(["script", "-s", HANDLERS, "-i"]).arg(&file);
+        command
+    };
+    let mut tables = Command::new(&options.python);
+    tables.arg(PROGRAM).arg(&file);
+    let counts = process::output(&mut tables)
+        .context("--python needs `pip install ./perf-python polars`")?;
+    let expected = process::output(&mut handlers(ferf))?;
+    ensure!(counts == expected, "the tables and the handlers disagree");
+
+    let mut entrants = Vec::new();
+    for perf in perfs {
+        let mut command = handlers(Path::new(&perf.program));
+        command.envs(perf::python_home(&perf.release));
+        entrants.push((format!("perf {}", perf.release), Role::Reference, command));
+    }
+    entrants.push(("ferf, Polars".into(), Role::Judged, tables));
+    let verdict = table::judge(&measure::in_turn(entrants, options.runs), TARGET)?;
+    let heading = super::heading(input, &file, &["counting through Arrow"])?;
+    println!("{heading}\n{}", verdict.text);
+    Ok(usize::from(!verdict.is_met))
+}
