@@ -57,7 +57,9 @@ impl File {
 
 /// The files that were asked for so far, by the paths that their compilers knew.
 #[derive(Default)]
-pub(crate) struct Files(Mutex<HashMap<Arc<[u8]>, Option<Arc<File>>>>);
+pub(crate) struct Files(Mutex<HashMap<SourcePath, Option<Arc<File>>>>);
+
+type SourcePath = Arc<[u8]>;
 
 /// What one listing has shown of one file.
 struct Shown {
@@ -67,7 +69,7 @@ struct Shown {
 }
 
 impl Files {
-    fn get(&self, path: &Arc<[u8]>, options: &Options) -> Option<Arc<File>> {
+    fn get(&self, path: &SourcePath, options: &Options) -> Option<Arc<File>> {
         let read = || {
             let path = relocated(Path::new(OsStr::from_bytes(path)), options);
             let relative = path.strip_prefix("/").unwrap_or(&path);

@@ -49,8 +49,8 @@
 #[cfg(feature = "tracepoint")]
 pub mod ctf;
 pub mod firefox;
-pub mod folded;
 pub mod flame;
+pub mod folded;
 pub mod json;
 #[cfg(feature = "parquet")]
 pub mod parquet;

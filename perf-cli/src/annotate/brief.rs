@@ -63,9 +63,9 @@ impl Brief<'_> {
         let (style, is_target) = (self.style, instruction.arrivals > 0);
         let is_shown = match style.offsets {
             _ if is_target || !style.is_brief => true,
-            Offsets::OfTargets => false,
-            Offsets::OfCalls => instruction.flow == Flow::Call,
-            Offsets::OfAll => true,
+            Offsets::Targets => false,
+            Offsets::Calls => instruction.flow == Flow::Call,
+            Offsets::All => true,
         };
         if !is_shown {
             return putf!(out, "{:1$}", "", self.margin());

@@ -22,9 +22,9 @@ pub enum Figure {
 /// The instructions that have their offsets shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Offsets {
-    OfTargets,
-    OfCalls,
-    OfAll,
+    Targets,
+    Calls,
+    All,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -87,9 +87,9 @@ impl Style {
             bytes: code.asm_raw,
             is_brief: switch("use_offset")?.unwrap_or(true),
             offsets: match context.config.parsed::<i64>("annotate.offset_level")? {
-                None | Some(..=1) => Offsets::OfTargets,
-                Some(2) => Offsets::OfCalls,
-                Some(_) => Offsets::OfAll,
+                None | Some(..=1) => Offsets::Targets,
+                Some(2) => Offsets::Calls,
+                Some(_) => Offsets::All,
             },
             arrivals: switch("show_nr_jumps")?.unwrap_or(false),
         })

@@ -63,7 +63,12 @@ fn source_lines_come_before_their_code_with_their_own_numbers() {
     let stage = with_source();
     let run = ferf(&stage, "annotate -l");
     let lines = Vec::from_iter(run.text().lines().map(words));
-    let position = |line: &str| lines.iter().position(|it| it == line).expect(run.text());
+    let position = |line: &str| {
+        lines
+            .iter()
+            .position(|it| it == line)
+            .unwrap_or_else(|| panic!("{}", run.text()))
+    };
     let hot = lines
         .iter()
         .position(|it| it.starts_with("100.00 : "))

@@ -150,7 +150,7 @@ fn pass(field: SampleType, fields: &mut Cursor<'_>, attr: &Attr) -> Option<()> {
         SampleType::RAW => fields.sized_bytes().map(drop),
         _ => {
             // A copy, so that the caller's cursor can stay in registers.
-            let mut rest = fields.clone();
+            let mut rest = *fields;
             skip(field, &mut rest, attr).map(|()| *fields = rest)
         }
     }

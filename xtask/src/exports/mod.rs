@@ -113,7 +113,7 @@ impl Check {
     fn ferf(&self, line: &str, recording: &Path) -> Command {
         let (mut ferf, root) = (Command::new(&self.ferf), testdata::root());
         ferf.args(line.split(' ')).arg("-i").arg(recording);
-        if recording.starts_with(&root) {
+        if recording.starts_with(root) {
             ferf.arg("--symfs").arg(root.join("symfs"));
             ferf.arg("--kallsyms").arg(root.join("kallsyms"));
         }

@@ -183,9 +183,9 @@ impl Viewer {
             'b' => style.by_hits ^= true,
             'O' => {
                 style.offsets = match style.offsets {
-                    Offsets::OfTargets => Offsets::OfCalls,
-                    Offsets::OfCalls => Offsets::OfAll,
-                    Offsets::OfAll => Offsets::OfTargets,
+                    Offsets::Targets => Offsets::Calls,
+                    Offsets::Calls => Offsets::All,
+                    Offsets::All => Offsets::Targets,
                 }
             }
             't' => {

@@ -26,7 +26,8 @@ impl Printer<'_> {
                     .or_insert_with(|| cgroup.path.to_vec())
             }
             Body::AuxtraceError(error) if self.plan.traces.shows_errors => {
-                if self.plan.filters.keeps_time(error.time.unwrap_or(0)) {
+                let time = error.time.unwrap_or(0);
+                if self.plan.filters.keeps_time(time) {
                     text::synth::error(out, error);
                 }
             }

@@ -8,7 +8,7 @@ from typing import Any
 sys.path.append(os.environ["PERF_EXEC_PATH"] + "/scripts/python/Perf-Trace-Util/lib/Perf/Trace")
 
 # Only a script that imports all of Core is told the names for flag_str and symbol_str.
-from Core import *  # noqa: F403
+from Core import *
 from perf_trace_context import common_flags, common_lock_depth, common_pc  # noqa: F401
 
 
