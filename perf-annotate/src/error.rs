@@ -24,6 +24,7 @@ pub enum Error {
     Architecture(u16),
     /// The other disassembler could not be run, or failed.
     #[error("{program}: {cause}")]
+    #[non_exhaustive]
     Objdump {
         /// Its name.
         program: String,

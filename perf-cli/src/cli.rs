@@ -85,6 +85,8 @@ pub enum Command {
     Export(Box<crate::export::Args>),
     /// Draw a recording or a command as an interactive flame graph
     Flamegraph(Box<crate::flamegraph::Args>),
+    /// Write man pages or shell completions
+    Generate(crate::generate::Args),
     /// Copy a recording, adding build ids or JIT code, or rewriting it for an older perf
     Inject(Box<crate::inject::Args>),
     /// List the events that can be counted or sampled
@@ -140,6 +142,11 @@ pub fn parse(words: impl IntoIterator<Item = OsString>) -> anyhow::Result<Invoca
         global: cli.global,
         command,
     })
+}
+
+/// The commands and options as their help shows them.
+pub fn documented() -> clap::Command {
+    options::as_shown(Cli::command())
 }
 
 fn unknown_command(name: &str) -> String {

@@ -18,6 +18,7 @@ mod export;
 mod filter;
 mod flamegraph;
 mod gaps;
+mod generate;
 mod inject;
 mod input;
 mod inspect;
@@ -81,6 +82,7 @@ fn run() -> anyhow::Result<()> {
         Command::Evlist(args) => evlist::run(args, &context),
         Command::Export(args) => export::run(*args, &context),
         Command::Flamegraph(args) => flamegraph::run(*args, &context),
+        Command::Generate(args) => generate::run(args, &context),
         Command::Inject(args) => inject::run(*args, &context),
         Command::List(args) => list::run(args, &context),
         Command::Record(args) => record::run(*args, &context),

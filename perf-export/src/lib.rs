@@ -61,6 +61,8 @@ pub mod speedscope;
 mod text;
 mod threads;
 
+pub use self::text::text as printable;
+
 /// What a sample counts for, in a format that has room for one number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

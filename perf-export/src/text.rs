@@ -7,10 +7,17 @@ use std::io::{self, Write};
 use perf_analysis::stacks::{Function, Tables};
 use perf_format::{Feature, Metadata};
 
-/// Spells control characters, and bytes that are not UTF-8, as `\xNN`.
-pub(crate) fn text(bytes: &[u8]) -> Cow<'_, str> {
+/// Control characters, what XML forbids, and what would reorder the text around it.
+fn is_unfit(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}'..='\u{ffff}')
+}
+
+/// A name as the exports spell it: with `\xNN` for each byte that is not UTF-8, or is part of a
+/// control character or of one that changes the direction of text.
+pub fn text(bytes: &[u8]) -> Cow<'_, str> {
     match str::from_utf8(bytes) {
-        Ok(text) if !text.contains(char::is_control) => return text.into(),
+        Ok(text) if !text.contains(is_unfit) => return text.into(),
         _ => {}
     }
     fn spell(bytes: &[u8], out: &mut String) {
@@ -22,7 +29,7 @@ pub(crate) fn text(bytes: &[u8]) -> Cow<'_, str> {
     let mut out = String::new();
     for chunk in bytes.utf8_chunks() {
         for character in chunk.valid().chars() {
-            match character.is_control() {
+            match is_unfit(character) {
                 true => spell(character.encode_utf8(&mut [0; 4]).as_bytes(), &mut out),
                 false => out.push(character),
             }

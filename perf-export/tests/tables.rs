@@ -41,16 +41,17 @@ fn the_tables_of_many_recordings_join_on_one_column() {
     }
     writer.finish().unwrap();
 
-    let [recordings, samples, stacks, frames] = Table::ALL.map(|table| {
-        let rows = SerializedFileReader::new(File::open(path(table)).unwrap()).unwrap();
-        let cells = |row: parquet::record::Row| {
-            let cells = row.into_columns().into_iter();
-            HashMap::<_, _>::from_iter(
-                cells.map(|(name, it)| (name, it.to_string().replace('"', ""))),
-            )
-        };
-        Vec::from_iter(rows.into_iter().map(Result::unwrap).map(cells))
-    });
+    let [recordings, samples, stacks, frames] =
+        <[Table; 4]>::try_from(Table::ALL).unwrap().map(|table| {
+            let rows = SerializedFileReader::new(File::open(path(table)).unwrap()).unwrap();
+            let cells = |row: parquet::record::Row| {
+                let cells = row.into_columns().into_iter();
+                HashMap::<_, _>::from_iter(
+                    cells.map(|(name, it)| (name, it.to_string().replace('"', ""))),
+                )
+            };
+            Vec::from_iter(rows.into_iter().map(Result::unwrap).map(cells))
+        });
     assert_eq!(
         Vec::from_iter(recordings.iter().map(|it| &it["samples"])),
         ["2", "1"]

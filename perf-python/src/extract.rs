@@ -168,7 +168,7 @@ impl<'a> Extractor<'a> {
             .sample_type
             .contains(SampleType::STACK_USER);
         self.frames.clear();
-        if sample.chain.is_some() || has_copy {
+        if max_stack > 0 && (sample.chain.is_some() || has_copy) {
             self.resolver.stack(item, max_stack, &mut self.frames);
         }
         let (mut cells, namer) = (Vec::new(), &mut self.namer);

@@ -52,6 +52,8 @@ def test_a_command_that_fails_or_is_missing():
 def test_a_mistyped_event_gets_a_suggestion():
     with pytest.raises(ValueError, match="task-clock"):
         ferf.Counters("task-clok")
+    with pytest.raises(ValueError, match="named twice"):
+        ferf.Counters("task-clock:u,task-clock:u")
 
 
 def test_a_command_is_sampled_until_it_exits():

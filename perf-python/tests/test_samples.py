@@ -36,6 +36,7 @@ def test_call_chains_are_those_of_perf_script(bundled, perf_text):
 
 def test_max_stack_cuts_chains(bundled):
     assert max(len(sample.callchain) for sample in bundled("chains.data", max_stack=2)) == 2
+    assert {sample.callchain for sample in bundled("chains.data", max_stack=0)} == {()}
 
 
 def test_inlined_calls_have_their_lines(bundled, perf_text):
@@ -65,7 +66,7 @@ def test_fields_of_tracepoints(bundled, perf_text):
     calls = [sample.fields for sample in recording.samples("raw_syscalls:sys_enter")]
     lines = [f"NR {it['id']} ({', '.join(f'{word:x}' for word in it['args'])})" for it in calls]
     assert lines == re.findall(r"sys_enter: (.*)", text)
-    assert [it.fields["filename"] for it in recording.samples("*:sched_process_exec")] == ["bin/family"]
+    assert [it.fields["filename"] for it in recording.samples("*:sched_process_exec")] == re.findall(r"filename=(\S+)", text)
     assert {it.fields["node"] for it in recording.samples("kmem:*")} == {-1}
 
 

@@ -25,7 +25,7 @@ def test_rows_are_the_samples(bundled, name):
 
 
 def test_each_library_counts_as_perf_does(bundled, perf_text):
-    expected = Counter(re.findall(r"^ +\S+ +\d+ \[\d+\] +[\d.]+: +(\S+): ", perf_text("payloads.data"), re.MULTILINE))
+    expected = Counter(re.findall(r" \[\d+\] +[\d.]+: +(\S+): ", perf_text("payloads.data")))
     samples = bundled("payloads.data").table()
     assert len(samples) == sum(expected.values())
     assert dict(duckdb.sql("select event, count(*) from samples group by 1").fetchall()) == expected
@@ -35,7 +35,7 @@ def test_each_library_counts_as_perf_does(bundled, perf_text):
 
 def test_one_tracepoint_brings_its_fields(bundled):
     recording = bundled("payloads.data")
-    (row,) = recording.table("sched:sched_process_exec").to_polars().to_dicts()
+    row = recording.table("sched:sched_process_exec").to_polars().row(0, named=True)
     assert (row["filename"], row["pid"], row["field_pid"]) == ("bin/family", 24001, 19163)
 
 

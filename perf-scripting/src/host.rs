@@ -14,9 +14,14 @@ pub trait Host: Send + Sync {
         String::new()
     }
 
-    /// The nature of a branch: as letters, and as words.
-    fn branch_flags(&self, _flags: TraceFlags) -> [String; 2] {
-        Default::default()
+    /// The nature of a branch as letters, such as `bc`.
+    fn branch_letters(&self, _flags: TraceFlags) -> String {
+        String::new()
+    }
+
+    /// The same in words, such as `call`.
+    fn branch_words(&self, _flags: TraceFlags) -> String {
+        String::new()
     }
 
     /// The name of one of the recorded machine's registers.
@@ -39,11 +44,22 @@ pub trait Host: Send + Sync {
         None
     }
 
-    /// Takes a script's wish for `--itrace` letters. Gives 0 if it will be followed, 1 if the
-    /// user has chosen others, and a negative number if it cannot be.
-    fn choose_itrace(&self, _letters: &str) -> i32 {
-        -1
+    /// Takes a script's wish for `--itrace` letters.
+    fn choose_itrace(&self, _letters: &str) -> Wish {
+        Wish::Invalid
     }
+}
+
+/// What became of something that a script asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Wish {
+    /// It will be followed.
+    Granted,
+    /// The user has chosen otherwise, or it comes too late.
+    Overruled,
+    /// It cannot be followed.
+    Invalid,
 }
 
 /// How samples are presented.

@@ -8,5 +8,5 @@ mod places;
 pub mod script;
 mod values;
 
-pub use host::{Host, Options};
+pub use host::{Host, Options, Wish};
 pub use installation::Installation;

@@ -2,8 +2,12 @@
 
 use std::sync::Arc;
 
+use super::sites::Sites;
 use super::{Chain, Collector, Observations, Tally};
 use crate::Totals;
+
+/// So many sites may wait to be needed again.
+const SPARE_SITES: usize = 1 << 16;
 
 /// A tally that has any period left has a sample too.
 fn faded(totals: Totals, shrink: &impl Fn(u64) -> u64) -> Totals {
@@ -59,5 +63,68 @@ impl Collector<'_> {
                 event.shown += &totals;
             }
         }
+        self.forget_sites();
+    }
+
+    /// Each new process brings new addresses, so a long run keeps only those that are in use.
+    fn forget_sites(&mut self) {
+        let Observations { words, tallies } = &self.gathered.observations;
+        let in_use: usize = (0..tallies.len()).map(|it| words.get(it).len()).sum();
+        if self.sites.set.len() < SPARE_SITES + 2 * in_use {
+            return;
+        }
+        let fresh = Sites::new(self.plan, Arc::clone(self.sites.resolver.images()));
+        let old = std::mem::replace(&mut self.sites, fresh).set;
+        self.chain = Chain::default();
+        let Observations { words, tallies } = std::mem::take(&mut self.gathered.observations);
+        // The event and the fields come before the sites.
+        let first_site = 1 + 2 * self.shape.fields.len();
+        for (number, tally) in tallies.into_iter().enumerate() {
+            let mut words = words.get(number).to_vec();
+            for site in &mut words[first_site..] {
+                *site = self.sites.number(old[*site as usize]);
+            }
+            self.gathered.observations.add(&words, tally);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Cursor;
+
+    use perf_format::write::Recording;
+    use perf_format::{Attr, Endian, Reader, SampleType};
+    use perf_session::{Session, Settings};
+
+    use super::SPARE_SITES;
+    use crate::{Plan, Source};
+
+    #[test]
+    fn addresses_that_have_faded_are_forgotten() {
+        const LASTING: u64 = 0x77;
+        let attr = Attr::cpu_clock(SampleType::PERIOD);
+        let start = Recording::new(Endian::Little).event("cpu-clock", attr);
+        let periods = (1000..1100 + SPARE_SITES as u64).map(|ip| (ip, 1));
+        let recording = periods
+            .chain([(LASTING, 10)])
+            .fold(start, |recording, values| {
+                recording.sample_with(|sample| (sample.ip, sample.period) = values)
+            });
+        let reader = Reader::from_stream(Cursor::new(recording.into_pipe().unwrap()));
+        let (session, plan) = (
+            Session::new(reader.unwrap(), Settings::default()),
+            Plan::new([]),
+        );
+        let mut collector = Source::new(&session).collector(&plan);
+        let Ok(_) = session.for_each(|item| {
+            collector.add(item);
+            Ok::<(), std::convert::Infallible>(())
+        });
+        collector.fade(|sum| sum / 2);
+        let (sites, gathered) = collector.finish();
+        assert_eq!((sites.len(), gathered.observations.tallies.len()), (2, 1));
+        let leaf = gathered.observations.words.get(0).last().unwrap();
+        assert_eq!(sites[*leaf as usize].address, LASTING);
     }
 }

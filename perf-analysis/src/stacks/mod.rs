@@ -119,7 +119,7 @@ pub struct Sample {
     pub stack: u32,
     /// Whether it stands for time off the CPU.
     pub off_cpu: bool,
-    /// Its time in nanoseconds.
+    /// Its time in nanoseconds. A wait that perf summed in BPF has that of the sample before it.
     pub time: Option<u64>,
     /// Its CPU.
     pub cpu: Option<u32>,

@@ -11,6 +11,8 @@ use super::parcel::{NamedSite, Parcel};
 use super::{Binary, Event, Frame, Function, Kind, Sample, Tables, Thread};
 
 const UNNUMBERED: u32 = u32::MAX;
+/// perf gives the waits that it sums in BPF made-up times, from here on.
+const MADE_UP: u64 = u64::MAX << 32;
 
 /// What one worker has described, and the number of each that a sample has needed.
 #[derive(Default)]
@@ -25,6 +27,7 @@ pub(super) struct Numbering {
     workers: Vec<Described>,
     index: Index,
     words: Vec<u32>,
+    last_time: Option<u64>,
 }
 
 /// The tables, and the way from an entry to its number.
@@ -54,6 +57,7 @@ impl Numbering {
                 texts: HashMap::default(),
             },
             words: Vec::new(),
+            last_time: None,
         }
     }
 
@@ -85,7 +89,11 @@ impl Numbering {
                 let event = &mut index.tables.events[sample.event as usize];
                 event.samples += 1;
                 event.period = event.period.saturating_add(sample.period);
+                if sample.time.is_none_or(|time| time < MADE_UP) {
+                    self.last_time = sample.time;
+                }
                 Sample {
+                    time: self.last_time,
                     thread: own.thread(sample.thread, index),
                     stack: index.tables.stacks.intern(&self.words) as u32,
                     ..sample

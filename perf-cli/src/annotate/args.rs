@@ -5,12 +5,14 @@ use std::path::PathBuf;
 
 use clap::ArgAction;
 
+use crate::filter::FilterArgs;
 use crate::input::InputArgs;
 use crate::itrace::ItraceArgs;
-use crate::options::values;
+use crate::options::{LACKING, OWN, values};
 use crate::symbol_args::SymbolArgs;
 
 #[derive(Debug, clap::Args)]
+#[command(mut_arg("dsos", |arg| arg.short('d')), mut_args(mark_own_filters))]
 pub struct Args {
     #[command(flatten)]
     pub input: InputArgs,
@@ -18,14 +20,8 @@ pub struct Args {
     #[arg(short, long, value_name = "SYMBOL")]
     pub symbol: Option<OsString>,
     /// The same as --symbol
-    #[arg(value_name = "SYMBOL")]
+    #[arg(value_name = "SYMBOL", conflicts_with = "symbol")]
     pub name: Option<OsString>,
-    /// Only these binaries
-    #[arg(short, long, value_name = "DSO,...")]
-    pub dsos: Option<OsString>,
-    /// Only these CPUs, such as 0,2-3
-    #[arg(short = 'C', long, value_name = "CPU,...")]
-    pub cpu: Option<String>,
     /// Only functions with at least this percentage
     #[arg(long, value_name = "PERCENT", value_parser = values::percent::<f32>)]
     pub percent_limit: Option<f32>,
@@ -73,6 +69,8 @@ pub struct Args {
     /// Give events without samples no column
     #[arg(long, help_heading = "Layout")]
     pub skip_empty: bool,
+    #[command(flatten, next_help_heading = "Choosing samples")]
+    pub filters: FilterArgs,
     #[command(flatten, next_help_heading = "Code")]
     pub code: CodeArgs,
     #[command(flatten)]
@@ -84,6 +82,13 @@ pub struct Args {
     pub ignore_vmlinux: bool,
     #[command(flatten)]
     pub other: OtherArgs,
+}
+
+fn mark_own_filters(arg: clap::Arg) -> clap::Arg {
+    match arg.get_id().as_str() {
+        "comms" | "pid" | "tid" | "symbols" | "time" => arg.help_heading(OWN),
+        _ => arg,
+    }
 }
 
 /// How a function's code is shown.
@@ -124,25 +129,12 @@ pub struct OtherArgs {
     #[arg(long, hide = true)]
     addr2line: Option<OsString>,
 
-    #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
+    #[arg(long, hide = true, help_heading = LACKING, num_args = 0..=1, require_equals = true)]
     data_type: Option<Option<String>>,
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, help_heading = LACKING)]
     code_with_type: bool,
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, help_heading = LACKING)]
     type_stat: bool,
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, help_heading = LACKING)]
     insn_stat: bool,
-}
-
-impl OtherArgs {
-    /// The first option that was given and that ferf lacks.
-    pub fn lacking(&self) -> Option<&'static str> {
-        let options = [
-            ("--data-type", self.data_type.is_some()),
-            ("--code-with-type", self.code_with_type),
-            ("--type-stat", self.type_stat),
-            ("--insn-stat", self.insn_stat),
-        ];
-        (options.into_iter()).find_map(|(name, given)| given.then_some(name))
-    }
 }

@@ -53,9 +53,12 @@ pub fn gather(session: Session, filters: &Filters, name: Option<&[u8]>) -> (Hits
         (counter, LocationFilter::new(filters, &images), wanted)
     };
     let (workers, outcome) = session.fold(new_worker, |(counter, locations, wanted), item| {
+        let task = item.task();
         if let Some(sample) = item.sample()
+            && filters.keeps_time(sample.time.unwrap_or(0))
+            && filters.keeps_thread(&task.comm, task.pid, task.tid)
             && filters.keeps_cpu(sample.cpu)
-            && locations.keeps(item.task(), sample)
+            && locations.keeps(task, sample)
             && wanted.as_mut().is_none_or(|it| it.has(item, sample))
         {
             counter.add(item);

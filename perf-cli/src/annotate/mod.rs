@@ -11,7 +11,7 @@ mod style;
 
 use std::os::unix::ffi::OsStrExt;
 
-use anyhow::{anyhow, bail};
+use anyhow::anyhow;
 use bstr::ByteSlice;
 use perf_annotate::{Annotator, Error, Function, Hits};
 use perf_session::{Images, Outcome, Session};
@@ -25,8 +25,8 @@ pub use style::{Reading, Style};
 
 use crate::compat::Release;
 use crate::context::Context;
-use crate::filter::{FilterArgs, Filters};
-use crate::inspect::{self, InspectArgs, Inspection};
+use crate::filter::Filters;
+use crate::inspect::{self, Inspection};
 use crate::itrace::{Decoding, Purpose};
 use crate::report::paint::Paint;
 use crate::{reading, report, source_args, terminal};
@@ -35,21 +35,21 @@ use crate::{reading, report, source_args, terminal};
 const FUNCTIONS_AT_ONCE: usize = 64;
 
 pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
-    if let Some(option) = args.other.lacking() {
-        bail!("ferf's `annotate` lacks perf's {option}");
-    }
     let symbols = &mut args.symbols;
     symbols.ignore_vmlinux = args.ignore_vmlinux;
     symbols.demangle = (symbols.demangle).or(context.config.boolean("annotate.demangle")?);
     symbols.demangle_kernel |= context.config.boolean("annotate.demangle_kernel")? == Some(true);
     let mut settings = reading::settings(context, &args.input, &args.symbols, args.verbose > 0)?;
-    let choice = FilterArgs {
-        dsos: args.dsos.clone(),
-        cpu: args.cpu.clone(),
-        ..FilterArgs::default()
-    };
     if args.dump_raw_trace {
-        return dump(&args, context, &choice, settings);
+        return inspect::dump(Inspection {
+            context,
+            input: &args.input,
+            filters: &args.filters,
+            settings,
+            quiet: args.quiet,
+            traces: &args.traces,
+            skip_empty: args.skip_empty,
+        });
     }
     let style = Style::new(
         &args.code,
@@ -65,13 +65,14 @@ pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
 
     let reader = args.input.open()?;
     let mut decoding = Decoding::new(&args.traces, Purpose::Report, style.release, &reader)?;
-    let filters = Filters::new(&choice, reader.metadata())?;
+    let filters = Filters::new(&args.filters, reader.metadata())?;
     if !args.quiet {
         args.traces.note_undecoded(&args.input, &reader);
     }
     decoding.limit_to(&filters);
     settings.itrace.clone_from(&decoding.itrace);
     settings.preload_kernel = true;
+    settings.off_cpu_as = filters.off_cpu_as;
     let name = (args.name.as_ref().or(args.symbol.as_ref())).map(|name| name.as_bytes());
     let (hits, outcome) = gather::gather(Session::new(reader, settings), &filters, name);
     context.timings.lap("reading and counting samples");
@@ -108,12 +109,10 @@ pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
             args.input.name(),
             name.as_bstr()
         )),
-        (None, _) => {
-            context.progress.end();
-            let input = args.input.name();
-            terminal::message(format_args!("{input}: no function has samples to annotate"));
-            Ok(())
-        }
+        (None, _) => Err(anyhow!(
+            "{}: no function has samples to annotate",
+            args.input.name()
+        )),
     };
     context.timings.lap("disassembling and printing");
     if !args.quiet {
@@ -126,28 +125,6 @@ pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
         false => reading::conclude(context, &args.input, outcome),
     }
     .and(shown)
-}
-
-fn dump(
-    args: &Args,
-    context: &Context,
-    filters: &FilterArgs,
-    settings: perf_session::Settings,
-) -> anyhow::Result<()> {
-    let view = InspectArgs {
-        dump_raw_trace: true,
-        ..InspectArgs::default()
-    };
-    let job = Inspection {
-        context,
-        input: &args.input,
-        filters,
-        settings,
-        quiet: args.quiet,
-        traces: &args.traces,
-        skip_empty: args.skip_empty,
-    };
-    inspect::run(&view, job)
 }
 
 /// The events or groups that have samples.
@@ -249,7 +226,7 @@ impl Job<'_> {
 
     /// Gives one line for each binary, and fails if nothing else was printed.
     fn note(&self, mut misses: Vec<(Function, Error)>, has_printed: bool) -> anyhow::Result<()> {
-        misses.retain(|_| !self.args.skip_missing);
+        misses.retain(|_| !(self.args.skip_missing && has_printed));
         misses.sort_by_key(|(function, _)| function.image);
         let line = |alike: &[(Function, Error)]| {
             let line = explained(alike[0].0, &alike[0].1, self.images);

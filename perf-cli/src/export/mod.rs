@@ -20,7 +20,7 @@ use crate::context::Context;
 use crate::input::InputArgs;
 use crate::rewrite::{Existing, TextFile};
 use crate::stacks::{self, Ending, Pass};
-use crate::terminal::{self, Output};
+use crate::terminal;
 use crate::tracepoints::Tracepoints;
 
 const BUFFER_SIZE: usize = 128 << 10;
@@ -48,7 +48,8 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     } else {
         write(&args, input, &mut output, context)?
     };
-    commit(file, output, path)?;
+    output.finish().with_context(|| name_of(path))?;
+    file.commit()?;
     context.timings.lap("writing");
     ending.conclude(context)
 }
@@ -70,11 +71,6 @@ fn name_of(path: &Path) -> String {
         Some("-") => "standard output".into(),
         _ => path.display().to_string(),
     }
-}
-
-fn commit(file: TextFile, output: Output, path: &Path) -> anyhow::Result<()> {
-    output.finish().with_context(|| name_of(path))?;
-    file.commit()
 }
 
 fn write<'a>(
@@ -124,9 +120,14 @@ fn write_trace<'a>(
     if !args.stacks.quiet {
         note_missing_formats(input, session.metadata());
     }
+    let choice = &args.stacks.choice;
+    let is_switched = choice.switch_on.is_some() || choice.switch_off.is_some();
     let choosers = || {
         let mut chooser = pass.choice.chooser();
-        move |item: &Item<'_>| chooser.keeps(item)
+        move |item: &Item<'_>| match chooser.keeps(item) {
+            false if !is_switched && chooser.keeps_occasion(item) => perfetto::Verdict::Background,
+            is_kept => is_kept.into(),
+        }
     };
     let written = perfetto::write(session, &pass.options, choosers, out);
     let (items, outcome) = written.with_context(|| name_of(&args.output))?;

@@ -7,7 +7,7 @@ use anyhow::{Context as _, ensure};
 use perf_export::parquet::{Table, Writer};
 use perf_session::Item;
 
-use super::{Args, commit, is_stdout, name_of, refuse_terminal};
+use super::{Args, is_stdout, name_of, refuse_terminal};
 use crate::context::Context;
 use crate::input::InputArgs;
 use crate::rewrite::{Existing, TextFile};
@@ -18,7 +18,12 @@ pub fn write(args: &Args, inputs: &[InputArgs], context: &Context) -> anyhow::Re
     let place = &args.output;
     if let Some(name) = &args.table {
         refuse_terminal(place)?;
-        let table = Table::ALL.into_iter().filter(|it| it.name() == name);
+        ensure!(
+            place.extension().is_none_or(|it| it != "gz"),
+            "{}: Parquet has its own compression, so name it .parquet",
+            place.display()
+        );
+        let table = Table::ALL.iter().copied().filter(|it| it.name() == name);
         return write_files(table.map(|it| (it, place.clone())), args, inputs, context);
     }
     ensure!(
@@ -31,7 +36,7 @@ pub fn write(args: &Args, inputs: &[InputArgs], context: &Context) -> anyhow::Re
         made.with_context(|| format!("{}: cannot make the directory", place.display()))?;
     }
     let file = |table: Table| (table, place.join(format!("{}.parquet", table.name())));
-    let written = write_files(Table::ALL.into_iter().map(file), args, inputs, context);
+    let written = write_files(Table::ALL.iter().copied().map(file), args, inputs, context);
     if is_new && written.is_err() {
         // It stays if it holds the tables of the other recordings.
         let _ = fs::remove_dir(place);
@@ -76,9 +81,13 @@ fn write_files(
     }
     if samples > 0 {
         writer.finish().with_context(blame)?;
+        // Old and new tables do not join, so none is replaced until all are on the disk.
+        let mut written = Vec::new();
         for (_, path, file, output) in files {
-            commit(file, output, &path)?;
+            (output.finish().and_then(|()| file.sync())).with_context(|| name_of(&path))?;
+            written.push(file);
         }
+        written.into_iter().try_for_each(TextFile::commit)?;
     }
     match (failures.len(), inputs.len()) {
         (0, _) => Ok(()),

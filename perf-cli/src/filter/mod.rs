@@ -56,6 +56,13 @@ pub struct FilterArgs {
     pub relative_time: bool,
 }
 
+impl FilterArgs {
+    /// Finds the mistakes that do not depend on the recording.
+    pub fn check_syntax(&self) -> anyhow::Result<()> {
+        Filters::for_span(self, Some((0, 1 << 32))).map(drop)
+    }
+}
+
 /// The parsed filters. Each test is one branch when its filter is not in use.
 #[derive(Clone, Debug, Default)]
 pub struct Filters {

@@ -113,8 +113,9 @@ pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
         file.open()?;
     }
     args.stacks.symbols.loader_options(context)?;
-    let event = args.stacks.event.take();
-    let recorded = args.recording.run(event, &path, context)?;
+    args.stacks.check_syntax()?;
+    let recorded = (args.recording).run(&args.stacks, &path, args.diff.as_deref(), context)?;
+    args.stacks.event = None;
     args.input.input = Some(recorded.path.clone().into());
     draw(&args, base_input.as_ref(), &path, format, context)?;
     recorded.end()
@@ -200,6 +201,10 @@ fn main_event(stacks: &Stacks) -> Option<u32> {
 fn counterpart(base: &Stacks, stacks: &Stacks, event: u32) -> anyhow::Result<u32> {
     let wanted = &stacks.events[event as usize];
     let stem = |name: &'_ [u8]| match name.split_once_str("/").or(name.rsplit_once_str(":")) {
+        // As in `cpu_core/cycles/u`.
+        Some((_, terms)) if terms.contains(&b'/') && terms[0] != b'/' && !terms.contains(&b'=') => {
+            terms.iter().copied().take_while(|it| *it != b'/').collect()
+        }
         Some((stem, rest))
             if rest.contains(&b'=') || rest.iter().all(|it| b"ukhIGHpPSDWe".contains(it)) =>
         {

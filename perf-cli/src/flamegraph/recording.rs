@@ -1,6 +1,6 @@
 //! `flamegraph -- COMMAND`: the recording that is made for it.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, ensure};
@@ -12,6 +12,7 @@ use crate::input::DEFAULT_FILE;
 use crate::record::values::{self, Chains, Frequency};
 use crate::record::{self, Ending, Job, Outputs};
 use crate::rewrite::is_standard_output;
+use crate::stacks::StackArgs;
 
 /// Unwinding needs no frame pointers, and only the used part of each copy is stored.
 const CHAINS: &str = "dwarf,65528";
@@ -57,8 +58,9 @@ impl RecordingArgs {
     /// Records the command, if there will be a place for its `graph`.
     pub fn run(
         &self,
-        event: Option<OsString>,
+        stacks: &StackArgs,
         graph: &Path,
+        baseline: Option<&OsStr>,
         context: &Context,
     ) -> anyhow::Result<Recorded> {
         let old = graph.metadata().ok();
@@ -74,7 +76,8 @@ impl RecordingArgs {
             .clone()
             .unwrap_or_else(|| scratch.path().join(DEFAULT_FILE));
         ensure!(
-            path != graph
+            !is_same_place(&path, graph)
+                && baseline.is_none_or(|it| !is_same_place(&path, it.as_ref()))
                 && path.as_os_str() != "-"
                 && path.metadata().map_or(true, |it| it.is_file()),
             "--save needs a file of its own"
@@ -83,6 +86,8 @@ impl RecordingArgs {
             freq: Some(self.freq.map_or_else(|| values::frequency(FREQUENCY), Ok)?),
             call_graph: Some(self.call_graph.map_or_else(|| values::chains(CHAINS), Ok)?),
             off_cpu: self.off_cpu,
+            sample_cpu: stacks.filters.cpu.is_some() || stacks.choice.socket_filter.is_some(),
+            switch_events: stacks.choice.parallelism.is_some(),
             output: Some(path.clone()),
             no_buildid_cache: self.save.is_none(),
             // Losses are reported by the reader.
@@ -92,7 +97,7 @@ impl RecordingArgs {
             ..record::Args::default()
         };
         let catalog = Catalog::running();
-        let events = event
+        let events = (stacks.event.as_ref())
             .map(|event| catalog.parse(&event.to_string_lossy()))
             .transpose()?;
         let outputs = Outputs::new(&args)?;
@@ -105,6 +110,18 @@ impl RecordingArgs {
             ending,
         })
     }
+}
+
+/// Neither file need exist yet.
+fn is_same_place(a: &Path, b: &Path) -> bool {
+    let resolved = |path: &Path| {
+        let path = path
+            .canonicalize()
+            .or_else(|_| std::path::absolute(path))
+            .ok()?;
+        Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
+    };
+    resolved(a).is_some_and(|a| Some(a) == resolved(b))
 }
 
 impl Recorded {

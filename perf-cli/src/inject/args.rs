@@ -12,6 +12,7 @@ use perf_buildid::BuildId;
 use crate::filter::Names;
 use crate::input::InputArgs;
 use crate::itrace::ItraceArgs;
+use crate::options::LACKING;
 use crate::symbol_args::SymbolArgs;
 
 #[derive(Debug, clap::Args)]
@@ -64,22 +65,23 @@ pub struct Args {
     unsupported: Unsupported,
 }
 
-/// perf's other flags, declared so that they are not called typing mistakes.
+/// perf's flags that ferf lacks.
 #[derive(Debug, clap::Args)]
+#[command(about = None, long_about = None)]
 struct Unsupported {
-    #[arg(short, long, hide = true)]
+    #[arg(short, long, hide = true, help_heading = LACKING)]
     sched_stat: bool,
-    #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
+    #[arg(long, hide = true, help_heading = LACKING, num_args = 0..=1, require_equals = true)]
     vm_time_correlation: Option<Option<OsString>>,
-    #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
+    #[arg(long, hide = true, help_heading = LACKING, num_args = 0..=1, require_equals = true)]
     guest_data: Option<Option<OsString>>,
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, help_heading = LACKING)]
     guestmount: Option<OsString>,
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, help_heading = LACKING)]
     unwind_style: Option<OsString>,
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, help_heading = LACKING)]
     convert_callchain: bool,
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, help_heading = LACKING)]
     aslr: bool,
 }
 
@@ -93,7 +95,7 @@ pub struct Style {
 }
 
 impl Args {
-    pub fn refuse_unsupported(&self) -> anyhow::Result<()> {
+    pub fn check(&self) -> anyhow::Result<()> {
         let dependent = [
             ("strip", self.strip),
             ("vmlinux", self.vmlinux.is_some()),
@@ -107,20 +109,7 @@ impl Args {
         {
             bail!("inject --{flag} needs --itrace");
         }
-        let flags = &self.unsupported;
-        let given = [
-            ("sched-stat", flags.sched_stat),
-            ("vm-time-correlation", flags.vm_time_correlation.is_some()),
-            ("guest-data", flags.guest_data.is_some()),
-            ("guestmount", flags.guestmount.is_some()),
-            ("unwind-style", flags.unwind_style.is_some()),
-            ("convert-callchain", flags.convert_callchain),
-            ("aslr", flags.aslr),
-        ];
-        match given.iter().find(|(_, given)| *given) {
-            Some((flag, _)) => bail!("inject --{flag} is not supported yet"),
-            None => Ok(()),
-        }
+        Ok(())
     }
 
     /// Where the code of a trace is found.

@@ -37,7 +37,7 @@ use crate::terminal;
 const PROGRESS_STEP: u32 = 1 << 14;
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
-    args.refuse_unsupported()?;
+    args.check()?;
     let known = args.known_ids()?;
     let grace = args.input.path().is_none().then(Grace::begin);
     let reader = args.input.open()?;

@@ -70,6 +70,15 @@ impl InspectArgs {
     }
 }
 
+/// What `-D` prints.
+pub fn dump(job: Inspection<'_>) -> anyhow::Result<()> {
+    let view = InspectArgs {
+        dump_raw_trace: true,
+        ..InspectArgs::default()
+    };
+    run(&view, job)
+}
+
 /// Opens the recording and prints the view that `args` ask for.
 pub fn run(args: &InspectArgs, job: Inspection<'_>) -> anyhow::Result<()> {
     let Inspection { context, input, .. } = job;

@@ -19,6 +19,8 @@
 //! before such a subcommand are its own.
 
 mod names;
+#[cfg(all(test, feature = "tracepoint"))]
+mod table;
 #[cfg(test)]
 mod tests;
 pub mod values;
@@ -34,6 +36,10 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 
 /// The help heading of the options that perf lacks. They never make a prefix of perf's ambiguous.
 pub const OWN: &str = "Options that perf lacks";
+
+/// The heading of perf's options that ferf refuses. They are hidden, and are declared so that
+/// their `--no-` forms are accepted and prefixes mean what they mean to perf.
+pub const LACKING: &str = "Options that ferf lacks";
 
 /// Parses `words` against a command and its subcommands.
 pub fn parse(
@@ -60,15 +66,16 @@ fn last_wins(command: Command) -> Command {
     command.args_override_self(true).mut_subcommands(last_wins)
 }
 
-/// The help, in which switches with three states look like any other.
+/// The definition for help, in which switches with three states look like any other.
+pub fn as_shown(command: Command) -> Command {
+    let switch = |arg: Arg| match is_tristate(&arg) {
+        true => arg.action(ArgAction::SetTrue).num_args(0).value_name(None),
+        false => arg,
+    };
+    command.mut_args(switch).mut_subcommands(as_shown)
+}
+
 fn help(declared: Command, mut plain: Vec<OsString>) -> Option<clap::Error> {
-    fn as_shown(command: Command) -> Command {
-        let switch = |arg: Arg| match is_tristate(&arg) {
-            true => arg.action(ArgAction::SetTrue).num_args(0).value_name(None),
-            false => arg,
-        };
-        command.mut_args(switch).mut_subcommands(as_shown)
-    }
     plain.retain(|word| word == "--help" || !word.as_bytes().starts_with(b"-"));
     as_shown(declared).try_get_matches_from(plain).err()
 }
@@ -91,6 +98,12 @@ fn rewrite(
         given: Vec::new(),
     };
     let (operands, name) = options.read()?;
+    let is_given = |arg: &&Arg| options.given.iter().any(|(id, _)| *id == arg.get_id());
+    let mut given = command.get_arguments().filter(is_given);
+    if let Some(arg) = given.find(|arg| arg.get_help_heading() == Some(LACKING)) {
+        let (name, option) = (command.get_name(), names::spelling(arg));
+        return Err(format!("ferf's `{name}` lacks perf's {option}"));
+    }
     let start = plain.len();
     plain.extend(options.given.into_iter().map(|(_, word)| word));
     if !operands.is_empty() {

@@ -9,6 +9,7 @@ use perf_record::event::parse_branch_filter;
 
 use super::values::{self, Chains, Delay, Frequency, Snapshots, Switching};
 use crate::measure::{EventArgs, TargetArgs};
+use crate::options::LACKING;
 
 #[derive(Debug, Default, clap::Args)]
 pub struct Args {
@@ -253,36 +254,18 @@ pub struct OtherArgs {
     #[arg(long, hide = true)]
     tail_synthesize: bool,
 
-    #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
+    #[arg(long, hide = true, help_heading = LACKING, num_args = 0..=1, require_equals = true)]
     threads: Option<Option<String>>,
-    #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
+    #[arg(long, hide = true, help_heading = LACKING, num_args = 0..=1, require_equals = true)]
     aux_sample: Option<Option<String>>,
-    #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
+    #[arg(long, hide = true, help_heading = LACKING, num_args = 0..=1, require_equals = true)]
     debuginfod: Option<Option<String>>,
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, help_heading = LACKING)]
     kcore: bool,
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, help_heading = LACKING)]
     vmlinux: Option<PathBuf>,
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, help_heading = LACKING)]
     switch_output_event: Option<String>,
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, help_heading = LACKING)]
     setup_filter: Option<String>,
-}
-
-impl OtherArgs {
-    /// The first option that was given and that ferf lacks.
-    pub fn lacking(&self) -> Option<&'static str> {
-        let options = [
-            ("--threads", self.threads.is_some()),
-            ("--aux-sample", self.aux_sample.is_some()),
-            ("--debuginfod", self.debuginfod.is_some()),
-            ("--kcore", self.kcore),
-            ("--vmlinux", self.vmlinux.is_some()),
-            ("--switch-output-event", self.switch_output_event.is_some()),
-            ("--setup-filter", self.setup_filter.is_some()),
-        ];
-        options
-            .into_iter()
-            .find_map(|(name, given)| given.then_some(name))
-    }
 }

@@ -56,9 +56,6 @@ pub fn named_target(args: &Args) -> anyhow::Result<Option<Target>> {
 
 /// `warn` hears of what is not done as asked.
 pub fn settings(args: &Args, context: &Context, warn: impl Fn(&str)) -> anyhow::Result<Settings> {
-    if let Some(option) = args.other.lacking() {
-        bail!("ferf's `record` lacks perf's {option}");
-    }
     let mut it = Settings::default();
     it.rate = rate(args, warn)?;
     let chains = chains(args, &context.config)?;

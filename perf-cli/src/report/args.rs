@@ -34,7 +34,7 @@ pub struct Args {
     #[command(flatten, next_help_heading = "Choosing samples")]
     pub filters: FilterArgs,
     #[command(flatten)]
-    pub choice: ChoiceArgs,
+    pub choice: RowArgs,
     #[command(flatten, next_help_heading = "Other views")]
     pub views: ViewArgs,
     #[command(flatten)]
@@ -165,31 +165,12 @@ pub struct ChainArgs {
 
 #[derive(Debug, Default, clap::Args)]
 #[command(about = None, long_about = None)]
-pub struct ChoiceArgs {
-    /// Only symbols whose name contains this
-    #[arg(long, value_name = "TEXT")]
-    pub symbol_filter: Option<OsString>,
+pub struct RowArgs {
+    #[command(flatten)]
+    pub samples: crate::stacks::ChoiceArgs,
     /// The same as --symbol-filter
     #[arg(value_name = "TEXT")]
     pub symbol_text: Option<OsString>,
-    /// Only this processor socket
-    #[arg(long, value_name = "N")]
-    pub socket_filter: Option<i32>,
-    /// Only samples taken while this many threads ran, such as 1,3-4
-    #[arg(long, value_name = "N,...")]
-    pub parallelism: Option<String>,
-    /// Only samples after this event
-    #[arg(long, value_name = "EVENT")]
-    pub switch_on: Option<OsString>,
-    /// Only samples before this event
-    #[arg(long, value_name = "EVENT")]
-    pub switch_off: Option<OsString>,
-    /// Count those two events too
-    #[arg(long)]
-    pub show_on_off_events: bool,
-    /// Only samples and frames that have a symbol
-    #[arg(short = 'U', long)]
-    pub hide_unresolved: bool,
     /// Only rows and call-graph branches with at least this percentage
     #[arg(long, value_name = "PERCENT", value_parser = values::percent::<f32>)]
     pub percent_limit: Option<f32>,

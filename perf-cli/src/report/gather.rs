@@ -60,7 +60,7 @@ impl<'a> Gatherer<'a> {
         filters: &'a Filters,
         hint: &'a Hint,
     ) -> anyhow::Result<Self> {
-        let parallelism = settings.args.choice.parallelism.as_deref();
+        let parallelism = settings.args.choice.samples.parallelism.as_deref();
         Ok(Self {
             settings,
             filters,
@@ -86,7 +86,7 @@ impl<'a> Gatherer<'a> {
             hint: self.hint,
             source: &self.source,
             parallelism: self.parallelism.as_ref(),
-            socket: (settings.args.choice.socket_filter).filter(|socket| *socket >= 0),
+            socket: (settings.args.choice.samples.socket_filter).filter(|socket| *socket >= 0),
             collector: self.source.collector(&settings.plan),
             counter: settings.annotates.then(|| Counter::new(Arc::clone(images))),
             describer: Describer::new(
@@ -103,8 +103,8 @@ impl<'a> Gatherer<'a> {
     pub fn switch(&self, session: &Session, context: &Context) -> anyhow::Result<Switch> {
         let choice = &self.settings.args.choice;
         Switch::new(
-            [&choice.switch_on, &choice.switch_off],
-            choice.show_on_off_events,
+            [&choice.samples.switch_on, &choice.samples.switch_off],
+            choice.samples.show_on_off_events,
             session.metadata(),
             context.compat.dialect,
         )

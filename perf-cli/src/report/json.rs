@@ -24,9 +24,9 @@ type Object = Map<String, Value>;
 /// More than any cell needs whose width does not follow its text.
 const ENOUGH_WIDTH: usize = 64;
 
-/// Bytes that are not UTF-8 become U+FFFD, since JSON has no way to hold them.
+/// Names are spelled as in the exports, so that they can be joined with those.
 fn text(bytes: &[u8]) -> Value {
-    bytes.to_str_lossy().into()
+    perf_export::printable(bytes).into()
 }
 
 /// Appends an object without its closing brace. Only a writer could fail, and a `Vec` does not.

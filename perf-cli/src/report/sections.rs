@@ -247,7 +247,12 @@ impl Section {
                 put!(out, "\n# Sort order   : ", order);
             }
         }
-        if let Some(socket) = args.choice.socket_filter.filter(|socket| *socket >= 0) {
+        if let Some(socket) = args
+            .choice
+            .samples
+            .socket_filter
+            .filter(|socket| *socket >= 0)
+        {
             put!(out, "\n# Processor Socket: ", socket);
         }
         put!(out, "\n#\n");

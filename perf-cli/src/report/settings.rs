@@ -158,11 +158,11 @@ impl<'a> Settings<'a> {
             .as_deref()
             .map(is_relative)
             .transpose()?;
-        let symbol_text = args
+        let symbol_text = args.choice.symbol_text.as_ref().or(args
             .choice
-            .symbol_text
-            .as_ref()
-            .or(args.choice.symbol_filter.as_ref());
+            .samples
+            .symbol_filter
+            .as_ref());
         let mut settings = Self {
             args,
             release,
@@ -254,7 +254,7 @@ impl<'a> Settings<'a> {
         ensure!(
             contents.switches
                 || !(args.columns.latency
-                    || args.choice.parallelism.is_some()
+                    || args.choice.samples.parallelism.is_some()
                     || timed.into_iter().any(shows)),
             "latency and parallelism need a file from `perf record --latency`"
         );
@@ -286,7 +286,7 @@ impl<'a> Settings<'a> {
             .time_quantum
             .as_deref()
             .map_or(Ok(DEFAULT_TIME_QUANTUM), duration)?;
-        plan.named_only = args.choice.hide_unresolved;
+        plan.named_only = args.choice.samples.hide_unresolved;
         (plan.addresses, plan.image_paths) = (self.verbose, self.verbose);
         if self.layout.labels().any(|label| label == Label::Parent) {
             plan.parent = Some(

@@ -49,6 +49,12 @@ impl TextFile {
         safe.with_context(|| path.display().to_string())
     }
 
+    /// Brings out a full disk now, and not in `commit`.
+    #[cfg(feature = "parquet")]
+    pub fn sync(&self) -> io::Result<()> {
+        (self.staged.as_ref()).map_or(Ok(()), |staged| staged.file().sync_all())
+    }
+
     /// Call it after `Output::finish`.
     pub fn commit(self) -> anyhow::Result<()> {
         let committed = self.staged.map_or(Ok(()), |staged| staged.commit(None));

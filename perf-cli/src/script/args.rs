@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 
-use anyhow::ensure;
 use clap::ArgAction;
 use perf_format::RecordKind;
 
@@ -10,6 +9,7 @@ use super::extensions::ExtensionArgs;
 use super::traced::TraceArgs;
 use crate::filter::FilterArgs;
 use crate::input::InputArgs;
+use crate::options::LACKING;
 use crate::options::values;
 use crate::source_args::SourceArgs;
 use crate::symbol_args::SymbolArgs;
@@ -31,7 +31,7 @@ pub struct Args {
     #[command(flatten)]
     pub(super) extensions: ExtensionArgs,
     #[command(flatten)]
-    pub(super) absent: AbsentArgs,
+    absent: AbsentArgs,
 
     /// The fields to print, or +FIELD and -FIELD to change the defaults. A prefix (hw:, sw:,
     /// trace:, raw:, break:, synth:) limits the list to one type of event.
@@ -166,35 +166,18 @@ impl ShowArgs {
     }
 }
 
-/// perf's flags for what ferf cannot do. They are declared so that their `--no-` forms
-/// are accepted, prefixes mean what they mean to perf, and the refusal can say why.
+/// perf's flags for naming the code of guests, which ferf lacks.
 #[derive(Debug, clap::Args)]
 #[command(about = None, long_about = None)]
-pub(super) struct AbsentArgs {
-    #[arg(long, hide = true)]
+struct AbsentArgs {
+    #[arg(long, hide = true, help_heading = LACKING)]
     guestmount: Option<OsString>,
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, help_heading = LACKING)]
     guestvmlinux: Option<OsString>,
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, help_heading = LACKING)]
     guestkallsyms: Option<OsString>,
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, help_heading = LACKING)]
     guestmodules: Option<OsString>,
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, help_heading = LACKING)]
     guest_code: bool,
-}
-
-impl AbsentArgs {
-    pub fn refuse(&self) -> anyhow::Result<()> {
-        let guests = [
-            &self.guestmount,
-            &self.guestvmlinux,
-            &self.guestkallsyms,
-            &self.guestmodules,
-        ];
-        ensure!(
-            !self.guest_code && guests.iter().all(|path| path.is_none()),
-            "naming the code of guests (--guest*) is not supported yet"
-        );
-        Ok(())
-    }
 }

@@ -40,7 +40,6 @@ use crate::terminal::{self, Output};
 use crate::{gaps, reading, source_args};
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
-    args.absent.refuse()?;
     if args.extensions.list_dlfilters {
         return extensions::list_dlfilters(context, args.verbose > 0 || context.verbose > 0);
     }

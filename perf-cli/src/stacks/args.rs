@@ -2,7 +2,9 @@
 
 use std::ffi::OsString;
 
-use crate::filter::FilterArgs;
+use anyhow::Context as _;
+
+use crate::filter::{self, FilterArgs};
 use crate::itrace::ItraceArgs;
 use crate::options::values;
 use crate::source_args::SourceArgs;
@@ -39,6 +41,17 @@ pub struct StackArgs {
     pub ignore_vmlinux: bool,
 }
 
+impl StackArgs {
+    /// Finds the mistakes that do not depend on the recording.
+    pub fn check_syntax(&self) -> anyhow::Result<()> {
+        let cut_below = self.chains.ignore_callees.as_deref().map(filter::matching);
+        cut_below.transpose().context("--ignore-callees")?;
+        let parallelism = self.choice.parallelism.as_deref().map(filter::numbers);
+        let _: Option<filter::Ranges<u32>> = parallelism.transpose().context("--parallelism")?;
+        self.filters.check_syntax()
+    }
+}
+
 #[derive(Debug, clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct ChainArgs {
@@ -53,7 +66,8 @@ pub struct ChainArgs {
     pub ignore_callees: Option<String>,
 }
 
-#[derive(Debug, clap::Args)]
+/// The filters that `report` has beyond those of `script`.
+#[derive(Debug, Default, clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct ChoiceArgs {
     /// Only samples in functions whose name contains this

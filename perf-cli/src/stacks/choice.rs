@@ -135,6 +135,16 @@ impl Chooser<'_> {
             && self.locations.keeps(task, sample)
     }
 
+    /// Whether a sample that [`keeps`](Self::keeps) has seen is of a chosen event, time and CPU.
+    pub fn keeps_occasion(&self, item: &Item<'_>) -> bool {
+        let filters = &self.choice.filters;
+        item.sample().is_some_and(|sample| {
+            self.events[sample.event]
+                && filters.keeps_time(sample.time.unwrap_or(0))
+                && filters.keeps_cpu(sample.cpu)
+        })
+    }
+
     fn keeps_record(&self, item: &Item<'_>) -> bool {
         let (filters, task, record) = (&self.choice.filters, item.task(), item.record());
         let event = item.metadata().event_for(record);

@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 use perf_analysis::stacks::{Options, Stacks, Tables};
 use perf_session::{Item, Outcome, Session, Settings};
 
-pub use self::args::StackArgs;
+pub use self::args::{ChoiceArgs, StackArgs};
 use self::choice::Choice;
 use crate::context::Context;
 use crate::doctor::Hint;

@@ -8,6 +8,7 @@ use clap::{ArgAction, value_parser};
 use super::topology::Level;
 use crate::input::InputArgs;
 use crate::measure::{EventArgs, TargetArgs};
+use crate::options::LACKING;
 
 #[derive(Debug, clap::Args)]
 #[command(
@@ -190,41 +191,24 @@ pub struct OtherArgs {
     #[arg(long, hide = true)]
     affinity: bool,
 
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, help_heading = LACKING)]
     topdown: bool,
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, help_heading = LACKING)]
     td_level: Option<String>,
-    #[arg(short = 'T', long, hide = true)]
+    #[arg(short = 'T', long, hide = true, help_heading = LACKING)]
     transaction: bool,
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, help_heading = LACKING)]
     smi_cost: bool,
-    #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
+    #[arg(long, hide = true, help_heading = LACKING, num_args = 0..=1, require_equals = true)]
     iostat: Option<Option<String>>,
-    #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
+    #[arg(long, hide = true, help_heading = LACKING, num_args = 0..=1, require_equals = true)]
     per_cache: Option<Option<String>>,
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, help_heading = LACKING)]
     per_cluster: bool,
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, help_heading = LACKING)]
     hybrid_merge: bool,
-    #[arg(long, hide = true, alias = "pmu-filter")]
+    #[arg(long, hide = true, help_heading = LACKING, alias = "pmu-filter")]
     cputype: Option<String>,
-}
-
-impl OtherArgs {
-    /// The first option that was given and that ferf lacks.
-    pub fn lacking(&self) -> Option<&'static str> {
-        let options = [
-            ("--topdown", self.topdown || self.td_level.is_some()),
-            ("--transaction", self.transaction),
-            ("--smi-cost", self.smi_cost),
-            ("--iostat", self.iostat.is_some()),
-            ("--per-cache", self.per_cache.is_some()),
-            ("--per-cluster", self.per_cluster),
-            ("--hybrid-merge", self.hybrid_merge),
-            ("--cputype", self.cputype.is_some()),
-        ];
-        options.into_iter().find(|it| it.1).map(|it| it.0)
-    }
 }
 
 impl CountArgs {

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus};
 
-use anyhow::{Context as _, bail, ensure};
+use anyhow::{Context as _, ensure};
 use bstr::ByteSlice;
 use perf_record::Target;
 use perf_record::event::{Catalog, Tool};
@@ -27,9 +27,6 @@ use crate::measure::{Signals, attributes};
 const SIGNALLED: i32 = 128;
 
 pub fn run(args: &CountArgs, records: bool, context: &Context) -> anyhow::Result<()> {
-    if let Some(option) = args.other.lacking() {
-        bail!("ferf's `stat` lacks perf's {option}");
-    }
     let (catalog, release) = (Catalog::running(), context.compat.release);
     let has_tasks = !args.target.pid.is_empty() || !args.target.tid.is_empty();
     let mut on_cpus = !has_tasks

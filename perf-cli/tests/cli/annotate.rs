@@ -313,9 +313,33 @@ fn what_cannot_be_annotated_is_said() {
     save(&stage, recording());
     let empty = ferf(&stage, "annotate");
     assert_eq!(
-        (&*empty.stdout, &*empty.stderr),
-        ("", "ferf: perf.data: no function has samples to annotate\n")
+        empty.error(),
+        "ferf: perf.data: no function has samples to annotate\n"
     );
+    let nothing = ferf(&stage, "annotate -i jit.data --skip-missing");
+    assert!(nothing.error().contains("no code"));
+}
+
+#[test]
+fn the_filters_of_report_choose_the_samples() {
+    let stage = stage(&["demo.data"]);
+    for filter in [
+        "--time 0%-40%",
+        "--tid 24001 -S fold_block",
+        "-c demo --time 50%/2",
+    ] {
+        let words = format!("-i demo.data --symfs symfs -n {filter}");
+        let rows = ferf(&stage, &format!("report -q -s sym -F sample,sym {words}"));
+        let listing = ferf(&stage, &format!("annotate --no-source {words}"));
+        let sum = |text: &str| -> u64 {
+            let first = |line: &str| line.split_whitespace().next()?.parse::<u64>().ok();
+            text.lines().filter_map(first).sum()
+        };
+        assert!(sum(rows.text()) > 0);
+        assert_eq!(sum(listing.text()), sum(rows.text()), "{filter}");
+    }
+    let other = ferf(&stage, "annotate -i demo.data --symfs symfs --pid 1");
+    assert!(other.error().contains("no function has samples"));
 }
 
 #[test]

@@ -113,6 +113,12 @@ fn a_gate_does_not_pass_for_lack_of_samples() {
     fs::write(stage.path("faults"), fixture("addresses.data")).unwrap();
     let run = ferf(&stage, "diff -q --fail-over 5 old faults");
     assert!(run.error().contains("none of the baseline's events"));
+    fs::write(stage.path("both"), fixture("events.data")).unwrap();
+    let run = ferf(&stage, "diff -q --fail-over 5000 both faults");
+    assert!(
+        run.error()
+            .contains("faults: it lacks the baseline's event cpu-clock")
+    );
 }
 
 #[test]
@@ -147,6 +153,11 @@ fn mistakes_get_one_line() {
         ("-s period,comm old new", "tell rows apart"),
         ("-s overhead,comm old new", "tell rows apart"),
         ("--time 1,2:3,4:5,6 old new", "3 ranges for 2"),
+        ("--stream -s comm old new", "cannot be used with"),
+        (
+            "-c absolute --percentage relative old new",
+            "does not go with",
+        ),
         ("- -", "only one"),
     ] {
         let run = ferf(&stage, &format!("diff {words}"));

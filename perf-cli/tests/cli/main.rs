@@ -16,6 +16,7 @@ mod dlfilter;
 mod doctor;
 mod export;
 mod flamegraph;
+mod generate;
 mod inject;
 mod jit;
 mod lines;

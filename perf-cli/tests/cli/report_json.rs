@@ -106,7 +106,7 @@ fn names_stay_text_and_no_samples_give_no_events() {
         recording().comm(b" <b>\"\\;\x1b\n\xff ").sample(0x1234),
     );
     let row = &document(&stage, "")["events"][0]["rows"][0];
-    assert_eq!(row["comm"], " <b>\"\\;\x1b\n\u{fffd} ");
+    assert_eq!(row["comm"], r#" <b>"\;\x1b\x0a\xff "#);
     assert_eq!(
         (&row["symbol"], &row["address"], &row["dso"]),
         (&Value::Null, &"0x1234".into(), &Value::Null)

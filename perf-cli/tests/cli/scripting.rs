@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, Stdio};
 
+use bstr::ByteSlice;
 use rustix::process::{Pid, Signal, kill_process};
 use testdata::Stage;
 
@@ -427,6 +428,41 @@ perf script \"$@\" -s \"$PERF_EXEC_PATH\"/scripts/python/hello.py $name";
             .error()
             .contains("after its name")
     );
+}
+
+#[test]
+fn a_signal_reaches_what_a_named_script_runs() {
+    let stage = stage(&[]);
+    fs::create_dir_all(stage.path("core/scripts/python/bin")).unwrap();
+    let wrapper = "sh -c 'echo ready; exec sleep 600'\necho ended";
+    fs::write(stage.path("core/scripts/python/bin/wait-report"), wrapper).unwrap();
+    for signal in [Signal::INT, Signal::TERM] {
+        let mut ferf = command(&stage, "script report wait");
+        ferf.env("PERF_EXEC_PATH", "core").stderr(Stdio::null());
+        let mut child = ferf.stdout(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        assert_eq!(lines.next().unwrap().unwrap(), "ready");
+        kill_process(Pid::from_child(&child), signal).unwrap();
+        assert_eq!(lines.next().unwrap().unwrap(), "ended");
+        child.wait().unwrap();
+    }
+}
+
+#[test]
+fn a_recording_cannot_name_a_sub_of_perls_library() {
+    let stage = with_script(
+        "payloads.data",
+        "a.pl",
+        "use POSIX (); sub trace_unhandled { print qq($_[0]\\n) }",
+    );
+    let bytes = fixture("payloads.data").replace("sched\0", "POSIX\0");
+    fs::write(
+        stage.path("perf.data"),
+        bytes.replace("name: sched_switch\n", "name: _exit       \n"),
+    )
+    .unwrap();
+    let run = ferf(&stage, "script -s a.pl");
+    assert!(run.text().contains("POSIX::_exit\n"), "{run:?}");
 }
 
 #[test]

@@ -126,28 +126,8 @@ impl Display for Colour {
     }
 }
 
-/// Spells as `\xNN` what is not UTF-8, what XML forbids, and what would reorder the text around it.
 pub(super) fn printable(bytes: &[u8]) -> String {
-    let mut text = String::with_capacity(bytes.len());
-    let spell = |text: &mut String, bytes: &[u8]| {
-        text.extend(bytes.iter().map(|byte| format!("\\x{byte:02x}")));
-    };
-    for chunk in bytes.utf8_chunks() {
-        for letter in chunk.valid().chars() {
-            match letter {
-                '\0'..' '
-                | '\x7f'..='\u{9f}'
-                | '\u{2028}'..='\u{202e}'
-                | '\u{2066}'..='\u{2069}'
-                | '\u{fffe}'..='\u{ffff}' => {
-                    spell(&mut text, letter.encode_utf8(&mut [0; 4]).as_bytes());
-                }
-                _ => text.push(letter),
-            }
-        }
-        spell(&mut text, chunk.invalid());
-    }
-    text
+    crate::printable(bytes).into()
 }
 
 /// Printable text as the content of an element.

@@ -4,8 +4,6 @@ use perf_analysis::stacks::{Moment, Stacks};
 
 /// About two for each pixel of a wide screen.
 const MOST_SLICES: u64 = 4000;
-/// perf gives the waits that it sums in BPF made-up times, from here on.
-const MADE_UP: u64 = u64::MAX << 32;
 
 /// What one entry has in one slice.
 pub(super) struct Cell {
@@ -33,11 +31,7 @@ impl Timeline {
                 .filter_map(|it| Some((it, entry_of[it.sum as usize]?)))
         };
         let is_wait = |moment: &Moment| stacks.sums[moment.sum as usize].off_cpu;
-        let times = || {
-            moments()
-                .map(|(it, _)| it.time)
-                .filter(|time| (1..MADE_UP).contains(time))
-        };
+        let times = || moments().map(|(it, _)| it.time).filter(|time| *time > 0);
         let (first, last) = (times().min()?, times().max()?);
         let span = Some(last - first).filter(|span| *span > 0)?;
         // With few samples, narrower slices would be mostly empty.
@@ -61,7 +55,7 @@ impl Timeline {
             // A wait is sampled when it ends, and belongs to every slice that it lasted through.
             let mut room = moment.time.saturating_sub(first + slice * step);
             let mut samples = 1;
-            while is_wait(moment) && moment.time <= last && rest > room && slice > 0 && spare > 0 {
+            while is_wait(moment) && rest > room && slice > 0 && spare > 0 {
                 add(slice, samples, room);
                 (slice, rest, room, samples, spare) = (slice - 1, rest - room, step, 0, spare - 1);
             }

@@ -33,7 +33,7 @@ pub enum Table {
 
 impl Table {
     /// Every table.
-    pub const ALL: [Self; 4] = [Self::Recordings, Self::Samples, Self::Stacks, Self::Frames];
+    pub const ALL: &[Self] = &[Self::Recordings, Self::Samples, Self::Stacks, Self::Frames];
 
     /// Its name, such as `samples`.
     pub fn name(self) -> &'static str {

@@ -30,11 +30,26 @@ pub(super) enum Happening {
     },
     /// A whole packet, from one of the scheduler's tracepoints.
     Scheduled(Vec<u8>),
+    /// The same, of a thread that was not chosen.
+    Background(Vec<u8>),
     SwitchIn,
     /// With the letter of the thread's state.
     SwitchOut(u8),
     Exit,
     Branch(Branch),
+}
+
+impl Note {
+    fn new(item: &Item<'_>, time: Option<u64>, cpu: Option<u32>, happening: Happening) -> Self {
+        let task = item.task();
+        Self {
+            who: Who::new(task.pid, task.tid),
+            comm: task.comm.clone(),
+            time,
+            cpu,
+            happening,
+        }
+    }
 }
 
 pub(super) struct Encoder<'a> {
@@ -54,16 +69,7 @@ impl<'a> Encoder<'a> {
 
     /// Notes what the item tells, and says whether it is to be a sample too.
     pub fn add(&mut self, item: &Item<'_>, notes: &mut Vec<Note>) -> bool {
-        let task = item.task();
-        let mut note = |time, cpu, happening| {
-            notes.push(Note {
-                who: Who::new(task.pid, task.tid),
-                comm: task.comm.clone(),
-                time,
-                cpu,
-                happening,
-            });
-        };
+        let mut note = |time, cpu, happening| notes.push(Note::new(item, time, cpu, happening));
         let Some(sample) = item.sample() else {
             let (record, metadata) = (item.record(), item.metadata());
             let trailer = metadata.event_for(record).and_then(|it| it.trailer(record));
@@ -83,6 +89,20 @@ impl<'a> Encoder<'a> {
         };
         note(sample.time, sample.cpu, happening);
         sample.chain.is_some()
+    }
+
+    /// Notes only what the scheduler did.
+    pub fn add_background(&self, item: &Item<'_>, notes: &mut Vec<Note>) {
+        if let Some(sample) = item.sample()
+            && let Some(Happening::Scheduled(packet)) = self.tracepoints.read(sample)
+        {
+            notes.push(Note::new(
+                item,
+                sample.time,
+                sample.cpu,
+                Happening::Background(packet),
+            ));
+        }
     }
 
     /// The scheduler's tracepoint tells more than these records, and they would repeat it.

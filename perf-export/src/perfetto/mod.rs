@@ -41,9 +41,28 @@ pub fn prepare(settings: &mut Settings) {
     }
 }
 
+/// What becomes of an item. `true` and `false` stand for the first and the last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// It is written.
+    Kept,
+    /// It is written only if it is one of the scheduler's tracepoints. A switch to a thread, or
+    /// its wake-up, is a sample of another thread.
+    Background,
+    /// It is left out.
+    Dropped,
+}
+
+impl From<bool> for Verdict {
+    fn from(is_kept: bool) -> Self {
+        if is_kept { Self::Kept } else { Self::Dropped }
+    }
+}
+
 /// Runs a session that [`prepare`] has set up, and writes the items that each worker's chooser
 /// accepts. Gives how many those were: if none, nothing is written.
-pub fn write<C: FnMut(&Item<'_>) -> bool>(
+pub fn write<C: FnMut(&Item<'_>) -> V, V: Into<Verdict>>(
     session: Session,
     options: &Options,
     choosers: impl Fn() -> C + Sync,
@@ -60,7 +79,14 @@ pub fn write<C: FnMut(&Item<'_>) -> bool>(
     };
     let encoders = || {
         let (mut chooser, mut encoder) = (choosers(), Encoder::new(&tracepoints, &images));
-        move |item: &Item<'_>, notes: &mut Vec<Note>| chooser(item) && encoder.add(item, notes)
+        move |item: &Item<'_>, notes: &mut Vec<Note>| match chooser(item).into() {
+            Verdict::Kept => encoder.add(item, notes),
+            Verdict::Background => {
+                encoder.add_background(item, notes);
+                false
+            }
+            Verdict::Dropped => false,
+        }
     };
     let (_, outcome) = stacks::stream(session, options, encoders, |tables, sample, notes| {
         writer.add(tables, sample, notes);
@@ -89,8 +115,9 @@ struct Writer {
 impl Writer {
     fn add(&mut self, tables: &Tables, sample: Option<&Sample>, notes: &[Note]) {
         let trace = &mut self.trace;
-        let is_exit = |note: &Note| matches!(note.happening, Happening::Exit);
-        self.items += u64::from(sample.is_some() || !notes.iter().all(is_exit));
+        let is_minor =
+            |note: &Note| matches!(note.happening, Happening::Exit | Happening::Background(_));
+        self.items += u64::from(sample.is_some() || !notes.iter().all(is_minor));
         if let Some(sample) = sample {
             let thread = &tables.threads[sample.thread as usize];
             let who = Who::new(thread.pid, thread.tid);
@@ -105,7 +132,7 @@ impl Writer {
                     let track = trace.thread(note.who, &note.comm);
                     trace.instant(track, time, *name, fields);
                 }
-                Happening::Scheduled(packet) => {
+                Happening::Scheduled(packet) | Happening::Background(packet) => {
                     trace.thread(note.who, &note.comm);
                     trace.bytes.extend_from_slice(packet);
                 }

@@ -32,6 +32,15 @@ def _sum(unit: str | None, scale: float | None, readings: list[tuple[int, int, i
     return Count(value if scale is None else value * scale, unit, raw, enabled, running)
 
 
+def _open(subject: Subject) -> _ferf.Counters:
+    counters = _ferf.Counters(subject)
+    names = [name for name, *_ in counters.read()]
+    for name in names:
+        if names.count(name) > 1:
+            raise ValueError(f"'{name}' is named twice: tell them apart with {name}/name=OTHER/")
+    return counters
+
+
 def _read(counters: _ferf.Counters) -> dict[str, Count]:
     return {name: _sum(unit, scale, readings) for name, unit, scale, readings in counters.read()}
 
@@ -45,7 +54,7 @@ class Counters:
     def __init__(
         self, events: str | Iterable[str], *, pid: int | None = None, tid: int | None = None, inherit: bool = True
     ) -> None:
-        self._counters = _ferf.Counters(Subject(events, None, pid, tid, inherit))
+        self._counters = _open(Subject(events, None, pid, tid, inherit))
 
     def enable(self) -> None:
         """Starts counting, or goes on."""
@@ -74,7 +83,7 @@ def count(events: str | Iterable[str], command: Sequence[Path], *, check: bool =
     """
     subject = Subject(events, command, None, None, True)
     try:
-        counters = _ferf.Counters(subject)
+        counters = _open(subject)
         code = subject.wait()
     finally:
         subject.end()

@@ -153,12 +153,13 @@ def open(
         demangle: whether names are spelled as in their source.
         inline: whether call chains have a frame for each inlined call.
         lines: whether samples and frames have a source file and line, which takes time.
-        max_stack: the most frames in a call chain, before inlined calls are added.
+        max_stack: the most frames in a call chain, before inlined calls are added. 0 saves the time of chains.
         trace: what Intel PT is decoded into. With `None` it is not decoded.
         threads: how many threads work on a pass, if not one for each CPU.
     """
     positive("threads", threads)
-    positive("max_stack", max_stack)
+    if max_stack < 0:
+        raise ValueError(f"max_stack is {max_stack}, but must be 0 or more")
     options = Options(
         symfs=symfs,
         kallsyms=kallsyms,

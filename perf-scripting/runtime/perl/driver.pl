@@ -46,10 +46,21 @@ sub subs_of {
     return grep { !/::$/ && defined &{"${package}$_"} } keys %$package;
 }
 
+# A recording chooses the names that are called, so those of Perl and of its library are not offered.
+my %is_built_in = map { ($_, 1) } keys %main::;
+my %is_users = map { ($_, 1) } split /:/, $ENV{PERL5LIB} // '';
+my @library = grep { !$is_users{$_} } @INC;
+
+sub is_the_scripts {
+    my ($package) = @_;
+    my $file = $INC{ $package =~ s/::$/.pm/r } // '';
+    return !$is_built_in{$package} && !grep { index($file, "$_/") == 0 } @library;
+}
+
 sub announce {
     my ($socket) = @_;
     my @names = subs_of('main::');
-    for my $package (grep { /::$/ } keys %main::) {
+    for my $package (grep { /::$/ && is_the_scripts($_) } keys %main::) {
         push @names, map { "$package$_" } subs_of($package);
     }
     utf8::is_utf8($_) && utf8::encode($_) for @names;

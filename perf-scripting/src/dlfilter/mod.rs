@@ -37,6 +37,7 @@ pub enum Error {
     NoFilter(PathBuf),
     /// One of its functions reported a failure.
     #[error("{}: `{function}` failed with {code}", path.display())]
+    #[non_exhaustive]
     Failed {
         /// The filter's file.
         path: PathBuf,
@@ -55,10 +56,9 @@ pub enum Error {
 #[non_exhaustive]
 pub enum Stage {
     /// Before any other filter.
-    Early {
-        /// Whether its thread, binary or symbol will rule the sample out.
-        is_filtered: bool,
-    },
+    Early,
+    /// The same, for a sample that its thread, binary or symbol will rule out.
+    EarlyAndFiltered,
     /// After all others.
     Late,
 }
@@ -69,8 +69,11 @@ struct Event {
     names_addr: bool,
 }
 
-/// A loaded filter. It must see the samples in order: [`start`](Self::start), then
-/// [`keeps`](Self::keeps) for each, then [`stop`](Self::stop).
+/// A filter that has been loaded, and has not started.
+pub struct Loaded(Filter);
+
+/// A filter that has started. It must see the samples in order: [`keeps`](Self::keeps) for each,
+/// and then [`stop`](Self::stop).
 ///
 /// What the filter prints through C's `stdout` is appended to the `out` of those methods.
 pub struct Filter {
@@ -95,7 +98,7 @@ pub struct Filter {
 // only through `&mut self`.
 unsafe impl Send for Filter {}
 
-impl Filter {
+impl Loaded {
     /// Loads a filter. A name without a slash is looked for in the current directory, then in
     /// the installation's `dlfilters`, and then where the loader looks.
     ///
@@ -129,7 +132,7 @@ impl Filter {
             if let Some(table) = library.get::<*mut abi::Functions>(c"perf_dlfilter_fns") {
                 table.write(requests::FUNCTIONS);
             }
-            Ok(Self {
+            Ok(Self(Filter {
                 path,
                 start,
                 early: library.get(c"filter_event_early"),
@@ -143,29 +146,33 @@ impl Filter {
                 events: Vec::new(),
                 chain: Vec::new(),
                 branches: Vec::new(),
-            })
+            }))
         }
-    }
-
-    /// Whether the filter has a function for [`Stage::Early`].
-    pub fn judges_early(&self) -> bool {
-        self.early.is_some()
     }
 
     /// Prepares for the samples of the session that has these images.
     pub fn start(
-        &mut self,
+        self,
         images: &Arc<Images>,
         options: Options,
         out: &mut Vec<u8>,
-    ) -> Result<(), Error> {
-        self.options = options;
+    ) -> Result<Filter, Error> {
+        let Self(mut filter) = self;
+        filter.options = options;
         // SAFETY: the state is live and the filter is not running; `open` answers for its code.
         let code = unsafe {
-            (*self.state).names = Some(Names::new(images, &options));
-            (self.start).map_or(0, |start| start(&mut self.data, self.state.cast()))
+            (*filter.state).names = Some(Names::new(images, &options));
+            (filter.start).map_or(0, |start| start(&mut filter.data, filter.state.cast()))
         };
-        self.conclude("start", code, code != 0, out)
+        filter.conclude("start", code, code != 0, out)?;
+        Ok(filter)
+    }
+}
+
+impl Filter {
+    /// Whether the filter has a function for [`Stage::Early`].
+    pub fn judges_early(&self) -> bool {
+        self.early.is_some()
     }
 
     /// Ends the run.
@@ -183,7 +190,7 @@ impl Filter {
         out: &mut Vec<u8>,
     ) -> Result<bool, Error> {
         let (function, judge) = match stage {
-            Stage::Early { .. } => ("filter_event_early", self.early),
+            Stage::Early | Stage::EarlyAndFiltered => ("filter_event_early", self.early),
             Stage::Late => ("filter_event", self.late),
         };
         let Some((judge, sample)) = judge.zip(item.sample()) else {
@@ -198,7 +205,7 @@ impl Filter {
             sample,
             target: event.names_addr.then_some(shown.addr),
             attr: &event.attr,
-            is_filtered: stage == Stage::Early { is_filtered: true },
+            is_filtered: stage == Stage::EarlyAndFiltered,
         };
         // SAFETY: `current` and `shown` outlive the call, and the state forgets them after it.
         let code = unsafe {

@@ -93,7 +93,7 @@ impl Installation {
             let name = path.file_name()?.to_str()?.strip_suffix(phase.suffix())?;
             Some((name.to_owned(), path))
         };
-        (Language::ALL.into_iter())
+        (Language::ALL.iter().copied())
             .flat_map(|language| entries(&self.scripts(language).join("bin")))
             .filter(|path| path.is_file())
             .filter_map(named)

@@ -15,12 +15,12 @@ pub enum Language {
 
 impl Language {
     /// Each of them.
-    pub const ALL: [Self; 2] = [Self::Perl, Self::Python];
+    pub const ALL: &[Self] = &[Self::Perl, Self::Python];
 
     /// The one with this name or extension, in either case.
     pub fn named(name: &str) -> Option<Self> {
         let names = |it: &Self| [it.directory(), it.extension()];
-        (Self::ALL.into_iter())
+        (Self::ALL.iter().copied())
             .find(|it| names(it).iter().any(|own| own.eq_ignore_ascii_case(name)))
     }
 

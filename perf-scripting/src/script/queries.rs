@@ -62,7 +62,11 @@ impl Server {
                 let handlers = pairs.as_chunks().0.iter().filter_map(handler).collect();
                 return self.ready.send(handlers).ok().map(|()| Vec::new());
             }
-            [b"itrace", letters] => host.choose_itrace(text(letters)?).to_string().into(),
+            [b"itrace", letters] => match host.choose_itrace(text(letters)?) {
+                crate::Wish::Granted => "0".into(),
+                crate::Wish::Overruled => "1".into(),
+                crate::Wish::Invalid => (-libc::EINVAL).to_string().into(),
+            },
             [b"config", key] => host.setting(text(key)?)?.into(),
             [b"syscall", id] => host.system_call(number(id)?)?.into(),
             [b"source", path, line] => host.source_text(path, number(line)?)?,

@@ -131,6 +131,9 @@ impl<'a> Measures<'a> {
             let event = baseline.event_names[self.events[0]?].as_bstr();
             (share > limit && !change.is_noise()).then(|| {
                 let (file, name) = (self.job.recordings[side].name(), name());
+                if whole == 0.0 {
+                    return format!("{file}: {name} has samples of {event}, and the baseline has none");
+                }
                 format!("{file}: {name} grew by {share:.1}% of the baseline's {event}, over the limit of {limit}%")
             })
         };

@@ -40,7 +40,7 @@ pub struct Args {
     #[arg(long)]
     pub cycles_hist: bool,
     /// Compare the five hottest paths of two recordings with branch stacks
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["sort", "baseline_only", "period", "formula", "order", "field_separator"])]
     pub stream: bool,
     /// Match rows by these keys of `report`; +KEY adds to the default [default: dso,symbol]
     #[arg(short, long, value_name = "KEY,...")]
@@ -142,6 +142,10 @@ impl Args {
         ensure!(
             !(self.stream && (asked.is_some() || self.files.len() > 2)),
             "--stream compares two recordings, and takes no -c or --fail-over"
+        );
+        ensure!(
+            !(compute == Compute::Absolute && self.percentage.is_some()),
+            "--percentage does not go with `-c absolute`, which counts only the chosen samples"
         );
         Ok(compute)
     }

@@ -11,6 +11,7 @@ mod table;
 use std::io::Write;
 
 use anyhow::ensure;
+use bstr::ByteSlice;
 use perf_analysis::{Histogram, Match, Totals};
 
 pub use args::Args;
@@ -81,8 +82,15 @@ impl Job<'_> {
                 event[index].is_some_and(|own| recording.totals(own).samples > 0)
             };
             let has_any = (0..recording.events().len()).any(|it| recording.totals(it).samples > 0);
+            let unmatched = events.iter().find(|event| event[index].is_none());
             let fault = match (index, has_any) {
-                _ if events.iter().any(is_shared) => continue,
+                _ if events.iter().any(is_shared) => {
+                    let Some(&[Some(event), ..]) = unmatched.map(Vec::as_slice) else {
+                        continue;
+                    };
+                    let name = baseline.event_names[event].as_bstr();
+                    &format!("it lacks the baseline's event {name}")
+                }
                 (0, _) | (_, false) => "there are no samples to compare",
                 _ if events.is_empty() => continue,
                 _ => "it has samples of none of the baseline's events",

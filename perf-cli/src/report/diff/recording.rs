@@ -13,7 +13,7 @@ use super::args::{Args, Compute};
 use crate::context::Context;
 use crate::doctor::Hint;
 use crate::filter::Filters;
-use crate::inspect::{self, InspectArgs, Inspection};
+use crate::inspect::{self, Inspection};
 use crate::itrace::{Decoding, Purpose};
 use crate::reading;
 use crate::report::columns::{self, Column, Label};
@@ -218,10 +218,6 @@ fn dump(
     settings: perf_session::Settings,
     context: &Context,
 ) -> anyhow::Result<()> {
-    let views = InspectArgs {
-        dump_raw_trace: true,
-        ..InspectArgs::default()
-    };
     let job = Inspection {
         context,
         input: &report.input,
@@ -231,5 +227,5 @@ fn dump(
         traces: &report.traces,
         skip_empty: true,
     };
-    inspect::run(&views, job)
+    inspect::dump(job)
 }

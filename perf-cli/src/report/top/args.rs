@@ -3,12 +3,13 @@
 use std::ffi::OsString;
 use std::time::Duration;
 
-use anyhow::{Context as _, ensure};
+use anyhow::Context as _;
 use clap::ArgAction;
 
 use crate::annotate::CodeArgs;
 use crate::config::Config;
 use crate::measure::{EventArgs, TargetArgs};
+use crate::options::LACKING;
 use crate::options::values;
 use crate::record::values as recorded;
 use crate::source_args::SourceArgs;
@@ -201,7 +202,7 @@ struct OtherArgs {
     #[arg(long, hide = true)]
     proc_map_timeout: Option<u32>,
 
-    #[arg(short = 'D', long, hide = true)]
+    #[arg(short = 'D', long, hide = true, help_heading = LACKING)]
     dump_symtab: bool,
 }
 
@@ -252,10 +253,6 @@ impl Args {
         config: &Config,
     ) -> anyhow::Result<(record::Args, report::Args, UpdateArgs)> {
         let Self { sampling, rows, .. } = self;
-        ensure!(
-            !self.other.dump_symtab,
-            "ferf's `top` lacks perf's --dump-symtab"
-        );
         let configured = config.text("top.call-graph").filter(|_| sampling.chains);
         let graph = sampling.call_graph.as_deref().or(configured);
         let (mode, shape) = graph.map(split_call_graph).transpose()?.unwrap_or_default();
@@ -312,8 +309,8 @@ impl Args {
         let filters = &mut shown.filters;
         (filters.comms, filters.dsos, filters.symbols) = (rows.comms, rows.dsos, rows.symbols);
         let choice = &mut shown.choice;
-        (choice.switch_on, choice.switch_off) = (rows.switch_on, rows.switch_off);
-        choice.show_on_off_events = rows.show_on_off_events;
+        (choice.samples.switch_on, choice.samples.switch_off) = (rows.switch_on, rows.switch_off);
+        choice.samples.show_on_off_events = rows.show_on_off_events;
         (choice.percent_limit, choice.percentage) = (rows.percent_limit, rows.percentage);
         Ok((recording, shown, self.updates))
     }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use anyhow::Context as _;
 use bstr::ByteSlice;
 use perf_scripting::Installation;
-use perf_scripting::dlfilter::{self, Error, Filter, Stage};
+use perf_scripting::dlfilter::{self, Error, Filter, Loaded, Stage};
 use perf_session::{Images, Item};
 
 use super::{ExtensionArgs, Knowledge};
@@ -44,11 +44,11 @@ impl Dlfilter {
             return Ok(None);
         };
         // SAFETY: the user has asked for this library to run, and ferf never uses C's `stdout`.
-        let filter = unsafe { Filter::open(name, &args.dlarg, &Installation::find(), knowledge) };
-        let (mut filter, mut text) = (filter.context(FLAG)?, Vec::new());
+        let filter = unsafe { Loaded::open(name, &args.dlarg, &Installation::find(), knowledge) };
+        let (filter, mut text) = (filter.context(FLAG)?, Vec::new());
         let started = filter.start(images, super::options(plan), &mut text);
         output.write_all(&text).and_then(|()| output.flush())?;
-        started.context(FLAG)?;
+        let filter = started.context(FLAG)?;
         Ok(Some(Self {
             judges_early: filter.judges_early(),
             state: Mutex::new(State {

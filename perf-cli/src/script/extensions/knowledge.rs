@@ -3,7 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use perf_format::Metadata;
-use perf_scripting::Host;
+use perf_scripting::{Host, Wish};
 use perf_session::TraceFlags;
 
 use crate::compat::Release;
@@ -61,8 +61,12 @@ impl Host for Knowledge {
         DataSource(bits).summary(self.release)
     }
 
-    fn branch_flags(&self, flags: TraceFlags) -> [String; 2] {
-        [flags::letters(flags), flags::words(flags, self.release)]
+    fn branch_letters(&self, flags: TraceFlags) -> String {
+        flags::letters(flags)
+    }
+
+    fn branch_words(&self, flags: TraceFlags) -> String {
+        flags::words(flags, self.release)
     }
 
     fn register(&self, number: u32) -> &str {
@@ -90,16 +94,16 @@ impl Host for Knowledge {
         self.config.text(key)
     }
 
-    fn choose_itrace(&self, letters: &str) -> i32 {
+    fn choose_itrace(&self, letters: &str) -> Wish {
         match &mut *lock(&self.letters) {
             Some(given) if given.itrace.is_empty() && !given.no_itrace => {
                 if !itrace::is_valid(letters) {
-                    return -libc::EINVAL;
+                    return Wish::Invalid;
                 }
                 given.itrace.push(letters.into());
-                0
+                Wish::Granted
             }
-            _ => 1,
+            _ => Wish::Overruled,
         }
     }
 }

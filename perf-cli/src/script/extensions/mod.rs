@@ -33,14 +33,14 @@ pub struct ExtensionArgs {
     #[arg(short, long)]
     list: bool,
     /// Have a script that is run by name record all CPUs
-    #[arg(short, long)]
+    #[arg(short, long, requires = "words", conflicts_with_all = ["script", "gen_script"])]
     #[cfg_attr(not(feature = "tracepoint"), allow(dead_code))]
     all_cpus: bool,
     /// Keep only the samples that this shared object accepts
     #[arg(long, value_name = "FILE", conflicts_with_all = WITHOUT_SAMPLES)]
     pub dlfilter: Option<PathBuf>,
     /// An argument for it
-    #[arg(long, value_name = "WORD")]
+    #[arg(long, value_name = "WORD", requires = "dlfilter")]
     dlarg: Vec<OsString>,
     /// List the filters that are here or installed
     #[arg(long)]

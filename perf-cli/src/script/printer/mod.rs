@@ -148,7 +148,12 @@ impl<'p> Printer<'p> {
         out: &mut Vec<u8>,
     ) -> bool {
         let is_filtered = filter.judges_early() && !self.keeps_place(item.task(), sample);
-        filter.keeps(item, Stage::Early { is_filtered }, out)
+        let stage = if is_filtered {
+            Stage::EarlyAndFiltered
+        } else {
+            Stage::Early
+        };
+        filter.keeps(item, stage, out)
             && self.keeps(item.task(), sample)
             && filter.keeps(item, Stage::Late, out)
     }

@@ -34,6 +34,21 @@ fn export(stage: &Stage, line: &str) -> Vec<u8> {
     output.stdout
 }
 
+#[test]
+fn a_made_up_time_becomes_that_of_the_sample_before() {
+    let stage = stage(&[]);
+    let attr = Attr::cpu_clock(SampleType::PERIOD);
+    let recording = Recording::new(Endian::Little)
+        .event("cpu-clock", attr)
+        .exec("waiter");
+    let recording = recording.at(5_000).sample(1).at(u64::MAX << 32).sample(1);
+    fs::write(stage.path("perf.data"), recording.into_file().unwrap()).unwrap();
+    let trace = export(&stage, "perfetto -i perf.data");
+    let packets = wire::Message(&trace).at(&[1]);
+    let latest = packets.iter().map(|packet| packet.number(8)).max();
+    assert_eq!(latest, Some(5_000));
+}
+
 fn folded(stage: &Stage, options: &str) -> String {
     String::from_utf8(export(stage, &format!("folded {options}"))).unwrap()
 }

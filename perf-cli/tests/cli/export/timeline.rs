@@ -69,6 +69,18 @@ fn the_schedulers_tracepoints_keep_their_threads() {
     }
     let wakings = Message(&trace).at(&[1, 1, 2, 20]).len();
     assert_eq!(wakings, script.matches("sched:sched_waking:").count());
+
+    // The switches to a thread are samples of the others.
+    let tid = Message(&trace)
+        .at(&[1, 1, 2, 4])
+        .iter()
+        .map(|it| it.number(6))
+        .max();
+    let one = export(
+        &stage,
+        &format!("perfetto -i sched.data --tid {}", tid.unwrap()),
+    );
+    assert_eq!(Message(&one).at(&[1, 1, 2, 4]).len(), lines.len());
 }
 
 #[cfg(feature = "tracepoint")]

@@ -94,7 +94,7 @@ fn flags_that_cannot_be_followed_are_refused() {
     for (flags, cause) in [
         ("--itrace=i10g", "the period 10 needs a unit"),
         ("--strip", "--strip needs --itrace"),
-        ("-s", "--sched-stat is not supported yet"),
+        ("-s", "lacks perf's --sched-stat"),
         ("--known-build-ids=abc", "`abc` is not a hexadecimal id"),
     ] {
         let run = ferf(&stage, &format!("inject -i flat.data -o out {flags}"));

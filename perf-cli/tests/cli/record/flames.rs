@@ -50,3 +50,18 @@ fn waits_join_the_time_on_the_cpu() {
             .all(|shape| shape.name != "[off CPU]")
     );
 }
+
+#[test]
+fn a_mistake_is_found_before_the_command_runs() {
+    let stage = crate::stage(&["flat.data"]);
+    for (flags, cause) in [
+        ("--diff flat.data --save ./flat.data", "a file of its own"),
+        ("-o graph.svg --save ./graph.svg", "a file of its own"),
+        ("--time soon", "--time"),
+        ("--ignore-callees (", "--ignore-callees"),
+    ] {
+        let run = ferf(&stage, &format!("flamegraph {flags} -- touch ran"));
+        assert!(run.error().contains(cause), "{run:?}");
+    }
+    assert!(!stage.path("ran").exists());
+}

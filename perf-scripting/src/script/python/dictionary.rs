@@ -138,7 +138,12 @@ impl<'a> Dictionaries<'a> {
         }
         if !values.flags.is_empty() {
             let texts = self.flags.entry(values.flags);
-            let [letters, words] = texts.or_insert_with(|| self.host.branch_flags(values.flags));
+            let [letters, words] = texts.or_insert_with(|| {
+                [
+                    self.host.branch_letters(values.flags),
+                    self.host.branch_words(values.flags),
+                ]
+            });
             out.text("flags").text(letters);
             out.text("flags_disp").text(words);
         }

@@ -1,6 +1,7 @@
 //! `-s`: giving the samples to a script.
 
 mod packaged;
+mod relay;
 mod request;
 mod signals;
 

@@ -6,19 +6,21 @@ use std::io::Write;
 use std::os::unix::fs::symlink;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context as _, ensure};
 use perf_scripting::Installation;
 use perf_scripting::script::{Overlay, Phase};
 use tempfile::TempDir;
 
-use super::{exit_as, signals};
+use super::exit_as;
+use super::relay::Relay;
 use crate::context::Context;
 use crate::script::extensions::ExtensionArgs;
 
 /// perf takes this much of `record` or `report` for the whole word.
 const SHORTEST_PREFIX: usize = 3;
+const NO_SHELL: &str = "cannot run /bin/sh";
 
 pub fn list(installation: &Installation, context: &Context) -> anyhow::Result<()> {
     let scripts = installation.packaged();
@@ -67,18 +69,20 @@ pub fn run_if_named(
             .into());
     }
     let shell = Shell::new(installation, context).context("cannot make a temporary directory")?;
+    let mut signals = Relay::new()?;
+    let mut run = |command: &mut Command| signals.wait(command.spawn().context(NO_SHELL)?, None);
     let status = if means("record") {
-        wait(
-            shell
-                .command(find(name, Phase::Record)?)
-                .args(all_cpus)
-                .args(rest),
-        )?
+        run(shell
+            .command(find(name, Phase::Record)?)
+            .args(all_cpus)
+            .args(rest))?
     } else if means("report") {
-        wait(shell.command(find(name, Phase::Report)?).args(rest))?
+        ensure!(all_cpus.is_none(), "-a is for recording, not for `report`");
+        run(shell.command(find(name, Phase::Report)?).args(rest))?
     } else {
         let wrappers = [find(first, Phase::Record)?, find(first, Phase::Report)?];
-        run_live(&shell, wrappers, first, args, installation)?
+        let (recorder, reporter) = start_live(&shell, wrappers, first, args, installation)?;
+        signals.wait(reporter, Some(recorder))?
     };
     drop(shell);
     exit_as(status)
@@ -95,14 +99,14 @@ fn refuse_flags(args: &ExtensionArgs) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Records into the script. One whose name ends in `top` watches the whole machine.
-fn run_live(
+/// Starts the recorder, and the report that reads from it. One whose name ends in `top` watches the whole machine.
+fn start_live(
     shell: &Shell,
     [record, report]: [PathBuf; 2],
     name: &str,
     args: &ExtensionArgs,
     installation: &Installation,
-) -> anyhow::Result<ExitStatus> {
+) -> anyhow::Result<(Child, Child)> {
     let (words, is_top) = (&args.words[1..], name.ends_with("top"));
     let script = installation
         .packaged()
@@ -123,30 +127,14 @@ fn run_live(
     .args(recorded)
     .stdout(Stdio::piped())
     .spawn()
-    .context("cannot run /bin/sh")?;
+    .context(NO_SHELL)?;
     let stream = recorder
         .stdout
         .take()
         .context("the recorder has no output")?;
-    let status = wait(
-        shell
-            .command(report)
-            .args(own)
-            .args(["-i", "-"])
-            .stdin(stream),
-    );
-    recorder.wait()?;
-    status
-}
-
-fn wait(command: &mut Command) -> anyhow::Result<ExitStatus> {
-    let mut child = command.spawn().context("cannot run /bin/sh")?;
-    // The command holds the end of the pipe that it was given, and would keep its writer waiting.
-    command.stdin(Stdio::null());
-    signals::pass_on(child.id(), None);
-    let status = child.wait();
-    signals::stop_passing();
-    Ok(status?)
+    let mut reporter = shell.command(report);
+    let reporter = reporter.args(own).args(["-i", "-"]).stdin(stream).spawn();
+    Ok((recorder, reporter.context(NO_SHELL)?))
 }
 
 /// A shell in which `perf` is ferf.

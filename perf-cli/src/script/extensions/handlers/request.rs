@@ -39,6 +39,7 @@ impl Request {
                     "there is no script `{}`: `ferf script -l` lists those that have names",
                     name.display()
                 );
+                ensure!(!own.all_cpus, "-a is for a script that is run by name");
                 (name, arguments)
             }
         };

@@ -1,0 +1,60 @@
+//! `ferf generate`: what a package installs beside the program.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context as _;
+use clap_complete::Shell;
+use clap_mangen::Man;
+
+use crate::cli;
+use crate::context::Context;
+use crate::input::InputArgs;
+use crate::rewrite::{Existing, TextFile};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    product: Product,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Product {
+    /// Write a man page for each command
+    Man {
+        /// Where they go, such as /usr/local/share/man/man1
+        directory: PathBuf,
+    },
+    /// Print the script that completes commands and options
+    Completions { shell: Shell },
+}
+
+pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
+    let mut definition = cli::documented().disable_help_subcommand(true);
+    match args.product {
+        Product::Man { directory } => {
+            let made = std::fs::create_dir_all(&directory);
+            made.with_context(|| directory.display().to_string())?;
+            definition.build();
+            write_pages(&definition, &directory, context)
+        }
+        Product::Completions { shell } => {
+            let (mut script, mut output) = (Vec::new(), context.unpaged_output()?);
+            clap_complete::generate(shell, &mut definition, "ferf", &mut script);
+            output.write_all(&script)?;
+            Ok(output.finish()?)
+        }
+    }
+}
+
+fn write_pages(command: &clap::Command, directory: &Path, context: &Context) -> anyhow::Result<()> {
+    let page = Man::new(command.clone()).source(concat!("ferf ", env!("CARGO_PKG_VERSION")));
+    let path = directory.join(page.get_filename());
+    let (file, mut output) =
+        TextFile::create(&path, Existing::Replaced, &InputArgs::default(), context)?;
+    (page.render(&mut output).and_then(|()| output.finish()))
+        .with_context(|| path.display().to_string())?;
+    file.commit()?;
+    let mut shown = command.get_subcommands().filter(|it| !it.is_hide_set());
+    shown.try_for_each(|command| write_pages(command, directory, context))
+}
