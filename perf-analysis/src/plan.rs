@@ -45,6 +45,9 @@ pub struct Chains {
     pub by_line: bool,
     /// Whether calls that were inlined are frames too. They do not count towards `depth`.
     pub inlined: bool,
+    /// Whether a caller gets the line and inlined calls of its call. perf gives it those of the
+    /// return address, which can belong to another statement.
+    pub exact_callers: bool,
     /// Whether the branch stack continues the chain.
     pub branches: bool,
     /// Whether a sample without a chain takes the last one that its collector saw. That only
@@ -64,6 +67,7 @@ impl Default for Chains {
             by_address: false,
             by_line: false,
             inlined: false,
+            exact_callers: false,
             branches: false,
             borrow: false,
             cut_below: None,

@@ -2,6 +2,7 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -30,6 +31,10 @@ const IDLE_DEBUG_VARIABLES: [&str; 6] = [
     "type-profile",
 ];
 
+const PRINT_NAMES: [&str; 7] = [
+    "annotate", "diff", "report", "sched", "script", "top", "trace",
+];
+
 pub struct Context {
     pub compat: Compat,
     /// What `--compat` names. Unlike `FERF_COMPAT`, it also applies to recordings that are written.
@@ -41,6 +46,8 @@ pub struct Context {
     pub buildid_dir: Option<PathBuf>,
     /// From `--debug verbose`. Commands add their own `-v` flags to it.
     pub verbose: u8,
+    /// Whether the command prints names in rows, on a terminal.
+    pub shows_names: bool,
     may_page: bool,
 }
 
@@ -66,6 +73,7 @@ impl Context {
             progress: Progress::new(),
             buildid_dir,
             verbose: debug_verbosity(&args.debug)?,
+            shows_names: PRINT_NAMES.contains(&command) && io::stdout().is_terminal(),
             may_page,
         })
     }
@@ -79,7 +87,6 @@ impl Context {
     /// Standard error, through the pager if both it and standard output are terminals.
     #[cfg(feature = "tracepoint")]
     pub fn error_output(&self) -> anyhow::Result<Output> {
-        use std::io::{self, IsTerminal};
         use std::os::fd::AsFd;
 
         let may_page = self.may_page && io::stdout().is_terminal();

@@ -33,6 +33,7 @@ pub fn settings(
     }
     settings.symbols.recording_dir = input.directory();
     settings.demangle = symbols.style(context, verbose);
+    settings.one_line_names = context.shows_names;
     let kcore_dir = input.path().map(|path| path.join("kcore_dir"));
     settings.kcore_dir = kcore_dir.filter(|path| path.is_dir());
     let progress = context.progress.clone();

@@ -46,6 +46,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod abridge;
 #[cfg(feature = "tracepoint")]
 pub mod ctf;
 pub mod firefox;
@@ -61,6 +62,7 @@ pub mod speedscope;
 mod text;
 mod threads;
 
+pub use self::abridge::abridged;
 pub use self::text::text as printable;
 
 /// What a sample counts for, in a format that has room for one number.

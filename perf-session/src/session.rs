@@ -38,6 +38,9 @@ pub struct Settings {
     pub symbols: LoaderOptions,
     /// How their names are spelled.
     pub demangle: Demangle,
+    /// Whether a newline in the name of a thread, binary or function becomes `\x0a`, so that it
+    /// cannot pass for the end of a row.
+    pub one_line_names: bool,
     /// The `kcore_dir` of a directory recording, which has the kernel's symbols.
     pub kcore_dir: Option<PathBuf>,
     /// Whether a thread keeps its name and mappings after its exit, and is in the
@@ -66,6 +69,7 @@ impl Default for Settings {
         Self {
             symbols: LoaderOptions::default(),
             demangle: Demangle::default(),
+            one_line_names: false,
             kcore_dir: None,
             keep_exited: false,
             records: Records::None,
@@ -94,6 +98,7 @@ impl Session {
         let images = Arc::new(Images::new(
             Loader::new(settings.symbols.clone()),
             settings.demangle,
+            settings.one_line_names,
         ));
         let mut catalog = Catalog::new(images, features, settings.kcore_dir.clone());
         let embedded = Embedded::new(&reader, &settings.symbols);
@@ -107,7 +112,7 @@ impl Session {
             .ok()
             .flatten()
             .map_or(1, |counts| counts.available);
-        let machine = Machine::new(catalog, keep_exited, cpus);
+        let machine = Machine::new(catalog, keep_exited, settings.one_line_names, cpus);
         let mut sequencer = Sequencer::new(reader, settings, machine);
         let failure = sequencer.start_tracer().err();
         sequencer.note_damage(failure.or(damage));

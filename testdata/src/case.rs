@@ -70,7 +70,10 @@ impl Case {
         if matches!(words[0], "annotate" | "script" | "report" | "diff")
             && !words.contains(&"--symfs")
         {
-            added.extend(["--symfs", "symfs", "--kallsyms", "kallsyms"]);
+            added.extend(["--symfs", "symfs"]);
+            if words[0] != "annotate" {
+                added.extend(["--kallsyms", "kallsyms"]);
+            }
         }
         words.splice(1..1, added);
         words

@@ -1,7 +1,7 @@
 //! From a sample's stack to the sites of its call chain.
 
-use perf_format::CpuMode;
 use perf_format::sample::{Branch, context};
+use perf_format::{BranchSampleType, CpuMode, SampleType};
 use perf_session::{Frame, Item, Sample, StackEnd, Task};
 
 use super::sites::{NOWHERE, Sites};
@@ -34,31 +34,34 @@ pub(crate) struct Chain {
 #[derive(Default)]
 struct Known {
     stamps: [u64; 2],
-    /// Each frame, and how many sites there are up to the end of its own.
-    frames: Vec<(Frame, usize)>,
+    /// Each frame, whether it is a return address, and how many sites there are up to its last.
+    frames: Vec<((Frame, bool), usize)>,
     sites: Vec<u32>,
 }
 
 impl Known {
-    /// Takes the stack with these frames, which are innermost first.
+    /// Takes the stack with these frames, which are innermost first. With `has_returns`, all but
+    /// the first of each mode are taken for return addresses.
     #[inline]
-    fn update(&mut self, task: &Task, frames: &[Frame], sites: &mut Sites<'_>) {
+    fn update(&mut self, task: &Task, frames: &[Frame], has_returns: bool, sites: &mut Sites<'_>) {
         let stamps = [CpuMode::User, CpuMode::Kernel].map(|mode| task.stamp(mode));
         if std::mem::replace(&mut self.stamps, stamps) != stamps {
             self.frames.clear();
         }
-        let shared = self
-            .frames
-            .iter()
-            .zip(frames.iter().rev())
-            .take_while(|((old, _), new)| old == *new)
+        let entry = |index: usize| {
+            let is_return =
+                has_returns && index > 0 && frames[index - 1].mode == frames[index].mode;
+            (frames[index], is_return)
+        };
+        let pairs = self.frames.iter().zip((0..frames.len()).rev());
+        let shared = pairs
+            .take_while(|((old, _), new)| *old == entry(*new))
             .count();
-        let new = frames[..frames.len() - shared].iter().rev();
         self.frames.truncate(shared);
         self.sites.truncate(self.end_of(shared));
-        for frame in new {
-            sites.push_frame(task, frame, &mut self.sites);
-            self.frames.push((*frame, self.sites.len()));
+        for (frame, is_return) in (0..frames.len() - shared).rev().map(entry) {
+            sites.push_frame(task, &frame, is_return, &mut self.sites);
+            self.frames.push(((frame, is_return), self.sites.len()));
         }
     }
 
@@ -68,6 +71,15 @@ impl Known {
         let frames = &self.frames[..count.min(self.frames.len())];
         frames.last().map_or(0, |(_, end)| *end)
     }
+}
+
+/// Unwinding and the CPU's call stack give addresses that are already inside the calls.
+fn holds_returns(sample: &Sample<'_>) -> bool {
+    let attr = sample.fields.attr();
+    !attr.sample_type.contains(SampleType::STACK_USER)
+        && !attr
+            .branch_sample_type
+            .contains(BranchSampleType::CALL_STACK)
 }
 
 impl Chain {
@@ -104,7 +116,9 @@ impl Chain {
         if chains.branches {
             self.read_branches(item, sample, chains, sites);
         }
-        self.known.update(item.task(), &self.frames, sites);
+        let has_returns = chains.exact_callers && holds_returns(sample);
+        self.known
+            .update(item.task(), &self.frames, has_returns, sites);
         let known = &self.known.sites;
         if keeps_outermost {
             self.sites
@@ -184,7 +198,7 @@ impl Chain {
             return end;
         }
         // Frames that have names are in code, so all but the last few can be passed over.
-        let is_named = |(_, end): &&(Frame, usize)| sites.marks(self.known.sites[end - 1]).named;
+        let is_named = |(_, end): &&(_, usize)| sites.marks(self.known.sites[end - 1]).named;
         let named = self.known.frames.iter().rev().take_while(is_named).count();
         let rest = &self.frames[named.saturating_sub(FRAMES_JUDGED)..];
         sites.resolver.examine(item, rest, end)

@@ -68,6 +68,7 @@ const SLOT_BITS: u32 = 16;
 enum Use {
     Sampled = 1,
     Frame = 2,
+    Return = 3,
 }
 
 pub(crate) struct Sites<'a> {
@@ -135,8 +136,15 @@ impl<'a> Sites<'a> {
 
     /// Adds the site of a frame of a call chain, and then those of the calls inlined there.
     #[inline]
-    pub fn push_frame(&mut self, task: &Task, frame: &Frame, sites: &mut Vec<u32>) {
-        match self.remembered(task, frame.mode, frame.ip, Use::Frame) {
+    pub fn push_frame(
+        &mut self,
+        task: &Task,
+        frame: &Frame,
+        is_return: bool,
+        sites: &mut Vec<u32>,
+    ) {
+        let usage = if is_return { Use::Return } else { Use::Frame };
+        match self.remembered(task, frame.mode, frame.ip, usage) {
             site @ ..RUN => sites.push(site),
             run => sites.extend_from_slice(self.runs.get((run - RUN) as usize)),
         }
@@ -191,8 +199,15 @@ impl<'a> Sites<'a> {
 
     #[inline(never)]
     fn look_up(&mut self, task: &Task, mode: CpuMode, ip: u64, usage: Use) -> u32 {
-        let location = self.resolver.locate(task, mode, ip);
-        if matches!(usage, Use::Frame) && self.has_scopes(&location) {
+        let mut location = self.resolver.locate(task, mode, ip);
+        if matches!(usage, Use::Return) && location.symbol.is_some() {
+            let call = self.resolver.locate(task, mode, ip.wrapping_sub(1));
+            // A signal handler returns to the start of a function, which no call precedes.
+            if (call.image, call.symbol) == (location.image, location.symbol) {
+                location = call;
+            }
+        }
+        if !matches!(usage, Use::Sampled) && self.has_scopes(&location) {
             return self.number_scopes(task, location);
         }
         let function = location
@@ -215,7 +230,7 @@ impl<'a> Sites<'a> {
                     ..site
                 }
             }
-            Use::Frame => self.frame_site(task, location),
+            Use::Frame | Use::Return => self.frame_site(task, location),
         };
         let number = self.number(site);
         if let Some(function) = function

@@ -99,6 +99,7 @@ impl Options {
                 by_address,
                 by_line: self.lines,
                 inlined: self.inlined,
+                exact_callers: true,
                 cut_below: self.cut_below.clone(),
                 ..Chains::default()
             }),

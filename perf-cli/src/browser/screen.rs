@@ -10,6 +10,7 @@ use ratatui::buffer::Buffer;
 use ratatui::crossterm::event::{self, Event, KeyModifiers};
 use ratatui::layout::Rect;
 use ratatui::style::{Modifier, Style};
+use ratatui::widgets::{Clear, Widget};
 
 use super::palette::Palette;
 use super::{Key, Line, Quit};
@@ -90,17 +91,25 @@ impl Canvas<'_> {
             let style = (view.selected == Some(index)).then_some(palette.selected);
             self.put(row, line, view.left, style);
         }
-        let mut status = Line::new(notice.unwrap_or(&view.status[0]));
-        if notice.is_none() {
-            status.fit(usize::from(area.width).saturating_sub(view.status[1].len() + 1));
-            status.push(format!(" {}", view.status[1]));
-        }
-        let style = if notice.is_some() {
-            palette.selected
-        } else {
-            palette.root
+        let (width, Some(bottom)) = (usize::from(area.width).max(1), bottom) else {
+            return;
         };
-        self.put(bottom.unwrap_or_default(), &status, 0, Some(style));
+        if let Some(notice) = notice.map(Line::new) {
+            // The end of a long one, which has the cure, takes rows from the view.
+            let count = notice.width().div_ceil(width).max(1);
+            let rows = area
+                .rows()
+                .skip(usize::from(area.height).saturating_sub(count));
+            for (index, row) in rows.enumerate() {
+                Clear.render(row, self.buffer);
+                self.put(row, &notice, index * width, Some(palette.selected));
+            }
+        } else {
+            let mut status = Line::new(&view.status[0]);
+            status.fit(width.saturating_sub(view.status[1].len() + 1));
+            status.push(format!(" {}", view.status[1]));
+            self.put(bottom, &status, 0, Some(palette.root));
+        }
     }
 }
 

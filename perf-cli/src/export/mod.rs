@@ -30,7 +30,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     let inputs = args.inputs();
     if args.format == Format::Parquet {
         #[cfg(feature = "parquet")]
-        return tables::write(&args, &inputs, context);
+        return tables::write(&args, &tables::distinct(inputs), context);
         #[cfg(not(feature = "parquet"))]
         anyhow::bail!("this ferf was built without the `parquet` feature");
     }

@@ -1,6 +1,8 @@
 //! `--format parquet`: many recordings into one directory of tables.
 
+use std::collections::HashSet;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, ensure};
@@ -13,6 +15,23 @@ use crate::input::InputArgs;
 use crate::rewrite::{Existing, TextFile};
 use crate::stacks::Pass;
 use crate::terminal::{self, Output};
+
+/// Overlapping patterns would otherwise double the weight of a host.
+pub fn distinct(mut inputs: Vec<InputArgs>) -> Vec<InputArgs> {
+    let mut seen = HashSet::new();
+    inputs.retain(|input| {
+        let file = input.path().and_then(|path| path.metadata().ok());
+        let is_new = file.is_none_or(|file| seen.insert((file.dev(), file.ino())));
+        if !is_new {
+            let name = input.name();
+            terminal::message(format_args!(
+                "{name}: warning: it is named twice, and is read once"
+            ));
+        }
+        is_new
+    });
+    inputs
+}
 
 pub fn write(args: &Args, inputs: &[InputArgs], context: &Context) -> anyhow::Result<()> {
     let place = &args.output;

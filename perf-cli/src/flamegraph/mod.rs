@@ -4,6 +4,7 @@ mod recording;
 
 use std::io::{BufWriter, Write};
 use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, bail, ensure};
@@ -107,6 +108,14 @@ pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
             "only one recording can come from standard input"
         );
         return draw(&args, base_input.as_ref(), &path, format, context);
+    }
+    if let [word] = &args.recording.command[..] {
+        let is_data = |file: std::fs::Metadata| file.is_file() && file.mode() & 0o111 == 0;
+        let (name, file) = (word.display(), Path::new(word).metadata());
+        ensure!(
+            !file.is_ok_and(is_data),
+            "{name} is no program: to draw a recording, give -i {name}"
+        );
     }
     // A mistake should not cost the time of the command.
     if let Some(file) = base_input.as_ref().filter(|input| input.path().is_some()) {

@@ -52,12 +52,15 @@ fn page(listing: &str) -> String {
     ferf.build();
     let (mut page, mut absent) = (OPENING.to_owned(), Vec::new());
     for (path, options) in listing.lines().filter_map(|line| line.split_once(':')) {
-        let mut words = path.split(' ');
-        let Some(command) = words.try_fold(&ferf, |command, word| command.find_subcommand(word))
-        else {
+        let (name, word) = path.split_once(' ').unwrap_or((path, ""));
+        let Some(command) = ferf.find_subcommand(name) else {
             absent.push(format!("`{path}`"));
             continue;
         };
+        if options.is_empty() {
+            continue;
+        }
+        let command = command.find_subcommand(word).unwrap_or(command);
         write!(page, "| `{path}` |").unwrap();
         for column in [Support::Whole, Support::Idle, Support::Refused] {
             let all = options.split_whitespace();
@@ -71,7 +74,7 @@ fn page(listing: &str) -> String {
         page.push('\n');
     }
     format!(
-        "{page}\nferf lacks these commands: {}.\n",
+        "{page}\n`archive` and `test -w` are in [commands.md](commands.md). ferf lacks these commands:\n{}.\n",
         absent.join(", ")
     )
 }

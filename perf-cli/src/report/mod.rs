@@ -145,7 +145,11 @@ fn report(
                 findings: &findings,
                 hidden: &hidden,
             };
-            let mut output = context.output()?;
+            // A pager would hold back the message that there is nothing to page.
+            let mut output = match has_samples {
+                true => context.output()?,
+                false => context.unpaged_output()?,
+            };
             if args.columns.json {
                 json::write(&printer, &mut output)?;
             } else {

@@ -67,6 +67,7 @@ fn read(args: Args, script: Option<Request>, context: &Context) -> anyhow::Resul
     let choices = Choices::parse(&args.traces.field_lists(&args.fields))?;
     let verbose = args.verbose > 0 || context.verbose > 0;
     let mut settings = reading::settings(context, &args.input, &args.symbols, verbose)?;
+    settings.one_line_names &= script.is_none() && args.extensions.dlfilter.is_none();
     let mut reader = args.input.open()?;
     if args.header_only {
         return inspect::header_only(context, &args.input, reader, args.show_info);

@@ -36,7 +36,8 @@ impl Escaper {
 }
 
 fn acts_on_terminal(character: char) -> bool {
-    character.is_control() && !matches!(character, '\n' | '\t')
+    let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    reorders || (character.is_control() && !matches!(character, '\n' | '\t'))
 }
 
 fn spell(bytes: &[u8], out: &mut Vec<u8>) {

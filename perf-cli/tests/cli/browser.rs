@@ -354,10 +354,26 @@ fn names_stay_text() {
         .sees(r"../\x07  /");
     terminal.types("P").sees("____.annotation.0 written");
     assert!(terminal.types("qq").ends().success());
+    for line in ["report --stdio", "script"] {
+        let mut terminal = Terminal::run(&stage, line);
+        assert!(terminal.sees(r"<script>\x1bc\x0a\xff").ends().success());
+    }
     assert!(
         Terminal::run(&stage, "annotate --stdio")
             .sees(r"<../\x07>:")
             .ends()
             .success()
     );
+}
+
+#[test]
+fn a_name_that_does_not_fit_is_abridged() {
+    let stage = stage(&["demo.data"]);
+    let mut terminal = Terminal::run(&stage, "report -i demo.data --symfs symfs");
+    terminal
+        .sees("hit(tracer::Ray const&) const")
+        .resize(30, 70);
+    terminal.sees("[.] tracer::Sphere::hit(…) const").types("w");
+    terminal.loses("hit(…)").types("q");
+    assert!(terminal.ends().success());
 }

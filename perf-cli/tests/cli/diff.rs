@@ -103,10 +103,9 @@ fn a_gate_does_not_pass_for_lack_of_samples() {
         ("-C no old new", "old"),
     ] {
         let run = ferf(&stage, &format!("diff --fail-over 5 {files}"));
-        assert_eq!(
-            run.error(),
-            format!("ferf: {culprit}: there are no samples to compare\n")
-        );
+        let start = format!("ferf: {culprit}: there are no samples to compare");
+        assert!(run.error().starts_with(&start), "{run:?}");
+        assert_eq!(run.error().contains("filters"), culprit == "old");
     }
     let run = ferf(&stage, "diff old empty");
     assert!(run.code == Some(0) && run.stderr.contains("no samples"));

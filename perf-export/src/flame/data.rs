@@ -71,7 +71,8 @@ pub(super) fn write(
             label.name,
             binary,
             label.kind.traits().0,
-            label.colour().to_string()
+            label.colour().to_string(),
+            Some(label.abridged()).filter(|it| *it != label.name)
         ])
     });
     let labels: Value = labels.collect();

@@ -70,6 +70,10 @@ pub(super) struct Label {
 }
 
 impl Label {
+    pub fn abridged(&self) -> String {
+        printable(&crate::abridged(self.name.as_bytes()))
+    }
+
     pub fn new(name: &[u8], kind: Kind) -> Self {
         Self {
             name: printable(name),

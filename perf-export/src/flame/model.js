@@ -19,9 +19,15 @@ const END = -1;
 const IN_BASELINE = 1;
 const OFF_CPU = 2;
 
+/** An abridged name without the marks of what it lacks. */
+const plainName = (abridged) => abridged.replace(/(::)?<…>|(?<!operator)\(…?\)( const)?|\(anonymous namespace\)::/g, "");
+
 class Profile {
   constructor(data) {
-    this.labels = data.labels.map(([name, binary, kind, colour]) => ({ name, binary: data.binaries[binary], kind, colour }));
+    this.labels = data.labels.map(([name, binary, kind, colour, abridged]) => {
+      const plain = abridged ? plainName(abridged) : name;
+      return { name, abridged: abridged ?? name, plain, binary: data.binaries[binary], kind, colour };
+    });
     this.unit = data.unit;
     this.readEntries(data);
     if (data.timeline) this.readCells(data.timeline);
@@ -102,12 +108,12 @@ class Profile {
 
   /** For each label, whether it is found: as plain text if that finds any, and else as a regular expression. */
   search(text) {
-    const lower = text.toLowerCase();
-    const plain = Uint8Array.from(this.labels, ({ name }) => name.toLowerCase().includes(lower));
+    const lower = text.toLowerCase(), spellings = ({ name, abridged, plain }) => (name === abridged ? [name] : [name, abridged, plain]);
+    const plain = Uint8Array.from(this.labels, (it) => spellings(it).some((name) => name.toLowerCase().includes(lower)));
     if (plain.includes(1)) return plain;
     try {
       const pattern = new RegExp(text, "i");
-      return Uint8Array.from(this.labels, ({ name }) => pattern.test(name));
+      return Uint8Array.from(this.labels, (it) => spellings(it).some((name) => pattern.test(name)));
     } catch {
       return plain;
     }
@@ -202,18 +208,19 @@ class Tree {
   /** The functions with the most weight of their own under a box, with their totals. */
   hottest(box, side, count) {
     const { labels, frames, starts, lengths, weights, flags } = this.profile;
-    const own = new Float64Array(labels.length), total = new Float64Array(labels.length);
+    const [own, total, waited] = [0, 1, 2].map(() => new Float64Array(labels.length));
     const counted = new Int32Array(labels.length).fill(END);
     for (const entry of this.entriesOf(box, side)) {
       // The last frame of a wait is only its mark.
       const last = starts[entry] + lengths[entry] - (flags[entry] & OFF_CPU ? 2 : 1);
       own[frames[last]] += weights[entry];
+      if (flags[entry] & OFF_CPU) waited[frames[last]] += weights[entry];
       for (let at = starts[entry]; at <= last; at++) {
         if (counted[frames[at]] !== entry) total[frames[at]] += weights[entry];
         counted[frames[at]] = entry;
       }
     }
     const busy = [...own.keys()].filter((label) => own[label] > 0).sort((a, b) => own[b] - own[a]);
-    return busy.slice(0, count).map((label) => ({ label, own: own[label], total: total[label] }));
+    return busy.slice(0, count).map((label) => ({ label, own: own[label], total: total[label], waits: waited[label] === own[label] }));
   }
 }

@@ -1,7 +1,7 @@
 // The page. Text from the recording only ever becomes a text node.
 
 const HTML = "http://www.w3.org/1999/xhtml", SVG = "http://www.w3.org/2000/svg";
-const ROW = 18, NARROWEST = 0.5, PADDING = 4, HOTTEST = 100;
+const ROW = 18, NARROWEST = 0.5, PADDING = 4, HOTTEST = 100, LONG_NAME = 80, LONGEST_NAME = 300;
 
 function element(space, tag, attributes, ...children) {
   const made = document.createElementNS(space, tag);
@@ -27,17 +27,14 @@ const labelOf = (box) => profile.labels[box.label] ?? { name: "all", colour: col
 const swatch = (colour) => html("i", { style: `background:${colour}` });
 
 /** A name without its parameters and template arguments, and then with ever fewer scopes. */
-function shortNames(name) {
-  let plain = name.slice(0, 2000).replaceAll("(anonymous namespace)::", ""), before;
-  do [before, plain] = [plain, plain.replace(/(?<=[\w>:])(<[^<>]*>|\([^()]*\)( const)?)/g, "").replaceAll("::::", "::")];
-  while (plain !== before);
-  const scopes = plain.replace(/^<([^<>]*?)( as [^<>]*)?>::/, "$1::").split(/::(?=.)/);
+function shortNames({ name, plain = name }) {
+  const scopes = plain.slice(0, 2000).replace(/^<([^<>]*?)( as [^<>]*)?>::/, "$1::").split(/::(?=.)/);
   return scopes.map((_, dropped) => scopes.slice(dropped).join("::"));
 }
 
 function fit(label, room) {
   if (label.name.length <= room) return label.name;
-  const names = (label.shorter ??= shortNames(label.name));
+  const names = (label.shorter ??= shortNames(label));
   return names.find((name) => name.length <= room) ?? `${names.at(-1).slice(0, room - 1)}…`;
 }
 
@@ -115,10 +112,13 @@ function passes(entry) {
   return (state.thread === END || profile.threads[entry] === state.thread) && state.cpu !== (isOff ? "on" : "off");
 }
 
-/** As `Change` in perf-analysis has it. A part of the time can only be compared in shares. */
+/** A part of the time can only be compared in shares. */
+const baselineScale = () => (state.normalized || state.range ? tree.root.weight[0] / (tree.root.weight[1] || 1) : 1);
+
+/** As `Change` in perf-analysis has it. */
 function difference({ weight, samples }) {
   const { root } = tree;
-  const scale = state.normalized || state.range ? root.weight[0] / (root.weight[1] || 1) : 1;
+  const scale = baselineScale();
   const worth = (side) => weight[side] / samples[side] || root.weight[side] / root.samples[side] || 1;
   const before = weight[1] * scale, growth = weight[0] - before;
   const noise = 3 * Math.sqrt((samples[0] + samples[1]) * worth(0) * worth(1) * scale);
@@ -186,14 +186,21 @@ function listHottest() {
   const whole = tree.root.weight[state.side];
   const row = (attributes, own, total, ...name) =>
     html("div", attributes, html("span", { class: "number" }, own), html("span", { class: "number faint" }, total), html("span", { class: "name" }, ...name));
-  const rows = tree.hottest(focus, state.side, HOTTEST).map(({ label, own, total }) => {
-    const it = profile.labels[label];
-    const made = row({ title: it.name }, percent(own, whole), percent(total, whole), !data.baseline && swatch(it.colour), fit(it, 28));
+  const others = data.baseline && new Map(tree.hottest(focus, 1 - state.side, Infinity).map(({ label, own }) => [label, own]));
+  const growth = (label, own) => {
+    const [now, before] = state.side ? [others.get(label) ?? 0, own] : [own, others.get(label) ?? 0];
+    const part = now - before * baselineScale(), text = percent(Math.abs(part), tree.root.weight[1] * baselineScale());
+    return html("span", { class: part > 0 ? "more" : "less" }, `${part < 0 ? "−" : "+"}${text}`);
+  };
+  const rows = tree.hottest(focus, state.side, HOTTEST).map(({ label, own, total, waits }) => {
+    const it = profile.labels[label], second = data.baseline ? growth(label, own) : percent(total, whole);
+    const made = row({ title: it.name }, percent(own, whole), second, !data.baseline && swatch(waits ? colours.waiting : it.colour), fit(it, 28));
+    made.label = label;
     const exactly = `^${it.name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$`;
     made.onclick = () => find(state.search === exactly ? "" : exactly);
     return made;
   });
-  hottest.replaceChildren(row({ class: "heading" }, "Self", "Total", "Function"), ...rows);
+  hottest.replaceChildren(row({ class: "heading" }, "Self", data.baseline ? "Change" : "Total", "Function"), ...rows);
 }
 
 function describe() {
@@ -232,6 +239,7 @@ function refresh() {
     focus = tree.follow(state.zoom, state.side);
     listHottest();
   }
+  for (const row of hottest.children) row.classList.toggle("found", Boolean(foundLabels?.[row.label]));
   tip.hidden = true;
   describe();
   drawBoxes();
@@ -257,12 +265,14 @@ function zoomTo(box) {
 }
 
 function tipLines(box) {
-  const { name, binary, kind } = labelOf(box), { side } = state, weight = box.weight[side];
+  const { name, abridged = name, binary, kind } = labelOf(box), { side } = state, weight = box.weight[side];
   const own = tree.children(box).reduce((rest, child) => rest - child.weight[side], weight);
   const share = (part) => `${percent(part, tree.root.weight[side])}, ${amount(part)}`;
   const origin = [binary, kind !== "user" && data.kinds.find(([it]) => it === kind)?.[1]].filter(Boolean).join(" · ");
+  const isLong = name.length > LONG_NAME && abridged !== name;
+  const cut = (text) => (text.length > LONGEST_NAME ? `${text.slice(0, LONGEST_NAME)}…` : text);
   const lines = [
-    html("b", {}, name.length > 1000 ? `${name.slice(0, 1000)}…` : name),
+    html("b", {}, cut(isLong ? abridged : name)),
     origin && html("span", { class: "faint" }, origin),
     `Total ${share(weight)}, ${counted(box.samples[side])}`,
     !state.inverted && own > 0 && `Self ${share(own)}`,
@@ -274,6 +284,7 @@ function tipLines(box) {
     const relative = before ? `${growth < 0 ? "−" : "+"}${percent(Math.abs(growth), before)}` : "new";
     lines.push(`From ${amount(before)} to ${amount(box.weight[0])}: ${relative}${isNoise ? ", within noise" : ""}`);
   }
+  if (isLong) lines.push(html("span", { class: "faint" }, cut(name)));
   return lines.filter(Boolean).map((line) => html("div", {}, line));
 }
 

@@ -170,7 +170,14 @@ impl<'a> Picture<'a> {
             r#")</title><rect x="{x:.2}" y="{y}" width="{drawn:.2}" height="{height}" rx="2" fill="{fill}"/>"#
         )?;
         if let room @ 3.. = ((width - 2.0 * PADDING) / LETTER) as usize {
-            let (x, y, text) = (x + PADDING, y + 12.0, fit(&label.name, room));
+            let (x, y, text) = (
+                x + PADDING,
+                y + 12.0,
+                match label.name.len() > room {
+                    true => fit(&label.abridged(), room),
+                    false => label.name.clone(),
+                },
+            );
             write!(out, r#"<text x="{x:.2}" y="{y}">{}</text>"#, Xml(&text))?;
         }
         writeln!(out, "</g>")

@@ -162,27 +162,43 @@ impl Image {
     }
 }
 
+/// A name as [`Settings::one_line_names`](crate::Settings::one_line_names) has it.
+#[inline]
+pub(crate) fn spelled(name: Cow<'_, [u8]>, on_one_line: bool) -> Cow<'_, [u8]> {
+    match on_one_line && name.contains(&b'\n') {
+        true => Vec::from_iter(name.split(|byte| *byte == b'\n'))
+            .join(&b"\\x0a"[..])
+            .into(),
+        false => name,
+    }
+}
+
 /// Every image of a session so far. Their symbols are loaded on first use, by whichever thread.
 pub struct Images {
     list: boxcar::Vec<Image>,
     loader: Loader,
     pub(crate) demangle: Demangle,
+    one_line_names: bool,
     texts: texts::Texts,
     load_nanos: AtomicU64,
 }
 
 impl Images {
-    pub(crate) fn new(loader: Loader, demangle: Demangle) -> Self {
+    pub(crate) fn new(loader: Loader, demangle: Demangle, one_line_names: bool) -> Self {
         Self {
             list: boxcar::Vec::new(),
             loader,
             demangle,
+            one_line_names,
             texts: texts::Texts::default(),
             load_nanos: AtomicU64::new(0),
         }
     }
 
-    fn add(&self, image: Image) -> ImageId {
+    fn add(&self, mut image: Image) -> ImageId {
+        for name in [&mut image.name, &mut image.short_name] {
+            *name = spelled(Cow::Borrowed(name), self.one_line_names).into();
+        }
         ImageId(self.list.push(image) as u32)
     }
 
@@ -214,7 +230,7 @@ impl Images {
     pub fn symbol_name(&self, id: ImageId, symbol: u32) -> Cow<'_, [u8]> {
         let symbol = self.symbols(id).and_then(|table| table.get(symbol));
         symbol
-            .map(|symbol| symbol.name(self.demangle))
+            .map(|symbol| spelled(symbol.name(self.demangle), self.one_line_names))
             .unwrap_or_default()
     }
 

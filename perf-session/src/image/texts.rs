@@ -28,6 +28,7 @@ impl Images {
     }
 
     pub(crate) fn intern(&self, text: &[u8]) -> TextId {
+        let text = &*super::spelled(text.into(), self.one_line_names);
         let mut ids = (self.texts.ids.lock()).unwrap_or_else(PoisonError::into_inner);
         if let Some(id) = ids.get(text) {
             return *id;

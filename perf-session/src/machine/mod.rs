@@ -40,10 +40,10 @@ pub(crate) struct Machine {
 }
 
 impl Machine {
-    pub fn new(catalog: Catalog, keep_exited: bool, cpus: u32) -> Self {
+    pub fn new(catalog: Catalog, keep_exited: bool, one_line_names: bool, cpus: u32) -> Self {
         Self {
             catalog,
-            threads: Threads::new(keep_exited),
+            threads: Threads::new(keep_exited, one_line_names),
             claims: Claims::default(),
             jit: jit::Jit::default(),
             kernel: Arc::default(),

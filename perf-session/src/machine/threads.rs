@@ -49,16 +49,18 @@ pub(super) struct Threads {
     replaced: Vec<Thread>,
     created: u32,
     keep_exited: bool,
+    one_line_names: bool,
     pub names: Names,
 }
 
 impl Threads {
-    pub fn new(keep_exited: bool) -> Self {
+    pub fn new(keep_exited: bool, one_line_names: bool) -> Self {
         let mut threads = Self {
             by_tid: HashMap::default(),
             replaced: Vec::new(),
             created: 0,
             keep_exited,
+            one_line_names,
             names: Names::default(),
         };
         threads.rename(ThreadId { pid: 0, tid: 0 }, b"swapper");
@@ -107,7 +109,8 @@ impl Threads {
 
     /// An exec only renames: the new program's mappings then cover the old ones.
     pub fn rename(&mut self, thread: ThreadId, name: &[u8]) {
-        let name = self.names.intern(name);
+        let name = crate::image::spelled(name.into(), self.one_line_names);
+        let name = self.names.intern(&name);
         self.ensure(thread).rename(name);
     }
 

@@ -127,6 +127,7 @@ await check("waits.html", "time off the CPU", async () => {
 
 await check("diff.html", "colours of a difference", async () => {
   assert.deepEqual([(await box("parse")).fill, (await box("blur")).fill], ["rgb(255,133,133)", "#e2e2de"]);
+  assert.match(await text("hottest"), /Change\s+Function\s+50.0%\s+\+60.0%\s+parse/);
   await browser.hover((await box("parse")).point);
   assert.match(await text("tip"), /From 500 ms to 2 s: \+300.0%$/);
   await choose("side", "Baseline");

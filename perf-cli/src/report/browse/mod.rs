@@ -32,7 +32,6 @@ use crate::annotate::browse::{Samples, Viewer};
 use crate::annotate::{Events, Reading, Style};
 use crate::browser::{Cursor, Key, Leave, Line, Quit, Screen};
 use crate::context::Context;
-use crate::filter::containing;
 use crate::inspect;
 
 const RECORDING_KEYS: &str =
@@ -42,6 +41,8 @@ const RECORDING_KEYS: &str =
 #[derive(Default)]
 pub struct Surroundings<'a> {
     pub deadline: Option<Instant>,
+    /// Goes at the start of the title, where no width cuts it off.
+    pub marks: &'a str,
     /// Goes at the end of the title.
     pub remark: &'a str,
     /// Its own lines of the help.
@@ -62,6 +63,7 @@ struct State {
     is_turned: bool,
     has_heading: bool,
     names_binaries: bool,
+    has_whole_names: bool,
 }
 
 pub struct Browser<'a> {
@@ -144,8 +146,8 @@ impl<'a> Browser<'a> {
                 Labels::new(settings, findings),
             );
             let sheet = Sheet::new(settings, &findings.profile, section, &self.hidden);
-            let mut title = section.title(settings, &names, &sheet);
-            title.extend(around.remark.bytes());
+            let title = section.title(settings, &names, &sheet);
+            let title = [around.marks.as_bytes(), &title, around.remark.as_bytes()].concat();
             let (body, events) = (sheet.body(&labels), self.events(findings)?);
             let pass = Pass {
                 screen: &mut self.screen,
@@ -180,7 +182,9 @@ impl<'a> Browser<'a> {
         for (narrowing, _) in &self.state.narrowings {
             narrowing.add_to(&mut settings.zoom);
             if let Narrowing::Symbols(text) = narrowing {
-                settings.functions = Some(containing(text.clone().into()));
+                let text = text.to_ascii_lowercase();
+                let contains = move |name: &[u8]| name.to_ascii_lowercase().contains_str(&text);
+                settings.functions = Some(Arc::new(contains));
             }
         }
     }
@@ -235,6 +239,7 @@ impl<'a> Browser<'a> {
         }
         let around = Surroundings {
             deadline: None,
+            marks: "",
             remark: &lost,
             keys: RECORDING_KEYS,
         };

@@ -56,6 +56,10 @@ impl Pass<'_> {
                 }
             }
             columns.names_binaries = self.state.names_binaries;
+            columns.room = match self.state.has_whole_names {
+                true => usize::MAX,
+                false => self.screen.room(0).0,
+            };
             let view = self.view(&outline, &columns);
             self.screen.show(view)?;
             let mut key = match self.screen.input(self.around.deadline)? {
@@ -150,19 +154,24 @@ impl Pass<'_> {
             ("Tab event", self.sections > 1),
             ("+ expand", has_graphs || outline.body.levels.len() > 1),
             (turned, has_graphs),
-            ("a annotate  / search  Enter menu  ? help  q quit", true),
+            ("a annotate", true),
+            ("/ search", true),
+            ("Enter menu", true),
+            ("? help  q quit", true),
         ];
-        let hints = Vec::from_iter(hints.into_iter().filter(|it| it.1).map(|it| it.0));
+        let mut hints = Vec::from_iter(hints.into_iter().filter(|it| it.1).map(|it| it.0));
+        let position = format!("{}/{}", items.len().min(state.cursor.at + 1), items.len());
+        // The last leads to all the others.
+        while hints.len() > 1 && hints.join("  ").len() + position.len() >= self.screen.room(0).0 {
+            hints.remove(hints.len() - 2);
+        }
         View {
             titles,
             heading: state.has_heading.then(|| columns.heading()),
             lines,
             selected: (!items.is_empty()).then(|| state.cursor.at.saturating_sub(window.start)),
             left: state.cursor.left,
-            status: [
-                hints.join("  "),
-                format!("{}/{}", items.len().min(state.cursor.at + 1), items.len()),
-            ],
+            status: [hints.join("  "), position],
         }
     }
 
@@ -327,9 +336,13 @@ impl Pass<'_> {
                 None => {}
             },
             Key::Char('H') => self.state.has_heading ^= true,
+            Key::Char('w') => self.state.has_whole_names ^= true,
             Key::Char('V') => self.state.names_binaries ^= true,
             Key::Char('P') => {
-                let lines = outline.items.iter().map(|item| columns.line(outline, item));
+                let lines = outline
+                    .items
+                    .iter()
+                    .map(|item| columns.spell(outline, item, false));
                 let text = String::from_iter(lines.map(|line| line.text() + "\n"));
                 self.screen
                     .notify(browser::save("perf.hist", text.as_bytes()));

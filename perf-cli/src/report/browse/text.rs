@@ -1,5 +1,6 @@
 //! The text of the items that are on the screen.
 
+use bstr::ByteSlice;
 use perf_analysis::Place;
 
 use super::outline::{Content, Item, Outline};
@@ -22,6 +23,8 @@ pub struct Columns {
     levels: Vec<Vec<Measured>>,
     /// Whether frames are followed by their binaries.
     pub names_binaries: bool,
+    /// The width past which a line has its names abridged.
+    pub room: usize,
 }
 
 fn sign(is_open: Option<bool>) -> &'static str {
@@ -69,6 +72,7 @@ impl Columns {
             common,
             levels,
             names_binaries: false,
+            room: usize::MAX,
         }
     }
 
@@ -89,6 +93,14 @@ impl Columns {
     }
 
     pub fn line<'a>(&self, outline: &Outline<'a>, item: &Item<'a>) -> Line {
+        let whole = self.spell(outline, item, false);
+        match whole.width() > self.room {
+            true => self.spell(outline, item, true),
+            false => whole,
+        }
+    }
+
+    pub fn spell<'a>(&self, outline: &Outline<'a>, item: &Item<'a>, abridges: bool) -> Line {
         let (body, row) = (outline.body, &outline.lines[item.line]);
         let mut line =
             Line::new(" ".repeat(INDENT * (row.depth + item.depth)) + sign(item.is_open));
@@ -104,6 +116,12 @@ impl Columns {
                     text.clear();
                     body.table
                         .write_cells(&mut text, &[whole], true, &row.row, sources);
+                    // The name comes after a mark such as `[k] `.
+                    if let Some(mark) = text.find("] ").filter(|_| {
+                        abridges && matches!(column.column.label(), Some(Label::Symbol(_)))
+                    }) {
+                        abridge(&mut text, mark + 2);
+                    }
                     let start = line.width();
                     line.push(if index == 0 {
                         &text[2..]
@@ -121,7 +139,7 @@ impl Columns {
                     graphs.write_value(&mut text, (share.period, share.count), *whole);
                     put!(&mut text, " ");
                 }
-                write_frames(&mut text, graphs, &item.content);
+                write_frames(&mut text, graphs, &item.content, abridges);
                 line.push(text.trim_ascii_end());
                 self.add_binary(&mut line, &outline.place(item));
             }
@@ -138,15 +156,29 @@ impl Columns {
     }
 }
 
-fn write_frames(out: &mut Vec<u8>, graphs: &Graphs<'_>, content: &Content<'_>) {
+fn write_frames(out: &mut Vec<u8>, graphs: &Graphs<'_>, content: &Content<'_>, abridges: bool) {
+    let mut add = |separator: &str, write: &dyn Fn(&mut Vec<u8>)| {
+        put!(out, separator);
+        let start = out.len();
+        write(out);
+        if abridges {
+            abridge(out, start);
+        }
+    };
     match content {
-        Content::Frame(frame, _) => graphs.write_frame(out, frame),
+        Content::Frame(frame, _) => add("", &|out| graphs.write_frame(out, frame)),
         Content::Path(places, _) => {
             for (index, place) in places.iter().enumerate() {
-                put!(out, if index == 0 { "" } else { ";" });
-                graphs.write_name(out, place);
+                add(if index == 0 { "" } else { ";" }, &|out| {
+                    graphs.write_name(out, place)
+                });
             }
         }
         _ => {}
     }
+}
+
+fn abridge(text: &mut Vec<u8>, start: usize) {
+    let name = text.split_off(start);
+    text.extend(perf_export::abridged(&name));
 }

@@ -62,7 +62,9 @@ impl<'a> Measures<'a> {
                 || {
                     let mut keys = Vec::new();
                     table.write_keys(&mut keys, row);
-                    let keys = keys.replace(table.separator(), " ");
+                    let mut keys = keys.replace(table.separator(), " ");
+                    let symbol = keys.split_off(keys.find("] ").map_or(0, |mark| mark + 2));
+                    keys.extend(perf_export::abridged(&symbol));
                     format!(
                         "`{}`",
                         keys.to_str_lossy()

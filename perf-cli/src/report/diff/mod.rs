@@ -91,7 +91,8 @@ impl Job<'_> {
                     let name = baseline.event_names[event].as_bstr();
                     &format!("it lacks the baseline's event {name}")
                 }
-                (0, _) | (_, false) => "there are no samples to compare",
+                (0, true) => "there are no samples to compare: the filters leave none",
+                (_, false) => "there are no samples to compare",
                 _ if events.is_empty() => continue,
                 _ => "it has samples of none of the baseline's events",
             };

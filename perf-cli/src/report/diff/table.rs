@@ -3,6 +3,7 @@
 use perf_analysis::Match;
 
 use super::Job;
+use super::args::Compute;
 use crate::report::columns::{Column, Label};
 use crate::report::labels::{Labels, fitted};
 use crate::report::paint::Paint;
@@ -75,6 +76,11 @@ impl<'a> Table<'a> {
             .filter(is_shown)
             .map(measure)
             .collect();
+        let mut titles = keys.clone();
+        // No column follows the last, and one template would make its heading many screens wide.
+        if let (Compute::Absolute, Some((label, width))) = (job.compute, titles.last_mut()) {
+            *width = name(*label).len();
+        }
         let separator = job.args.field_separator.as_deref();
         let between = |index: usize| {
             if index == 0 {
@@ -87,7 +93,7 @@ impl<'a> Table<'a> {
             for (index, Heading { text, width }) in headings.iter().enumerate() {
                 putf!(out, "{}{text:>width$}", between(index));
             }
-            for (label, width) in &keys {
+            for (label, width) in &titles {
                 put!(out, between(1));
                 fitted(out, *width, |out| put!(out, name(*label)));
             }
@@ -95,7 +101,7 @@ impl<'a> Table<'a> {
         }
         if !job.args.quiet && separator.is_none() {
             let widths = headings.iter().map(|heading| heading.width);
-            for (index, width) in widths.chain(keys.iter().map(|key| key.1)).enumerate() {
+            for (index, width) in widths.chain(titles.iter().map(|key| key.1)).enumerate() {
                 put!(out, between(index));
                 pad(out, width, b'.');
             }

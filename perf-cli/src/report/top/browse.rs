@@ -41,16 +41,17 @@ pub fn run(mut browser: Browser<'_>, args: UpdateArgs, live: &Live<'_>) -> anyho
                 (state.switches, state.lost)
             };
             let notes = [
-                (" [ended]", has_ended),
-                (" [frozen]", switches.is_frozen),
-                (" [z]", switches.zeroes),
-                (" [no kernel]", switches.hides_kernel),
-                (" [no user]", switches.hides_user),
+                ("[ended] ", has_ended),
+                ("[frozen] ", switches.is_frozen),
+                ("[z] ", switches.zeroes),
+                ("[no kernel] ", switches.hides_kernel),
+                ("[no user] ", switches.hides_user),
             ];
             let notes = String::from_iter(notes.into_iter().filter(|it| it.1).map(|it| it.0));
             let around = Surroundings {
                 deadline: (!has_ended && !switches.is_frozen).then_some(deadline),
-                remark: &format!(" lost: {}/{lost}{notes}", arrivals.lost),
+                marks: &notes,
+                remark: &format!(" lost: {}/{lost}", arrivals.lost),
                 keys: KEYS,
             };
             match browser.run(&findings, &around)? {

@@ -49,6 +49,19 @@ fn a_made_up_time_becomes_that_of_the_sample_before() {
     assert_eq!(latest, Some(5_000));
 }
 
+/// By `objdump -l`, line 45 has the call and line 46 the instruction after it.
+#[test]
+fn a_caller_has_the_line_of_its_call() {
+    let line = "speedscope --lines -i inlined.data -S table::insert(long)";
+    let file: serde_json::Value =
+        serde_json::from_slice(&export(&stage(&["inlined.data"]), line)).unwrap();
+    let frames = file["shared"]["frames"].as_array().unwrap().iter();
+    let lines = frames
+        .filter(|it| it["name"] == "fill")
+        .map(|it| it["line"].as_u64());
+    assert_eq!(Vec::from_iter(lines), [Some(45)]);
+}
+
 fn folded(stage: &Stage, options: &str) -> String {
     String::from_utf8(export(stage, &format!("folded {options}"))).unwrap()
 }

@@ -64,4 +64,9 @@ fn a_mistake_is_found_before_the_command_runs() {
         assert!(run.error().contains(cause), "{run:?}");
     }
     assert!(!stage.path("ran").exists());
+    assert!(
+        ferf(&stage, "flamegraph flat.data")
+            .error()
+            .contains("give -i flat.data")
+    );
 }
