@@ -50,6 +50,8 @@ pub struct Pass<T> {
     /// `None` after the end.
     receiver: Option<Receiver<Message<T>>>,
     is_dropped: Arc<AtomicBool>,
+    /// The process that has the threads.
+    owner: u32,
 }
 
 impl<T: Send + 'static> Pass<T> {
@@ -69,6 +71,7 @@ impl<T: Send + 'static> Pass<T> {
         let pass = Self {
             receiver: Some(receiver),
             is_dropped: Arc::default(),
+            owner: std::process::id(),
         };
         let is_dropped = pass.is_dropped.clone();
         let work = move || {
@@ -100,6 +103,11 @@ impl<T: Send + 'static> Pass<T> {
         let Some(receiver) = &mut self.receiver else {
             return Ok(None);
         };
+        if self.owner != std::process::id() {
+            return Err(Error::new_err(
+                "a pass cannot go on after a fork: start another in this process",
+            ));
+        }
         match background::receive(py, receiver)? {
             Message::Parcel(parcel) => Ok(Some(parcel)),
             Message::End { warnings, damage } => {
@@ -114,6 +122,10 @@ impl<T: Send + 'static> Pass<T> {
 impl<T> Drop for Pass<T> {
     fn drop(&mut self) {
         self.is_dropped.store(true, Relaxed);
+        if self.owner != std::process::id() {
+            // A thread that the fork left behind may hold the channel's lock.
+            std::mem::forget(self.receiver.take());
+        }
     }
 }
 
@@ -131,6 +143,14 @@ fn ending<T>(name: &str, outcome: &Outcome) -> Message<T> {
         (
             outcome.unknown_ids,
             "samples have an id that is not in the header",
+        ),
+        (
+            outcome.trace_errors,
+            "errors interrupted the decoding of the trace",
+        ),
+        (
+            outcome.untraced.len() as u64,
+            "binaries were not found, so their part of the trace is left out",
         ),
         (outcome.late, "records are out of order"),
         (outcome.unlisted_maps, "processes lack their mappings"),

@@ -2,8 +2,10 @@
 
 use std::fs::File;
 use std::num::NonZero;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
 
 use perf_buildid::archive::Archive;
 use perf_format::{EventType, Feature, Metadata, Reader};
@@ -112,6 +114,14 @@ fn open(path: &Path, options: &Options) -> PyResult<Session> {
     ))
 }
 
+/// The inode, size and time of a file.
+type Version = (u64, u64, Option<SystemTime>);
+
+fn version(path: &Path) -> Option<Version> {
+    let file = path.metadata().ok()?;
+    Some((file.ino(), file.len(), file.modified().ok()))
+}
+
 /// An event, as far as choosing columns needs it.
 pub struct Described<'a> {
     pub name: String,
@@ -123,8 +133,8 @@ pub struct Described<'a> {
 #[pyclass(module = "ferf._ferf", frozen)]
 pub struct Source {
     name: String,
-    /// Where it can be opened again, unless it is a stream.
-    path: Option<PathBuf>,
+    /// Where it can be opened again, unless it is a stream, and the version that was there.
+    path: Option<(PathBuf, Option<Version>)>,
     options: Options,
     metadata: Arc<Metadata>,
     formats: Arc<Formats>,
@@ -135,6 +145,7 @@ pub struct Source {
 impl Source {
     pub fn of(name: String, path: Option<PathBuf>, options: Options, session: Session) -> Self {
         let metadata = session.metadata().clone();
+        let path = path.map(|path| (path.clone(), version(&path)));
         let (formats, unused) = (Formats::new(&metadata).into(), Some(session).into());
         Self {
             name,
@@ -179,7 +190,12 @@ impl Source {
         let unused = lock(&self.unused).take();
         let session = match (unused, self.path.clone()) {
             (Some(session), _) => session,
-            (None, Some(path)) => background::run(py, move || open(&path, &options))?,
+            (None, Some((path, opened))) if version(&path) != opened => {
+                return Err(error::Error::new_err(format!(
+                    "{name}: it has changed since it was opened: open it again"
+                )));
+            }
+            (None, Some((path, _))) => background::run(py, move || open(&path, &options))?,
             (None, None) => {
                 return Err(PyValueError::new_err(format!(
                     "{name}: a stream can be read only once"
@@ -194,8 +210,7 @@ impl Source {
                 inline,
                 lines,
             },
-            // The file may have been recorded again since it was opened.
-            formats: Formats::new(session.metadata()).into(),
+            formats: self.formats.clone(),
             names: Arc::default(),
         };
         Ok(Job {

@@ -80,3 +80,22 @@ def test_this_process_is_read_after_the_block():
 def test_a_duration_ends_the_pass():
     with ferf.Recorder("cpu-clock:u", ["sleep", "600"], duration=0.1) as recorder:
         assert {it.fields["exec"] for it in recorder.records() if getattr(it, "kind", None) == "comm"} >= {True}
+
+
+def test_an_event_that_cannot_be_counted_is_not_zero():
+    with pytest.raises(ValueError, match="duration_time"):
+        ferf.Counters("duration_time")
+    with pytest.raises(ferf.Error, match="software/config=999/"):
+        ferf.Counters("software/config=999/u")
+
+
+def test_the_child_of_a_fork_leaves_the_measurement_alone():
+    program = """import ferf, os, sys
+with ferf.Counters("page-faults:u") as counters, ferf.Recorder("cpu-clock:u", ["sleep", "600"]):
+    if os.fork() == 0:
+        sys.exit()
+    os.wait()
+    before = counters.read()["page-faults:u"].raw
+    memory = [bytearray(b"x") * 4096 for _ in range(5000)]
+    assert counters.read()["page-faults:u"].raw > before"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=60)

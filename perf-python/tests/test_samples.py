@@ -66,7 +66,9 @@ def test_fields_of_tracepoints(bundled, perf_text):
     calls = [sample.fields for sample in recording.samples("raw_syscalls:sys_enter")]
     lines = [f"NR {it['id']} ({', '.join(f'{word:x}' for word in it['args'])})" for it in calls]
     assert lines == re.findall(r"sys_enter: (.*)", text)
-    assert [it.fields["filename"] for it in recording.samples("*:sched_process_exec")] == re.findall(r"filename=(\S+)", text)
+    assert [it.fields["filename"] for it in recording.samples("*:sched_process_exec")] == re.findall(
+        r"filename=(\S+)", text
+    )
     assert {it.fields["node"] for it in recording.samples("kmem:*")} == {-1}
 
 
@@ -129,3 +131,41 @@ def test_whole_samples_come_before_the_damage(bundled, testdata, tmp_path):
 def test_losses_are_a_warning(bundled):
     with pytest.warns(ferf.LossWarning, match="were lost"):
         list(bundled("kernel.data"))
+
+
+def test_a_trace_without_its_code_is_a_warning(testdata):
+    with pytest.warns(ferf.LossWarning) as caught:
+        list(ferf.open(testdata / "pt.data", trace="branches"))
+    assert any("binaries were not found" in str(it.message) for it in caught)
+
+
+def test_a_replaced_file_is_not_taken_for_the_opened_one(bundled, testdata, tmp_path):
+    (tmp_path / "data").write_bytes((testdata / "flat.data").read_bytes())
+    recording = bundled(tmp_path / "data")
+    assert len(recording.table()) == len(recording.table())
+    (tmp_path / "data").write_bytes((testdata / "chains.data").read_bytes())
+    with pytest.raises(ferf.Error, match="has changed"):
+        recording.table()
+
+
+def test_paths_are_fixed_when_it_is_opened(testdata, monkeypatch):
+    monkeypatch.chdir(testdata)
+    recording = ferf.open("demo.data", symfs="symfs")
+    monkeypatch.chdir("/")
+    for _ in range(2):
+        assert "fold_block" in {sample.symbol for sample in recording}
+    with pytest.raises(FileNotFoundError, match="symfs"):
+        ferf.open(testdata / "demo.data", symfs="symfs")
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_pass_does_not_hang_after_a_fork(bundled):
+    samples = bundled("flat.data").samples()
+    if (child := os.fork()) == 0:
+        try:
+            next(samples)
+        except ferf.Error:
+            os._exit(7)
+        finally:
+            os._exit(0)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 7

@@ -20,6 +20,8 @@ use crate::terminal::Modes;
 
 /// How long a change of size may go unnoticed, if its signal went to another thread.
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
+/// With no time at all, crossterm would not look for a key.
+const GLANCE: Duration = Duration::from_millis(1);
 
 /// All that is on the screen. It holds only the lines that fit.
 #[derive(Default)]
@@ -189,7 +191,7 @@ impl Screen {
                 self.clear()?;
                 return Ok(Input::Changed);
             }
-            if event::poll(Duration::ZERO)? {
+            if event::poll(GLANCE)? {
                 let Event::Key(key) = event::read()? else {
                     return Ok(Input::Changed);
                 };

@@ -466,6 +466,43 @@ fn a_recording_cannot_name_a_sub_of_perls_library() {
 }
 
 #[test]
+fn a_perl_script_that_stops_by_accident_fails() {
+    let stray = run("flat.data", "a.pl", "sub process_event { last }");
+    assert!(stray.error().contains("outside a loop block"));
+    let broken = run(
+        "flat.data",
+        "a.pl",
+        "sub process_event { $SIG{PIPE} = 'DEFAULT'; kill PIPE => $$; sleep 9 }",
+    );
+    assert_eq!(broken.code, Some(141));
+}
+
+#[test]
+fn an_interrupt_drops_the_calls_that_wait() {
+    let python = "import os\ndef process_event(sample): print(1); os.kill(os.getpid(), 2)\ndef trace_end(): print('end')";
+    let perl =
+        r#"sub process_event { print "1\n"; kill INT => $$ } sub trace_end { print "end\n" }"#;
+    for (name, text) in [("a.py", python), ("a.pl", perl)] {
+        assert_eq!(run("flat.data", name, text).text(), "1\nend\n");
+    }
+}
+
+#[test]
+fn skeletons_print_samples_that_are_not_of_tracepoints() {
+    let stage = stage(&["flat.data"]);
+    let samples = crate::perf_text("flat.data/script@7.3").lines().count();
+    for name in ["a.py", "a.pl"] {
+        assert_eq!(
+            ferf(&stage, &format!("script -i flat.data -g {name}")).code,
+            Some(0)
+        );
+        let mut script = command(&stage, &format!("script -i flat.data -s {name}"));
+        let run = Run::of(script.env("PYTHONSAFEPATH", "1"));
+        assert!(run.text().matches("24001").count() >= samples, "{run:?}");
+    }
+}
+
+#[test]
 fn the_build_options_have_both_languages() {
     let options = ferf(&stage(&[]), "version --build-options");
     for name in ["libperl", "libpython"] {

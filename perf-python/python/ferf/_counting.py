@@ -54,7 +54,8 @@ class Counters:
     def __init__(
         self, events: str | Iterable[str], *, pid: int | None = None, tid: int | None = None, inherit: bool = True
     ) -> None:
-        self._counters = _open(Subject(events, None, pid, tid, inherit))
+        self._subject = Subject(events, None, pid, tid, inherit)
+        self._counters = _open(self._subject)
 
     def enable(self) -> None:
         """Starts counting, or goes on."""
@@ -73,7 +74,8 @@ class Counters:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.disable()
+        if not self._subject.is_inherited:
+            self.disable()
 
 
 def count(events: str | Iterable[str], command: Sequence[Path], *, check: bool = True) -> dict[str, Count]:

@@ -11,6 +11,7 @@ Trace = Literal["branches", "calls", "instructions"]
 
 # perf's default, which is the kernel's.
 MAX_STACK = 127
+MAX_THREADS = 1024
 
 
 def _in_home(name: str) -> str | None:
@@ -43,6 +44,11 @@ class Options:
     max_stack: int = MAX_STACK
     trace: Trace | None = None
     threads: int | None = None
+
+
+def fixed(path: Path | None) -> Path | None:
+    """Each pass opens its files again, perhaps after a `chdir`."""
+    return None if path is None else os.path.abspath(path)
 
 
 def positive(name: str, number: float | None) -> None:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import cast
 
 from ._ferf import Batches, DamagedError, Record, Sample, Source
-from ._options import MAX_STACK, Options, Path, Trace, default_buildid_dir, positive
+from ._options import MAX_STACK, MAX_THREADS, Options, Path, Trace, default_buildid_dir, fixed, positive
 from ._table import Table
 
 # Only `Recording.table` has rows to attach.
@@ -158,14 +159,18 @@ def open(
         threads: how many threads work on a pass, if not one for each CPU.
     """
     positive("threads", threads)
+    if threads is not None and threads > MAX_THREADS:
+        raise ValueError(f"threads is {threads}, but the limit is {MAX_THREADS}")
+    if symfs is not None:
+        os.scandir(symfs).close()
     if max_stack < 0:
         raise ValueError(f"max_stack is {max_stack}, but must be 0 or more")
     options = Options(
-        symfs=symfs,
-        kallsyms=kallsyms,
-        vmlinux=vmlinux,
-        archive=archive,
-        buildid_dir=buildid_dir or default_buildid_dir(),
+        symfs=fixed(symfs),
+        kallsyms=fixed(kallsyms),
+        vmlinux=fixed(vmlinux),
+        archive=fixed(archive),
+        buildid_dir=fixed(buildid_dir) or default_buildid_dir(),
         demangle=demangle,
         inline=inline,
         lines=lines,

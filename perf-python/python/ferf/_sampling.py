@@ -80,6 +80,8 @@ class Recorder(Recording):
 
     def stop(self) -> None:
         """Ends the recording, and sends SIGTERM to a command that still runs. The samples can still be read."""
+        if self._subject.is_inherited:
+            return
         try:
             self._recorder.stop()
         finally:

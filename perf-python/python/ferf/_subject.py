@@ -33,6 +33,12 @@ class Subject:
         self.tids = [] if tid is None else [tid]
         self.inherit = inherit
         self.awaits_exec = self._child is not None
+        self._owner = os.getpid()
+
+    @property
+    def is_inherited(self) -> bool:
+        """Whether this is the child of a fork, which must leave its parent's measurement alone."""
+        return self._owner != os.getpid()
 
     def start(self) -> None:
         if self._child:

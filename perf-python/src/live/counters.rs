@@ -3,6 +3,7 @@
 use perf_format::{AttrFlags, ReadFormat};
 use perf_record::event::Catalog;
 use perf_record::{Counter, EventSet, Opened, Purpose};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::Subject;
@@ -22,6 +23,10 @@ impl Counters {
         let set = py.detach(|| {
             let mut events = subject.selectors(&Catalog::running())?;
             for event in &mut events {
+                if event.tool().is_some() {
+                    let name = &event.name;
+                    return Err(PyValueError::new_err(format!("{name} is no event of the kernel: the `time` and `resource` modules have it")));
+                }
                 let (attr, leads) = (&mut event.attr, !event.follows);
                 attr.read_format = ReadFormat::TOTAL_TIME_ENABLED | ReadFormat::TOTAL_TIME_RUNNING;
                 attr.flags.set(AttrFlags::INHERIT, subject.inherit);
@@ -31,6 +36,12 @@ impl Counters {
             }
             EventSet::open(events, &subject.target()?, Purpose::Counting).map_err(of_measuring)
         })?;
+        if let Some(absent) = set.events().iter().find(|it| it.counters.is_empty()) {
+            let name = &absent.event.name;
+            return Err(error::Error::new_err(format!(
+                "cannot count {name}: this machine does not support it"
+            )));
+        }
         error::warn(py, set.concessions())?;
         Ok(Self(set))
     }

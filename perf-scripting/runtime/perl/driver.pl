@@ -85,21 +85,24 @@ sub callchain {
     return \@nodes;
 }
 
+my $is_interrupted;
+
 # Makes calls until there are no more. Tells whether the run was not abandoned.
 sub dispatch {
     my ($socket) = @_;
     # From here a name without a package is the script's.
     package main;
-    while (defined(my $header = Ferf::Driver::receive($socket, 4))) {
+    while (!$is_interrupted && defined(my $header = Ferf::Driver::receive($socket, 4))) {
         my $length = unpack 'L', $header;
         return 0 if $length == $ABANDON;
         my @calls = unpack '(L/a L/a L/a C)*', Ferf::Driver::receive($socket, $length) // last;
-        while (@calls) {
+        while (@calls && !$is_interrupted) {
             my $name = shift @calls;
             local *_ = [unpack shift @calls, shift @calls];
             $_[7] = length $_[7] ? Ferf::Driver::callchain($_[7]) : [] if shift @calls;
             &$name;
         }
+        die qq{Can't "last" outside a loop block in a handler of $0\n} if @calls && !$is_interrupted;
     }
     return 1;
 }
@@ -112,8 +115,8 @@ sub run {
     } splice @ARGV, 0, 2;
     load(shift @ARGV);
     main::trace_begin() if defined &main::trace_begin;
-    # ferf answers Ctrl-C by ending the calls, so that trace_end still runs. A second one is the script's.
-    $SIG{INT} ||= sub { $SIG{INT} = 'DEFAULT' };
+    # Ctrl-C ends the calls after the current one, so that trace_end still runs. A second one is the script's.
+    $SIG{INT} ||= sub { ($is_interrupted, $SIG{INT}) = (1, 'DEFAULT') };
     announce($questions);
     main::trace_end() if dispatch($calls) && defined &main::trace_end;
 }

@@ -12,6 +12,10 @@ import sys
 from types import ModuleType, TracebackType
 from typing import Any, BinaryIO
 
+# Under PYTHONSAFEPATH the interpreter does not look beside its program.
+OWN_DIRECTORY = os.path.dirname(os.path.realpath(__file__))
+sys.path.insert(0, OWN_DIRECTORY)
+
 import _ferf
 import perf_trace_context
 
@@ -52,23 +56,32 @@ def announce(names: dict[str, Any]) -> None:
     _ferf.ask("ready", *handlers)
 
 
-def outlive_interrupt() -> None:
-    """ferf answers Ctrl-C by ending the calls, so that trace_end still runs. A second one is the script's."""
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, lambda *_: signal.signal(signal.SIGINT, signal.default_int_handler))
+class Pending:
+    """The calls of the batch under way."""
+
+    def __init__(self) -> None:
+        self.items: list[Any] = []
+        self.is_interrupted = False
+
+    def interrupt(self, *_: object) -> None:
+        """Ctrl-C ends the calls after the current one, so that trace_end still runs. A second one is the script's."""
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        self.is_interrupted = True
+        self.items.clear()
 
 
-def dispatch(calls: BinaryIO, names: dict[str, Any]) -> bool:
+def dispatch(calls: BinaryIO, names: dict[str, Any], pending: Pending) -> bool:
     """Makes calls until there are no more. Tells whether the run was not abandoned."""
     link = _ferf
-    while len(header := calls.read(link.LENGTH.size)) == link.LENGTH.size:
+    while not pending.is_interrupted and len(header := calls.read(link.LENGTH.size)) == link.LENGTH.size:
         (length,) = link.LENGTH.unpack(header)
         if length == ABANDON:
             return False
         batch = calls.read(length)
         if len(batch) < length:
             break
-        items = iter(pickle.loads(batch))
+        pending.items = pickle.loads(batch)
+        items = iter(pending.items)
         for link.context, name, arguments in zip(items, items, items):
             names[name](*arguments)
     return True
@@ -79,10 +92,12 @@ def run(calls: BinaryIO, output: Any) -> None:
     refuse_export(names)
     call_if_defined(names, "trace_begin")
     refuse_export(names)
-    outlive_interrupt()
+    pending = Pending()
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, pending.interrupt)
     announce(names)
     names["__ferf_print__"] = output.write
-    if dispatch(calls, names):
+    if dispatch(calls, names, pending):
         call_if_defined(names, "trace_end")
     if not output.closed:
         output.flush()
@@ -105,8 +120,7 @@ def main() -> None:
     del sys.argv[:3]
     os.set_inheritable(descriptor, False)
     _ferf.connect(questions)
-    own_directory = os.path.dirname(os.path.realpath(__file__))
-    sys.path[:] = [os.path.dirname(os.path.realpath(sys.argv[0])), *(it for it in sys.path if it != own_directory)]
+    sys.path[:] = [os.path.dirname(os.path.realpath(sys.argv[0])), *(it for it in sys.path if it != OWN_DIRECTORY)]
     gc.set_threshold(YOUNG_OBJECTS)
     output = sys.stdout
     if isinstance(output, io.TextIOWrapper):

@@ -12,6 +12,15 @@ use super::events::handler_name;
 
 const PYTHON: &str = include_str!("start.py");
 const PERL: &str = include_str!("start.pl");
+/// A sub of this name is given tracepoints too, so it is written only where there are none.
+const PERL_SAMPLES: &str = r#"
+sub process_event {
+    my ($record, $attr, $sample, $raw_data) = @_;
+    my ($ip, $pid, $tid, $time, $addr, $id, $stream_id, $period) = unpack "Q l l Q5", $sample;
+
+    printf "%d/%d %u: %u %x\n", $pid, $tid, $time, $period, $ip;
+}
+"#;
 
 /// Python's keywords, and the names that a handler's body needs.
 const RESERVED: &str = "False None True and as assert async await break class continue def del \
@@ -28,6 +37,9 @@ pub fn skeleton(language: Language, formats: &[Arc<Format>]) -> String {
         Language::Perl => (PERL, Handler::in_perl),
         Language::Python => (PYTHON, Handler::in_python),
     };
+    if formats.is_empty() && language == Language::Perl {
+        return [start, PERL_SAMPLES].concat();
+    }
     let handlers = formats
         .iter()
         .map(|it| handler(&Handler::new(it, language)));

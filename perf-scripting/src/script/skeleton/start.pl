@@ -12,13 +12,6 @@ sub trace_begin {
 sub trace_end {
 }
 
-# A sub of this name would be given every sample, of any event, as packed C structures.
-#
-# sub process_event {
-#     my ($record, $attr, $sample, $raw_data) = @_;
-#     my ($ip, $pid, $tid, $time, $addr, $id, $stream_id, $period) = unpack "Q l l Q5", $sample;
-# }
-
 sub trace_unhandled {
     my ($event_name, $context, $cpu, $secs, $nsecs, $pid, $comm, $callchain, @fields) = @_;
 

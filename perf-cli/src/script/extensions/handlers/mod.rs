@@ -13,6 +13,7 @@ use std::sync::Arc;
 use perf_format::{Body, Metadata};
 use perf_scripting::script::{Encoder, Reading, Ready, Script};
 use perf_session::{Item, Outcome, Records, Session, Settings};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 pub use self::request::Request;
 use super::Knowledge;
@@ -148,13 +149,21 @@ pub fn system_calls(metadata: &Metadata) -> Option<fn(usize) -> Option<&'static 
     Some(own.call_name)
 }
 
+fn reader_has_left() -> bool {
+    let mut output = [PollFd::from_borrowed_fd(
+        rustix::stdio::stdout(),
+        PollFlags::empty(),
+    )];
+    poll(&mut output, Some(&Timespec::default())) == Ok(1)
+}
+
 /// Ends ferf as a script ended, which has said whatever there was to say.
 fn exit_as(status: ExitStatus) -> ! {
     const SIGNALLED: i32 = 128;
     process::exit(match (status.code(), status.signal()) {
         (Some(code), _) => code,
         // A reader that stops early, such as `head`, has all that it wants.
-        (_, Some(libc::SIGPIPE)) => 0,
+        (_, Some(libc::SIGPIPE)) if reader_has_left() => 0,
         (_, signal) => {
             terminal::message(format_args!("the script was ended by {status}"));
             SIGNALLED + signal.unwrap_or(0)

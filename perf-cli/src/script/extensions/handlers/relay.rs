@@ -1,11 +1,15 @@
 //! Signals while the shell scripts of a named script run. A shell passes none to its command.
 
 use std::process::{Child, ExitStatus};
-use std::{fs, io};
+use std::time::{Duration, Instant};
+use std::{fs, io, thread};
 
 use libc::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, c_int};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
+
+/// How long a recorder may outlive its report.
+const LAST_WORDS: Duration = Duration::from_millis(500);
 
 pub struct Relay(SignalsInfo<WithRawSiginfo>);
 
@@ -38,11 +42,21 @@ impl Relay {
                 }
             }
         };
-        if let Some(mut recorder) = recorder {
-            // It would learn that nobody reads only from its next sample.
-            signal_commands(&recorder, SIGINT);
-            recorder.wait()?;
+        let Some(mut recorder) = recorder else {
+            return Ok(status);
+        };
+        let deadline = Instant::now() + LAST_WORDS;
+        while Instant::now() < deadline {
+            match recorder.try_wait()? {
+                // 1 is the recorder's own failure, unless it is that of its command.
+                Some(own) if status.success() && own.code() == Some(1) => return Ok(own),
+                Some(_) => return Ok(status),
+                None => thread::sleep(LAST_WORDS / 100),
+            }
         }
+        // It would learn that nobody reads only from its next sample.
+        signal_commands(&recorder, SIGINT);
+        recorder.wait()?;
         Ok(status)
     }
 }
