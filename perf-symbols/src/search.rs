@@ -39,6 +39,7 @@ pub(crate) struct Search<'a> {
     /// The path as recorded.
     path: &'a Path,
     is_vdso: bool,
+    has_recorded_id: bool,
     id: Option<BuildId>,
     /// The file now at that path, if it is the one recorded.
     itself: Option<Rc<Elf>>,
@@ -77,6 +78,7 @@ impl<'a> Search<'a> {
             root,
             path,
             is_vdso,
+            has_recorded_id: id.is_some(),
             id: own_id.or_else(|| id.cloned()),
             itself,
             miss,
@@ -85,6 +87,10 @@ impl<'a> Search<'a> {
 
     /// Takes symbols from the first file with a full table and layout from the first with code.
     pub fn run(mut self, kind: Kind) -> Result<Binary, Miss> {
+        // As in perf, such a vdso has names only if it was cached.
+        if self.is_vdso && self.has_recorded_id {
+            self.itself = None;
+        }
         let mut layout: Option<(Origin, Rc<Elf>)> = None;
         let mut full = None;
         for origin in PLACES {

@@ -11,7 +11,7 @@ const args = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"];
 const browser = await require("playwright-core").chromium.launch({ executablePath, args });
 try {
   const page = await browser.newPage();
-  page.setDefaultTimeout(600_000);
+  page.setDefaultTimeout(60_000);
   await page.goto(pathToFileURL(require.resolve("speedscope/dist/release/index.html")).href);
   await page.setInputFiles("input[type=file]", profile);
   const [loaded, failed] = [page.getByText("Left Heavy"), page.getByText("Something went wrong")];
@@ -19,7 +19,7 @@ try {
   if (await failed.isVisible()) throw new Error("speedscope refused the profile");
   const [download] = await Promise.all([
     page.waitForEvent("download"),
-    page.getByText("Export", { exact: true }).click(),
+    page.getByText("Export").click(),
   ]);
   const saved = JSON.parse(fs.readFileSync(await download.path(), "utf8"));
   for (const { events } of saved.profiles) {

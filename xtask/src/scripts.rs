@@ -69,7 +69,7 @@ pub fn run(options: &Options) -> Result<()> {
         })?;
         if !is_fixture {
             let mut record = stage.command(oldest);
-            record.args(["record", "-q", "-N", "-m", "1024", "-e", source]);
+            record.args(["record", "-q", "-N", "-m", "1024", "-o", "perf.data", "-e", source]);
             process::output(record.args(["--", "sh", "-c", WORKLOAD]))?;
         }
         let check = Check {
@@ -80,13 +80,15 @@ pub fn run(options: &Options) -> Result<()> {
         };
         let verdicts: Vec<_> = perfs
             .iter()
+            // 6.1 takes `??:0` for a source line, where its successors say that there is none.
+            .filter(|perf| !(perf.release == "6.1" && line.ends_with("--src-trace")))
             .map(|perf| (perf, check.compare(perf, &ferf)))
             .collect();
         for (perf, verdict) in &verdicts {
             let words = match verdict {
                 Verdict::Same(lines) => &format!("the same {lines} lines"),
                 Verdict::Different(how) => how,
-                Verdict::Unable => "this perf cannot run it",
+                Verdict::Unable(why) => &format!("this perf cannot run it: {why:.120}"),
             };
             println!("{line:48} {:5} {words}", perf.release);
         }
@@ -105,7 +107,7 @@ pub fn run(options: &Options) -> Result<()> {
 enum Verdict {
     Same(usize),
     Different(String),
-    Unable,
+    Unable(String),
 }
 
 struct Check<'a> {
@@ -119,11 +121,11 @@ impl Check<'_> {
     fn compare(&self, perf: &Perf, ferf: &Path) -> Verdict {
         let mut command = self.stage.command(&perf.program);
         let expected = self.text(command.envs(perf::python_home(&perf.release)));
-        let Some(expected) = expected
-            .ok()
-            .filter(|it| !it.is_empty() && !it.contains(NO_AUDIT))
-        else {
-            return Verdict::Unable;
+        let expected = match expected {
+            Ok(text) if text.is_empty() => return Verdict::Unable("it prints nothing".into()),
+            Ok(text) if text.contains(NO_AUDIT) => return Verdict::Unable("it lacks `audit`".into()),
+            Ok(text) => text,
+            Err(error) => return Verdict::Unable(format!("{error:#}").replace('\n', " ")),
         };
         match self.text(self.stage.command(ferf).env("FERF_COMPAT", &perf.release)) {
             Ok(text) if text == expected => Verdict::Same(text.lines().count()),

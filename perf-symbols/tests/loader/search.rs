@@ -152,15 +152,14 @@ fn another_kernels_vdso_comes_only_from_the_cache() {
 }
 
 #[test]
-fn the_running_vdso_is_used_when_its_id_or_none_was_recorded() {
-    for id in [None, perf_buildid::of_running_vdso()] {
-        let (loader, id) = (loader(|_| ()), id.as_ref());
-        let vdso = loader.binary(b"[vdso]", id).unwrap();
-        let mut symbols = vdso.symbols().iter();
-        assert!(symbols.any(|s| s.raw_name().ends_with(b"clock_gettime")));
-        let table = loader.unwind_table(b"[vdso]", id, &perf_symbols::Mapper::default());
-        assert!(table.is_ok());
-    }
+fn the_running_vdso_gives_names_without_an_id_and_callers_with_its_own() {
+    let (loader, id) = (loader(|_| ()), perf_buildid::of_running_vdso());
+    let vdso = loader.binary(b"[vdso]", None).unwrap();
+    let mut symbols = vdso.symbols().iter();
+    assert!(symbols.any(|s| s.raw_name().ends_with(b"clock_gettime")));
+    assert_eq!(loader.binary(b"[vdso]", id.as_ref()).is_err(), id.is_some());
+    let table = loader.unwind_table(b"[vdso]", id.as_ref(), &perf_symbols::Mapper::default());
+    assert!(table.is_ok());
 }
 
 #[test]

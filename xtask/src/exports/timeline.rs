@@ -27,18 +27,20 @@ pub const CASES: [(&str, Case); 5] = [
         agree(check, "payloads.data", query, "-F trace", "NR 9 (")
     }),
     ("traced calls", |check| {
-        let query = "SELECT '' || count(*) FROM slice WHERE name = 'leaf_copy' AND dur >= 0";
+        let query = "SELECT '' || count(*) FROM slice WHERE name = 'descend' AND dur >= 0";
         agree(
             check,
             "pt.data",
             query,
             "--itrace=c -F addr,sym",
-            " leaf_copy",
+            " descend",
         )
     }),
 ];
 
-const ERRORS: &str = "SELECT name FROM stats WHERE severity != 'info' AND value > 0";
+/// The switches in `payloads.data` were filtered as they were recorded, so they do not join up.
+const ERRORS: &str = "SELECT name FROM stats WHERE severity != 'info' AND value > 0
+    AND name != 'mismatched_sched_switch_tids'";
 
 /// The query must count as many rows as `script` prints lines with this text, and find no errors.
 fn agree(check: &Check, name: &str, query: &str, options: &str, mark: &str) -> Result<String> {
