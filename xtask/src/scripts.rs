@@ -69,7 +69,17 @@ pub fn run(options: &Options) -> Result<()> {
         })?;
         if !is_fixture {
             let mut record = stage.command(oldest);
-            record.args(["record", "-q", "-N", "-m", "1024", "-o", "perf.data", "-e", source]);
+            record.args([
+                "record",
+                "-q",
+                "-N",
+                "-m",
+                "1024",
+                "-o",
+                "perf.data",
+                "-e",
+                source,
+            ]);
             process::output(record.args(["--", "sh", "-c", WORKLOAD]))?;
         }
         let check = Check {
@@ -123,7 +133,9 @@ impl Check<'_> {
         let expected = self.text(command.envs(perf::python_home(&perf.release)));
         let expected = match expected {
             Ok(text) if text.is_empty() => return Verdict::Unable("it prints nothing".into()),
-            Ok(text) if text.contains(NO_AUDIT) => return Verdict::Unable("it lacks `audit`".into()),
+            Ok(text) if text.contains(NO_AUDIT) => {
+                return Verdict::Unable("it lacks `audit`".into());
+            }
             Ok(text) => text,
             Err(error) => return Verdict::Unable(format!("{error:#}").replace('\n', " ")),
         };

@@ -169,10 +169,20 @@ fn copy(
         } else if packed_at == Some(record.position()) {
             continue;
         }
-        match &mut rounds {
-            Some(rounds) => rounds.pass(&record, metadata, |it| stages.write(it, metadata))?,
-            None => stages.write(&record, metadata)?,
+        let mut write = |record: &Record<'_>, metadata: &Metadata| match &mut rounds {
+            Some(rounds) => rounds.pass(record, metadata, |it| stages.write(it, metadata)),
+            None => stages.write(record, metadata),
+        };
+        let mut written = write(&record, metadata);
+        if written.is_ok() && packed_at.is_none() {
+            reader.visit_samples(|record, metadata| {
+                written = write(record, metadata);
+                // The record that updates the progress bar is left to the loop.
+                count = count.wrapping_add(1);
+                written.is_ok() && count % PROGRESS_STEP < PROGRESS_STEP - 1
+            });
         }
+        written?;
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod amend;
 mod batch;
+mod handover;
 mod sequencer;
 mod traced;
 mod turns;
@@ -16,6 +17,7 @@ use perf_format::record::ThreadId;
 pub(crate) use sequencer::Sequencer;
 pub(crate) use turns::Turns;
 
+use self::handover::Handover;
 use crate::Outcome;
 use crate::itrace::{Pool, Scratch};
 
@@ -29,6 +31,7 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// A sequencer that workers share.
 pub(crate) struct Feed {
     sequencer: Mutex<Sequencer>,
+    handover: Handover,
     /// Held for reading by each worker that is processing a batch.
     busy: RwLock<()>,
     pool: Option<Arc<Pool>>,
@@ -39,6 +42,7 @@ impl Feed {
         Self {
             pool: sequencer.pool().cloned(),
             sequencer: Mutex::new(sequencer),
+            handover: Handover::default(),
             busy: RwLock::new(()),
         }
     }
@@ -86,7 +90,7 @@ impl Feed {
                 break;
             }
         }
-        lock(&self.sequencer)
+        self.handover.lock(&self.sequencer)
     }
 
     pub fn finish(self) -> Outcome {

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::mem;
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use super::lock;
+use super::{Handover, lock};
 
 pub(crate) struct Turns<S, T, E> {
     state: Mutex<State<S, T, E>>,
+    handover: Handover,
     advanced: Condvar,
     /// How many outputs may wait for an earlier one. This bounds memory.
     window: u64,
@@ -34,6 +35,7 @@ impl<S: FnMut(&[T]) -> Result<(), E>, T, E> Turns<S, T, E> {
         };
         Self {
             state: Mutex::new(state),
+            handover: Handover::default(),
             advanced: Condvar::new(),
             window: window as u64,
         }
@@ -43,7 +45,9 @@ impl<S: FnMut(&[T]) -> Result<(), E>, T, E> Turns<S, T, E> {
     pub fn submit(&self, number: u64, output: &mut Vec<T>) -> bool {
         let far_ahead =
             |state: &mut State<S, T, E>| !state.stopped && number > state.next + self.window;
-        let waited = self.advanced.wait_while(lock(&self.state), far_ahead);
+        let waited = self
+            .advanced
+            .wait_while(self.handover.lock(&self.state), far_ahead);
         let mut state = waited.unwrap_or_else(PoisonError::into_inner);
         if number != state.next {
             let spare = state.spare.pop().unwrap_or_default();

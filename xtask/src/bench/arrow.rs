@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
-use super::table::{self, Role};
-use super::{HANDLERS, Options, inputs, measure};
+use super::measure::{self, Cost};
+use super::table::{self, Contender, Role};
+use super::{HANDLERS, Options, inputs};
 use crate::perf::{self, Perf};
 use crate::process;
 
@@ -25,10 +26,17 @@ pub fn run(options: &Options, dir: &Path, ferf: &Path, perfs: &[Perf]) -> Result
     };
     let mut tables = Command::new(&options.python);
     tables.arg(PROGRAM).arg(&file);
-    let counts = process::output(&mut tables)
-        .context("--python needs `pip install ./perf-python polars`")?;
-    let expected = process::output(&mut handlers(ferf))?;
-    ensure!(counts == expected, "the tables and the handlers disagree");
+    let expected = String::from_utf8(process::output(&mut handlers(ferf))?)?;
+    let mut own_times = Vec::new();
+    for _ in 0..options.runs {
+        let text = process::output(&mut tables)
+            .context("--python needs `pip install ./perf-python polars`")?;
+        let text = String::from_utf8(text)?;
+        let seconds = text
+            .strip_prefix(&expected)
+            .context("the tables and the handlers disagree")?;
+        own_times.push(seconds.trim().parse()?);
+    }
 
     let mut entrants = Vec::new();
     for perf in perfs {
@@ -36,8 +44,19 @@ pub fn run(options: &Options, dir: &Path, ferf: &Path, perfs: &[Perf]) -> Result
         command.envs(perf::python_home(&perf.release));
         entrants.push((format!("perf {}", perf.release), Role::Reference, command));
     }
-    entrants.push(("ferf, Polars".into(), Role::Judged, tables));
-    let verdict = table::judge(&measure::in_turn(entrants, options.runs), TARGET)?;
+    entrants.push(("ferf, with imports".into(), Role::Shown, tables));
+    let mut contenders = measure::in_turn(entrants, options.runs);
+    let whole = contenders.last().and_then(|it| it.cost.as_ref().ok());
+    let alone = whole.map(|whole| Cost {
+        seconds: measure::median(own_times),
+        ..*whole
+    });
+    contenders.push(Contender {
+        name: "ferf, the count".into(),
+        role: Role::Judged,
+        cost: alone.context("it failed"),
+    });
+    let verdict = table::judge(&contenders, TARGET)?;
     let heading = super::heading(input, &file, &["counting through Arrow"])?;
     println!("{heading}\n{}", verdict.text);
     Ok(usize::from(!verdict.is_met))

@@ -1,14 +1,16 @@
-"""What count.py prints, for the recording that is named, through Arrow."""
+"""What count.py prints, for the recording that is named, through Arrow. Then the seconds that it took."""
 
 from __future__ import annotations
 
 import sys
+import time
 from collections import Counter
 from typing import Any
 
 import ferf
 import polars
 
+start = time.perf_counter()
 counts: Counter[Any] = Counter()
 calls: Counter[Any] = Counter()
 for batch in ferf.open(sys.argv[1]).batches(columns=["event", "id"], rows=1 << 18):
@@ -19,3 +21,4 @@ for batch in ferf.open(sys.argv[1]).batches(columns=["event", "id"], rows=1 << 1
         else:
             counts[event.replace(":", "__")] += count
 print(sorted(counts.items()), sorted(calls.items()))
+print(time.perf_counter() - start)

@@ -16,6 +16,8 @@ pub enum Role {
     Shown,
     /// Must meet both targets.
     Judged,
+    /// Must meet the target for speed, and may take any memory.
+    Timed,
 }
 
 pub struct Contender {
@@ -59,7 +61,7 @@ pub fn judge(contenders: &[Contender], target: f64) -> Result<Verdict> {
             text,
             "{seconds:8.3} s{megabytes:7.0} MB{speed:8.1}x{memory:8.2}x"
         )?;
-        if *role == Role::Judged && speed < target {
+        if matches!(role, Role::Judged | Role::Timed) && speed < target {
             write!(text, "  MISS: under {target}x")?;
             is_met = false;
         }

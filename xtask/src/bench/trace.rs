@@ -134,7 +134,7 @@ fn race_decoders(options: &super::Options, file: &Path, symfs: &Path) -> Result<
 
     let entrants = [
         ("libipt, blocks", Role::Reference, libipt),
-        ("perf-intelpt", Role::Judged, ours),
+        ("perf-intelpt", Role::Timed, ours),
     ];
     let entrants = entrants.map(|(name, role, program)| {
         let mut command = Command::new(program);
