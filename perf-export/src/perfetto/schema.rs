@@ -29,6 +29,7 @@ pub mod defaults {
 
 pub mod interned {
     pub const EVENT_NAMES: u32 = 2;
+    #[cfg(feature = "tracepoint")]
     pub const ANNOTATION_NAMES: u32 = 3;
     pub const FUNCTION_NAMES: u32 = 5;
     pub const FRAMES: u32 = 6;
