@@ -6,6 +6,7 @@ mod exports;
 mod fixtures;
 mod flame;
 mod formats;
+mod fuzz;
 mod guest;
 mod lines;
 mod perf;
@@ -30,6 +31,8 @@ enum Task {
     Flame(flame::Options),
     /// Damage recordings and binaries, and run every reading command on them.
     Damage(damage::Options),
+    /// Run every parser under libFuzzer. Needs a C++ compiler.
+    Fuzz(fuzz::Options),
     /// Record and count whole CPUs in a virtual machine. Needs qemu and busybox.
     Guest(guest::Options),
     /// Compare inlined calls and source lines with llvm-symbolizer's.
@@ -50,6 +53,7 @@ fn main() -> anyhow::Result<()> {
         Task::Flame(options) => flame::run(&options),
         Task::Formats(options) => formats::run(&options),
         Task::Damage(options) => damage::run(&options),
+        Task::Fuzz(options) => fuzz::run(&options),
         Task::Guest(options) => guest::run(&options),
         Task::Exports(options) => exports::run(&options),
         Task::Scripts(options) => scripts::run(&options),
