@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use anyhow::Context as _;
 use perf_analysis::{Collector, Profile, Source};
 use perf_annotate::{Counter, Hits};
 use perf_format::{Body, RecordKind};
@@ -16,7 +15,7 @@ use super::payload::Describer;
 use super::settings::Settings;
 use crate::context::Context;
 use crate::doctor::Hint;
-use crate::filter::{self, Filters, LocationFilter, Ranges, Switch};
+use crate::filter::{Filters, LocationFilter, Ranges, Switch};
 
 /// All that a report is printed from.
 pub struct Findings {
@@ -60,16 +59,12 @@ impl<'a> Gatherer<'a> {
         filters: &'a Filters,
         hint: &'a Hint,
     ) -> anyhow::Result<Self> {
-        let parallelism = settings.args.choice.samples.parallelism.as_deref();
         Ok(Self {
             settings,
             filters,
             hint,
             source: Source::new(session),
-            parallelism: parallelism
-                .map(filter::numbers)
-                .transpose()
-                .context("--parallelism")?,
+            parallelism: settings.args.choice.samples.levels_of_parallelism()?,
             images: Arc::clone(session.images()),
         })
     }
@@ -86,7 +81,7 @@ impl<'a> Gatherer<'a> {
             hint: self.hint,
             source: &self.source,
             parallelism: self.parallelism.as_ref(),
-            socket: (settings.args.choice.samples.socket_filter).filter(|socket| *socket >= 0),
+            socket: settings.args.choice.samples.socket(),
             collector: self.source.collector(&settings.plan),
             counter: settings.annotates.then(|| Counter::new(Arc::clone(images))),
             describer: Describer::new(
@@ -101,13 +96,8 @@ impl<'a> Gatherer<'a> {
     }
 
     pub fn switch(&self, session: &Session, context: &Context) -> anyhow::Result<Switch> {
-        let choice = &self.settings.args.choice;
-        Switch::new(
-            [&choice.samples.switch_on, &choice.samples.switch_off],
-            choice.samples.show_on_off_events,
-            session.metadata(),
-            context.compat.dialect,
-        )
+        let choice = &self.settings.args.choice.samples;
+        choice.switch(session.metadata(), context.compat.dialect)
     }
 }
 

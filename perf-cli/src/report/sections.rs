@@ -247,12 +247,7 @@ impl Section {
                 put!(out, "\n# Sort order   : ", order);
             }
         }
-        if let Some(socket) = args
-            .choice
-            .samples
-            .socket_filter
-            .filter(|socket| *socket >= 0)
-        {
+        if let Some(socket) = args.choice.samples.socket() {
             put!(out, "\n# Processor Socket: ", socket);
         }
         put!(out, "\n#\n");

@@ -119,11 +119,10 @@ impl<'a> Settings<'a> {
             && unit == Unit::Sample
             && !(args.columns.hierarchy && release < Release::V7_3);
         let (texts, count) = (Texts::new(&args.input, metadata), metadata.events().len());
-        let name = |index| perf_session::event_name(metadata, index, context.compat.dialect);
         let events = Events {
             metadata,
             tracepoints: texts.tracepoints(),
-            names: (0..count).map(name).collect(),
+            names: super::event_names(metadata, context),
             is_raw: args.columns.raw_trace,
         };
         let only_tracepoints =

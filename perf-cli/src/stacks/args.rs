@@ -3,8 +3,11 @@
 use std::ffi::OsString;
 
 use anyhow::Context as _;
+use perf_analysis::NameTest;
+use perf_format::Metadata;
+use perf_session::Dialect;
 
-use crate::filter::{self, FilterArgs};
+use crate::filter::{self, FilterArgs, Ranges, Switch};
 use crate::itrace::ItraceArgs;
 use crate::options::values;
 use crate::source_args::SourceArgs;
@@ -44,10 +47,8 @@ pub struct StackArgs {
 impl StackArgs {
     /// Finds the mistakes that do not depend on the recording.
     pub fn check_syntax(&self) -> anyhow::Result<()> {
-        let cut_below = self.chains.ignore_callees.as_deref().map(filter::matching);
-        cut_below.transpose().context("--ignore-callees")?;
-        let parallelism = self.choice.parallelism.as_deref().map(filter::numbers);
-        let _: Option<filter::Ranges<u32>> = parallelism.transpose().context("--parallelism")?;
+        self.chains.cut_below()?;
+        self.choice.levels_of_parallelism()?;
         self.filters.check_syntax()
     }
 }
@@ -64,6 +65,13 @@ pub struct ChainArgs {
     /// Count what these functions call as their own
     #[arg(long, value_name = "REGEX")]
     pub ignore_callees: Option<String>,
+}
+
+impl ChainArgs {
+    pub fn cut_below(&self) -> anyhow::Result<Option<NameTest>> {
+        let test = self.ignore_callees.as_deref().map(filter::matching);
+        test.transpose().context("--ignore-callees")
+    }
 }
 
 /// The filters that `report` has beyond those of `script`.
@@ -91,4 +99,21 @@ pub struct ChoiceArgs {
     /// Leave out samples and frames that have no symbol
     #[arg(short = 'U', long)]
     pub hide_unresolved: bool,
+}
+
+impl ChoiceArgs {
+    pub fn levels_of_parallelism(&self) -> anyhow::Result<Option<Ranges<u32>>> {
+        let levels = self.parallelism.as_deref().map(filter::numbers);
+        levels.transpose().context("--parallelism")
+    }
+
+    /// A negative number chooses none.
+    pub fn socket(&self) -> Option<i32> {
+        self.socket_filter.filter(|socket| *socket >= 0)
+    }
+
+    pub fn switch(&self, metadata: &Metadata, dialect: Dialect) -> anyhow::Result<Switch> {
+        let events = [&self.switch_on, &self.switch_off];
+        Switch::new(events, self.show_on_off_events, metadata, dialect)
+    }
 }

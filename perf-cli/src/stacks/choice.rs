@@ -3,7 +3,7 @@
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
-use anyhow::{Context as _, ensure};
+use anyhow::ensure;
 use bstr::ByteSlice;
 use perf_analysis::Source;
 use perf_format::{AttrFlags, Container, Metadata};
@@ -11,7 +11,7 @@ use perf_session::{Dialect, Images, Item, Session};
 
 use super::StackArgs;
 use crate::doctor::Hint;
-use crate::filter::{self, Filters, LocationFilter, Ranges, Switch};
+use crate::filter::{Filters, LocationFilter, Ranges, Switch};
 
 /// The filters, resolved for one recording.
 pub struct Choice<'a> {
@@ -40,16 +40,13 @@ impl<'a> Choice<'a> {
                 || attrs.any(|attr| attr.flags.contains(AttrFlags::CONTEXT_SWITCH)),
             "--parallelism needs a file from `perf record --latency`"
         );
-        let parallelism = choice.parallelism.as_deref().map(filter::numbers);
-        let socket = choice.socket_filter.filter(|socket| *socket >= 0);
-        let switches = [&choice.switch_on, &choice.switch_off];
         let choice = Self {
             filters,
             hint,
-            switch: Switch::new(switches, choice.show_on_off_events, metadata, dialect)?,
+            switch: choice.switch(metadata, dialect)?,
             event: args.event.as_deref().map(OsStrExt::as_bytes),
-            parallelism: parallelism.transpose().context("--parallelism")?,
-            socket: socket.map(|socket| (socket, Source::new(session))),
+            parallelism: choice.levels_of_parallelism()?,
+            socket: choice.socket().map(|socket| (socket, Source::new(session))),
             images: Arc::clone(session.images()),
             dialect,
         };

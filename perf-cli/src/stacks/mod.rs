@@ -5,7 +5,6 @@ mod choice;
 
 use std::os::unix::ffi::OsStrExt;
 
-use anyhow::Context as _;
 use bstr::ByteSlice;
 use perf_analysis::stacks::{Options, Stacks, Tables};
 use perf_session::{Item, Outcome, Session, Settings};
@@ -73,8 +72,7 @@ impl<'a> Pass<'a> {
         options.named_only = args.choice.hide_unresolved;
         let text = args.choice.symbol_filter.as_deref();
         options.functions = text.map(|text| filter::containing(text.as_bytes().into()));
-        let cut_below = args.chains.ignore_callees.as_deref().map(filter::matching);
-        options.cut_below = cut_below.transpose().context("--ignore-callees")?;
+        options.cut_below = args.chains.cut_below()?;
         options.dialect = dialect;
 
         settings.itrace.clone_from(&decoding.itrace);

@@ -197,7 +197,9 @@ impl Images {
 
     fn add(&self, mut image: Image) -> ImageId {
         for name in [&mut image.name, &mut image.short_name] {
-            *name = spelled(Cow::Borrowed(name), self.one_line_names).into();
+            if let Cow::Owned(changed) = spelled(Cow::Borrowed(name), self.one_line_names) {
+                *name = changed.into();
+            }
         }
         ImageId(self.list.push(image) as u32)
     }

@@ -42,9 +42,13 @@ pub fn run(options: &Options, dir: &Path, ferf: &Path, perfs: &[Perf]) -> Result
     for perf in perfs {
         let mut command = handlers(Path::new(&perf.program));
         command.envs(perf::python_home(&perf.release));
-        entrants.push((format!("perf {}", perf.release), Role::Reference, command));
+        entrants.push((
+            format!("perf {}", perf.release),
+            Role::Reference,
+            Ok(command),
+        ));
     }
-    entrants.push(("ferf, with imports".into(), Role::Shown, tables));
+    entrants.push(("ferf, with imports".into(), Role::Shown, Ok(tables)));
     let mut contenders = measure::in_turn(entrants, options.runs);
     let whole = contenders.last().and_then(|it| it.cost.as_ref().ok());
     let alone = whole.map(|whole| Cost {

@@ -7,8 +7,8 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, anyhow};
 
-use super::measure::{self, Cost};
-use super::table::{self, Contender, Role};
+use super::measure;
+use super::table::{self, Role};
 use super::{Options, chosen};
 use crate::perf::Perf;
 use crate::process;
@@ -86,29 +86,12 @@ pub fn run(options: &Options, dir: &Path, ferf: &Path, perfs: &[Perf]) -> Result
                 Role::Judged,
                 Ok(command(ferf, &arguments)),
             ));
-            let verdict = table::judge(&race(entrants, options.runs), target)?;
+            let verdict = table::judge(&measure::in_turn(entrants, options.runs), target)?;
             println!("{} {flag} on dwarf.data\n{}", words.join(" "), verdict.text);
             misses += usize::from(!verdict.is_met);
         }
     }
     Ok(misses)
-}
-
-/// Runs the programs in turn, so that a slow spell of the machine falls on all of them.
-fn race(mut entrants: Vec<(String, Role, Result<Command>)>, runs: u32) -> Vec<Contender> {
-    let mut costs: Vec<Vec<Result<Cost>>> = entrants.iter().map(|_| Vec::new()).collect();
-    for _ in 0..runs {
-        for ((.., command), costs) in entrants.iter_mut().zip(&mut costs) {
-            costs.extend(command.as_mut().ok().map(measure::run));
-        }
-    }
-    let contender = |((name, role, command), costs): ((_, _, Result<Command>), Vec<_>)| {
-        let cost = command
-            .and_then(|_| costs.into_iter().collect())
-            .map(Cost::typical);
-        Contender { name, role, cost }
-    };
-    entrants.into_iter().zip(costs).map(contender).collect()
 }
 
 /// The lines of call chains in the output of `script`.

@@ -50,7 +50,10 @@ pub fn run(options: &Options, dir: &Path, ferf: &Path, perfs: &[Perf]) -> Result
     }
     // This brings the file into memory, and fills ferf's cache of the kernel's symbols.
     measure::run(&mut entrants[perfs.len()].2)?;
-    let contenders = measure::in_turn(entrants, options.runs);
+    let entrants = entrants
+        .into_iter()
+        .map(|(name, role, command)| (name, role, Ok(command)));
+    let contenders = measure::in_turn(entrants.collect(), options.runs);
     let verdict = table::judge(&contenders, TARGET)?;
     println!(
         "{}\n{}",

@@ -34,16 +34,19 @@ pub fn median(mut values: Vec<f64>) -> f64 {
     values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
 }
 
-/// Runs the programs in turn, so that a slow spell of the machine falls on all of them.
-pub fn in_turn(mut entrants: Vec<(String, Role, Command)>, runs: u32) -> Vec<Contender> {
+/// Runs the programs in turn, so that a slow spell of the machine falls on all of them. One that
+/// is left out has the reason in place of its command.
+pub fn in_turn(mut entrants: Vec<(String, Role, Result<Command>)>, runs: u32) -> Vec<Contender> {
     let mut costs: Vec<Vec<Result<Cost>>> = entrants.iter().map(|_| Vec::new()).collect();
     for _ in 0..runs {
         for ((_, _, command), costs) in entrants.iter_mut().zip(&mut costs) {
-            costs.push(run(command));
+            costs.extend(command.as_mut().ok().map(run));
         }
     }
-    let contender = |((name, role, _), costs): (_, Vec<Result<Cost>>)| {
-        let cost = costs.into_iter().collect::<Result<_>>().map(Cost::typical);
+    let contender = |((name, role, command), costs): ((_, _, Result<Command>), Vec<_>)| {
+        let cost = command
+            .and_then(|_| costs.into_iter().collect())
+            .map(Cost::typical);
         Contender { name, role, cost }
     };
     entrants.into_iter().zip(costs).map(contender).collect()

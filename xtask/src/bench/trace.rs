@@ -139,7 +139,7 @@ fn race_decoders(options: &super::Options, file: &Path, symfs: &Path) -> Result<
     let entrants = entrants.map(|(name, role, program)| {
         let mut command = Command::new(program);
         command.args(&arguments);
-        (name.into(), role, command)
+        (name.into(), role, Ok(command))
     });
     Ok(measure::in_turn(entrants.into(), options.runs))
 }

@@ -13,7 +13,7 @@ use clap::ValueEnum;
 use tempfile::TempDir;
 
 use self::tools::{Tools, text};
-use crate::process::{self, cargo, workspace};
+use crate::process::{self, workspace};
 
 const FIXTURES: [&str; 2] = ["graph.data", "family.data"];
 const PERFETTO_FUNCTIONS: &str = "SELECT count(*) || char(9) || f.name FROM perf_sample s
@@ -58,13 +58,10 @@ struct Check {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    if options.ferf.is_none() {
-        process::run(cargo().args(["build", "--release", "--package", "perf-cli"]))?;
-    }
+    let ferf = process::ferf(options.ferf.as_deref())?;
     fs::create_dir_all(&options.tools)?;
-    let built = workspace().join("target/release/ferf");
     let check = Check {
-        ferf: options.ferf.clone().unwrap_or(built),
+        ferf,
         tools: Tools(options.tools.canonicalize()?),
         scratch: TempDir::new()?,
     };

@@ -114,20 +114,11 @@ impl<'a> Browser<'a> {
         Ok((sections::shown(&self.settings, findings, &names)?, names))
     }
 
-    fn events(&self, findings: &Findings) -> anyhow::Result<Events> {
-        let (sections, names) = self.sections(findings)?;
-        let section = &sections[self.state.section];
-        Ok(section.annotated(
-            &findings.outcome.metadata,
-            &names,
-            section.events.clone().collect(),
-        ))
-    }
-
     pub fn annotate(&mut self, function: Function, findings: &Findings) -> anyhow::Result<()> {
+        let (sections, names) = self.sections(findings)?;
         let samples = Samples {
             hits: &findings.hits,
-            events: &self.events(findings)?,
+            events: &events(&sections[self.state.section], &names, findings),
         };
         if let Err(reason) = self.viewer.open(function, samples, &self.screen) {
             self.screen.notify(reason);
@@ -148,7 +139,7 @@ impl<'a> Browser<'a> {
             let sheet = Sheet::new(settings, &findings.profile, section, &self.hidden);
             let title = section.title(settings, &names, &sheet);
             let title = [around.marks.as_bytes(), &title, around.remark.as_bytes()].concat();
-            let (body, events) = (sheet.body(&labels), self.events(findings)?);
+            let (body, events) = (sheet.body(&labels), events(section, &names, findings));
             let pass = Pass {
                 screen: &mut self.screen,
                 viewer: &mut self.viewer,
@@ -276,6 +267,11 @@ impl State {
     fn switch_to(&mut self, section: usize) {
         (self.section, self.cursor, self.selected) = (section, Cursor::default(), None);
     }
+}
+
+fn events(section: &Section, names: &[Vec<u8>], findings: &Findings) -> Events {
+    let members = section.events.clone().collect();
+    section.annotated(&findings.outcome.metadata, names, members)
 }
 
 fn recordings_here() -> Vec<OsString> {

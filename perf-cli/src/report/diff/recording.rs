@@ -105,10 +105,9 @@ impl<'a> Recording<'a> {
             _ => None,
         };
         let metadata = &findings.outcome.metadata;
-        let name = |index| perf_session::event_name(metadata, index, context.compat.dialect);
         let hidden = print::write_fixed_columns(&mut Vec::new(), &settings, &filters);
         Ok(Self {
-            event_names: (0..metadata.events().len()).map(name).collect(),
+            event_names: report::event_names(metadata, context),
             hidden: Some(hidden)
                 .filter(|it| it.len() < labels.len())
                 .unwrap_or_default(),

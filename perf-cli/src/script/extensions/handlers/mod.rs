@@ -33,7 +33,7 @@ impl Request {
             .path()
             .map_or(Stdio::null(), |_| Stdio::inherit());
         let mut script = Script::spawn(self.0, stdin, knowledge, |status| exit_as(status))?;
-        signals::pass_on(script.id(), Some(script.as_fd().try_clone_to_owned()?));
+        signals::pass_on(script.id(), script.as_fd().try_clone_to_owned()?);
         match script.wait_until_ready() {
             Some(ready) => Ok(Handlers { script, ready }),
             None => exit_as(script.finish()?),

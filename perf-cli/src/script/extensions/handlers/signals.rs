@@ -9,9 +9,9 @@ static CHILD: AtomicI32 = AtomicI32::new(0);
 static FEED: AtomicI32 = AtomicI32::new(-1);
 
 /// From now on SIGINT ends the calls on `feed`, as in perf, and other signals go to `child`.
-pub fn pass_on(child: u32, feed: Option<OwnedFd>) {
+pub fn pass_on(child: u32, feed: OwnedFd) {
     CHILD.store(child.cast_signed(), Ordering::SeqCst);
-    FEED.store(feed.map_or(-1, IntoRawFd::into_raw_fd), Ordering::SeqCst);
+    FEED.store(feed.into_raw_fd(), Ordering::SeqCst);
     for signal in [SIGINT, SIGTERM, SIGHUP] {
         // SAFETY: the handler calls only functions that are safe in a signal handler.
         unsafe {
