@@ -102,9 +102,7 @@ impl Outputs {
                     fs::rename(&path, &backup).with_context(|| backup.display().to_string())?;
                     self.backup = Some(backup);
                 }
-                let mut options = File::options();
-                options.write(true).create(true).mode(0o600);
-                options.open(path).map(Destination::File)
+                claim(path).map(Destination::File)
             }
         };
         opened.with_context(|| self.name())
@@ -163,6 +161,18 @@ impl Outputs {
             let _ = self.complete.pop_front().map(fs::remove_file);
         }
         Ok(Some(stamped))
+    }
+}
+
+/// Opens a new or empty file, unless a recorder that started at the same moment has.
+fn claim(path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    let file = options.write(true).create(true).mode(0o600).open(path)?;
+    // A file system that has no locks is no reason to refuse.
+    let is_taken = matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock));
+    match is_taken || file.metadata()?.len() > 0 {
+        true => Err(io::Error::other("another recorder is writing it")),
+        false => Ok(file),
     }
 }
 

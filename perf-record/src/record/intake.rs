@@ -1,11 +1,15 @@
 //! What the recorder does with each record on its way from a ring to the output.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use foldhash::HashSet;
 use perf_format::record::Position;
 use perf_format::{Body, Endian, Metadata, Record, RecordKind, Sample};
 
 use super::binaries::Binaries;
 use super::off_cpu::OffCpu;
+use super::ring::Ring;
 use super::sink::Sink;
 
 /// What has gone into one output.
@@ -30,6 +34,37 @@ pub(super) struct Intake {
 }
 
 impl Intake {
+    /// Takes the new records of all rings in order of time, and tells whether there were any.
+    ///
+    /// A file that is cut anywhere, as by a full disk, then has the mappings of its samples, even
+    /// those of a task that has moved to another CPU.
+    pub fn take_round<'r>(
+        &mut self,
+        rings: impl Iterator<Item = &'r mut Ring>,
+        sink: &mut Sink,
+    ) -> bool {
+        let mut rings = Vec::from_iter(rings.filter_map(|ring| ring.notice().then_some(ring)));
+        let mut turns = BinaryHeap::from_iter((0..rings.len()).map(|index| Reverse((0, index))));
+        while let Some(Reverse((_, index))) = turns.pop() {
+            let limit = turns.peek().map(|Reverse((time, _))| *time);
+            rings[index].drain(|bytes| {
+                let later = limit.and_then(|limit| self.time_of(bytes).filter(|it| *it > limit));
+                match later {
+                    Some(time) => turns.push(Reverse((time, index))),
+                    None => self.take(bytes, sink),
+                }
+                later.is_none()
+            });
+        }
+        !rings.is_empty()
+    }
+
+    #[inline]
+    fn time_of(&self, bytes: &[u8]) -> Option<u64> {
+        let record = Record::new(bytes, Endian::NATIVE, Position::default())?;
+        self.metadata.time_of(&record)
+    }
+
     #[inline]
     pub fn take(&mut self, bytes: &[u8], sink: &mut Sink) {
         let Some(record) = Record::new(bytes, Endian::NATIVE, Position::default()) else {

@@ -166,14 +166,10 @@ impl Recorder {
     }
 
     fn round(&mut self) -> Result<(), Error> {
-        let (settled, mut has_records) = (self.intake.latest, false);
-        let buffers = &mut self.prepared.buffers;
-        for buffer in buffers.iter_mut().filter(|buffer| !buffer.overwrites) {
-            buffer.ring.drain(|record| {
-                has_records = true;
-                self.intake.take(record, &mut self.sink);
-            });
-        }
+        let (settled, buffers) = (self.intake.latest, &mut self.prepared.buffers);
+        let rings = buffers.iter_mut().filter(|buffer| !buffer.overwrites);
+        let rings = rings.map(|buffer| &mut buffer.ring);
+        let has_records = self.intake.take_round(rings, &mut self.sink);
         // Overwritten samples come long after the changes around them, so they get no rounds.
         let has_rounds = !buffers.iter().any(|buffer| buffer.overwrites);
         if self.prepared.settings.trace_snapshot.is_none() {

@@ -1,6 +1,7 @@
 //! The memory through which the kernel hands over records and traces.
 
 use std::io;
+use std::ops::Range;
 use std::os::fd::{AsFd, AsRawFd};
 use std::sync::atomic::{AtomicU64, Ordering, fence};
 
@@ -95,6 +96,8 @@ impl Backward {
 #[derive(Debug)]
 pub(super) struct Ring {
     data: Circle,
+    /// The positions of the records that were [noticed](Self::notice) and are yet to be given.
+    noticed: Range<u64>,
     trace: Option<Circle>,
     /// For a record that goes round the end.
     joined: Vec<u8>,
@@ -113,6 +116,7 @@ impl Ring {
                 start,
                 tail,
             },
+            noticed: 0..0,
             trace: None,
             joined: Vec::new(),
         }
@@ -159,7 +163,7 @@ impl Ring {
         record_size(header).filter(|size| *size as u64 <= room.min(self.data.size() as u64))
     }
 
-    fn lend(&mut self, position: u64, size: usize, visit: &mut impl FnMut(&[u8])) {
+    fn lend<T>(&mut self, position: u64, size: usize, visit: impl FnOnce(&[u8]) -> T) -> T {
         // SAFETY: as for `size_at`, which gave the size.
         match unsafe { self.data.parts(position, size) } {
             (whole, []) => visit(whole),
@@ -167,25 +171,39 @@ impl Ring {
                 self.joined.clear();
                 self.joined.extend_from_slice(start);
                 self.joined.extend_from_slice(end);
-                visit(&self.joined);
+                visit(&self.joined)
             }
         }
     }
 
-    /// Gives each new record, oldest first, and returns its room to the kernel.
-    pub fn drain(&mut self, mut visit: impl FnMut(&[u8])) {
-        let (head, mut tail) = (self.load(DATA_HEAD), self.data.tail);
-        while let Some(size) = self.size_at(tail, head.wrapping_sub(tail)) {
-            self.lend(tail, size, &mut visit);
-            tail = tail.wrapping_add(size as u64);
+    /// Takes note of the records that the kernel has written, and tells whether any are new.
+    pub fn notice(&mut self) -> bool {
+        self.noticed.end = self.load(DATA_HEAD);
+        self.noticed.start != self.noticed.end
+    }
+
+    /// Gives the noticed records, oldest first, and returns their room to the kernel. One that
+    /// `visit` declines is the first of the next call.
+    pub fn drain(&mut self, mut visit: impl FnMut(&[u8]) -> bool) {
+        let Range { mut start, end } = self.noticed;
+        while let Some(size) = self.size_at(start, end.wrapping_sub(start)) {
+            if !self.lend(start, size, &mut visit) {
+                self.noticed.start = start;
+                return;
+            }
+            start = start.wrapping_add(size as u64);
             // A slow disk should not keep the whole ring from the kernel.
-            if tail.wrapping_sub(self.data.tail) >= self.data.size() as u64 / 8 {
-                self.data.tail = tail;
-                self.store(DATA_TAIL, tail);
+            if start.wrapping_sub(self.data.tail) >= self.data.size() as u64 / 8 {
+                self.release(start);
             }
         }
-        self.data.tail = head;
-        self.store(DATA_TAIL, head);
+        self.noticed.start = end;
+        self.release(end);
+    }
+
+    fn release(&mut self, tail: u64) {
+        self.data.tail = tail;
+        self.store(DATA_TAIL, tail);
     }
 
     /// The new records of a paused ring that is written backwards and overwritten.
@@ -305,7 +323,12 @@ mod tests {
                 let end = head + sent.concat().len() as u64;
                 kernel.put(1, std::mem::replace(&mut head, end), &sent.concat(), (DATA_HEAD, end));
                 let mut found = Vec::new();
-                ring.drain(|bytes| found.push(bytes.to_vec()));
+                ring.notice();
+                ring.drain(|_| false);
+                ring.drain(|bytes| {
+                    found.push(bytes.to_vec());
+                    true
+                });
                 prop_assert_eq!((found, ring.load(DATA_TAIL)), (sent, head));
             }
         }

@@ -5,6 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
 use rustix::process::Signal;
+use rustix::thread::CpuSet;
 
 use super::{Running, able_to, announced, assert_mostly, functions, wait_for_samples, wait_until};
 use crate::{Run, command, ferf};
@@ -116,6 +117,42 @@ fn a_full_disk_leaves_a_valid_file() {
             "{run:#?}"
         );
     }
+}
+
+#[test]
+fn a_full_disk_keeps_the_mappings_that_were_made_on_another_cpu() {
+    let stage = able_to!("");
+    let allowed = rustix::thread::sched_getaffinity(None).unwrap();
+    let cpus = Vec::from_iter((0..CpuSet::MAX_CPU).filter(|cpu| allowed.is_set(*cpu)));
+    let (first, last) = (cpus[0], cpus[cpus.len() - 1]);
+    let moving = format!(
+        "#define _GNU_SOURCE\n#include <sched.h>\n\
+         void spin(void) {{ for (;;); }}\n\
+         int main(void) {{ cpu_set_t set = {{0}}; CPU_SET({first}, &set);\n\
+         sched_setaffinity(0, sizeof set, &set); spin(); }}"
+    );
+    std::fs::write(stage.path("moving.c"), moving).unwrap();
+    let script = format!(
+        "cc moving.c -o moving; ulimit -f 100; \
+         exec \"$0\" record -N --call-graph dwarf -o out taskset -c {last} ./moving"
+    );
+    let mut shell = stage.command("sh");
+    let run = Run::of(shell.args(["-c", &script, env!("CARGO_BIN_EXE_ferf")]));
+    assert!(run.stderr.contains("File too large"), "{run:#?}");
+    let images = ferf(&stage, "script -i out -G -F ip,dso");
+    let is_user = |line: &&str| !line.trim_start().starts_with("ffff");
+    let mut lines = images.text().lines().filter(is_user);
+    assert!(lines.all(|line| !line.contains("[unknown]")), "{images:#?}");
+}
+
+#[test]
+fn two_recorders_never_share_a_file() {
+    let stage = able_to!("");
+    let taken = std::fs::File::create(stage.path("out")).unwrap();
+    taken.lock().unwrap();
+    let run = ferf(&stage, "record -o out true");
+    assert!(run.error().contains("out: another recorder is writing it"));
+    assert_eq!(stage.path("out").metadata().unwrap().len(), 0);
 }
 
 #[test]

@@ -53,6 +53,7 @@ impl Watcher {
             while wait(&mut rings).is_ok_and(|stopped| !stopped[0]) {
                 let known = seen.len();
                 for buffer in &mut rings {
+                    buffer.ring.notice();
                     buffer.ring.drain(|bytes| {
                         let record = Record::new(bytes, Endian::NATIVE, Position::default());
                         if let Some(Ok(Body::Mmap(mmap))) = record.map(|it| it.body(&metadata))
@@ -64,6 +65,7 @@ impl Watcher {
                             let opened = found.map(|(file, id)| (file, id, Arc::clone(&open)));
                             let _ = jobs.send(Job::Binary(mapped, opened));
                         }
+                        true
                     });
                 }
                 if seen.len() == known {
