@@ -35,7 +35,7 @@ pub enum Fault {
 
 pub(crate) fn field(format: &Format, name: &'static str) -> Result<Field, Fault> {
     format.field(name).cloned().ok_or_else(|| Fault::NoField {
-        event: format!("{}:{}", format.system(), format.name()),
+        event: format.full_name(),
         field: name,
     })
 }

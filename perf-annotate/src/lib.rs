@@ -30,6 +30,9 @@ mod hits;
 mod listing;
 mod source;
 
+/// The crate whose byte strings hold the text of a [`Listing`].
+pub use bstr;
+
 pub use annotator::{Annotator, Options};
 pub use disassemble::{Disassembler, Objdump};
 pub use error::Error;

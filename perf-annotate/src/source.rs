@@ -1,81 +1,48 @@
 //! Source files, and the choice of the lines that go between instructions.
 
 use std::ffi::OsStr;
-use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use bstr::ByteSlice;
 use foldhash::HashMap;
+use perf_symbols::SourceFile;
 
 use crate::{Instruction, Options, SourceText};
 
-/// Larger files are left out. SQLite's amalgamation has 9 MiB.
-const MAX_FILE: u64 = 64 << 20;
 /// Longer lines are cut, since minified code would repeat a whole file for each instruction.
 const MAX_LINE: usize = 1024;
 const CONTEXT: u32 = 5;
 
-struct File {
-    text: Vec<u8>,
-    /// Where each line begins, and then where the last ends.
-    starts: Vec<u32>,
-}
-
-impl File {
-    fn read(path: &Path) -> Option<Self> {
-        let file = perf_buildid::open_regular(path).ok()?;
-        // The files of /proc claim to be empty, and reading some of them blocks.
-        let size = Some(file.metadata().ok()?.len()).filter(|size| *size <= MAX_FILE)?;
-        let mut text = Vec::new();
-        file.take(size).read_to_end(&mut text).ok()?;
-        Some(Self::new(text))
-    }
-
-    fn new(text: Vec<u8>) -> Self {
-        let body = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&text);
-        let mut end = (text.len() - body.len()) as u32;
-        let mut starts = vec![end];
-        for line in body.lines_with_terminator() {
-            end += line.len() as u32;
-            starts.push(end);
-        }
-        Self { text, starts }
-    }
-
-    fn line(&self, number: u32) -> Option<SourceText> {
-        let end = *self.starts.get(number as usize)?;
-        let start = self.starts[number.checked_sub(1)? as usize];
-        let text = self.text[start as usize..end as usize].trim_ascii_end();
-        Some(SourceText {
-            number,
-            text: text[..text.len().min(MAX_LINE)].into(),
-        })
-    }
+fn line_of(file: &SourceFile, number: u32) -> Option<SourceText> {
+    let text = file.line(number)?.trim_ascii_end();
+    Some(SourceText {
+        number,
+        text: text[..text.len().min(MAX_LINE)].into(),
+    })
 }
 
 /// The files that were asked for so far, by the paths that their compilers knew.
 #[derive(Default)]
-pub(crate) struct Files(Mutex<HashMap<SourcePath, Option<Arc<File>>>>);
+pub(crate) struct Files(Mutex<HashMap<SourcePath, Option<Arc<SourceFile>>>>);
 
 type SourcePath = Arc<[u8]>;
 
 /// What one listing has shown of one file.
 struct Shown {
-    file: Option<Arc<File>>,
+    file: Option<Arc<SourceFile>>,
     last: u32,
     highest: u32,
 }
 
 impl Files {
-    fn get(&self, path: &SourcePath, options: &Options) -> Option<Arc<File>> {
+    fn get(&self, path: &SourcePath, options: &Options) -> Option<Arc<SourceFile>> {
         let read = || {
             let path = relocated(Path::new(OsStr::from_bytes(path)), options);
             let relative = path.strip_prefix("/").unwrap_or(&path);
             let under_root = (options.source_root.as_ref()).map(|root| root.join(relative));
             let mut paths = under_root.iter().chain([&path]);
-            paths.find_map(|path| File::read(path)).map(Arc::new)
+            paths.find_map(|path| SourceFile::read(path)).map(Arc::new)
         };
         let mut files = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         files.entry(Arc::clone(path)).or_insert_with(read).clone()
@@ -96,7 +63,9 @@ impl Files {
             if let Some(file) = shown.file.as_ref().filter(|_| shown.last != *number) {
                 let unseen = shown.highest.saturating_add(1).min(*number);
                 let first = number.saturating_sub(CONTEXT).max(unseen);
-                instruction.source = (first..=*number).filter_map(|it| file.line(it)).collect();
+                instruction.source = (first..=*number)
+                    .filter_map(|it| line_of(file, it))
+                    .collect();
                 (shown.last, shown.highest) = (*number, shown.highest.max(*number));
             }
         }
@@ -116,17 +85,6 @@ fn relocated(path: &Path, options: &Options) -> PathBuf {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn line_ends_and_a_byte_order_mark_are_no_part_of_a_line() {
-        let file = File::new(b"\xef\xbb\xbfone\r\n\r\n\tthree".into());
-        let text = |number| file.line(number).map(|line| line.text.to_string());
-        let expected = [None, Some("one"), Some(""), Some("\tthree"), None];
-        assert_eq!(
-            [0, 1, 2, 3, 4].map(text),
-            expected.map(|it| it.map(String::from))
-        );
-    }
 
     #[test]
     fn a_prefix_replaces_leading_directories() {

@@ -1,13 +1,15 @@
 //! Reading the id of a file on disk.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 
-use memmap2::Mmap;
+use object::{ReadCache, ReadRef};
 use rustix::fs::{Mode, OFlags};
 
-use crate::{BuildId, from_elf, from_pe};
+use crate::BuildId;
+use crate::notes::in_elf;
+use crate::pe::in_pe;
 
 const PE_MAGIC: &[u8] = b"MZ";
 
@@ -17,6 +19,7 @@ const PE_MAGIC: &[u8] = b"MZ";
 pub enum Error {
     /// The file is missing, unreadable or not a regular file.
     #[error("{}: {cause}", path.display())]
+    #[non_exhaustive]
     Unreadable {
         /// The file.
         path: PathBuf,
@@ -25,6 +28,7 @@ pub enum Error {
     },
     /// The file starts neither as an ELF file nor as a PE file does.
     #[error("{}: not an ELF or PE file", path.display())]
+    #[non_exhaustive]
     NotBinary {
         /// The file.
         path: PathBuf,
@@ -33,30 +37,27 @@ pub enum Error {
 
 /// The build id of an ELF or PE file, or `None` if it was linked without one.
 pub fn of_file(path: &Path) -> Result<Option<BuildId>, Error> {
-    let image = open_regular(path).and_then(|file| map(&file));
-    let image = image.map_err(|cause| Error::Unreadable {
+    let file = open_regular(path).map_err(|cause| Error::Unreadable {
         path: path.into(),
         cause,
     })?;
-    if !image.starts_with(&object::elf::ELFMAG) && !image.starts_with(PE_MAGIC) {
+    let image = &ReadCache::new(file);
+    let starts_with = |magic: &[u8]| image.read_bytes_at(0, magic.len() as u64) == Ok(magic);
+    if !starts_with(&object::elf::ELFMAG) && !starts_with(PE_MAGIC) {
         return Err(Error::NotBinary { path: path.into() });
     }
-    Ok(from_image(&image))
+    Ok(in_image(image))
 }
 
-/// The id of an open ELF or PE file.
-pub(crate) fn of_open(file: &File) -> io::Result<Option<BuildId>> {
-    Ok(from_image(&map(file)?))
+/// The id of an open ELF or PE file, which is left at its start.
+pub(crate) fn of_open(mut file: &File) -> io::Result<Option<BuildId>> {
+    let id = in_image(&ReadCache::new(file));
+    file.rewind().map(|()| id)
 }
 
-fn from_image(image: &[u8]) -> Option<BuildId> {
-    from_elf(image).or_else(|| from_pe(image))
-}
-
-fn map(file: &File) -> io::Result<Mmap> {
-    // SAFETY: the mapping is only read, with bounds checks, and is short-lived. Like every
-    // reader of mapped binaries, we rely on nobody truncating the file meanwhile.
-    unsafe { Mmap::map(file) }
+/// The file is read, not mapped: a recorder must outlive a binary that is cut short meanwhile.
+fn in_image<'a>(image: impl ReadRef<'a>) -> Option<BuildId> {
+    in_elf(image).or_else(|| in_pe(image))
 }
 
 /// Opens a file for reading, unless it is a directory, FIFO, socket or device.

@@ -2,7 +2,7 @@
 
 use object::elf::{ELF_NOTE_GNU, FileHeader32, FileHeader64, NT_GNU_BUILD_ID};
 use object::read::elf::{FileHeader, NoteIterator, ProgramHeader, SectionHeader};
-use object::{Endianness, NativeEndian};
+use object::{Endianness, NativeEndian, ReadRef};
 
 use crate::BuildId;
 
@@ -10,11 +10,15 @@ use crate::BuildId;
 ///
 /// Returns `None` if the image has none, is damaged, or is not ELF.
 pub fn from_elf(image: &[u8]) -> Option<BuildId> {
+    in_elf(image)
+}
+
+pub(crate) fn in_elf<'a>(image: impl ReadRef<'a>) -> Option<BuildId> {
     of_class::<FileHeader64<Endianness>>(image)
         .or_else(|| of_class::<FileHeader32<Endianness>>(image))
 }
 
-fn of_class<Elf: FileHeader>(image: &[u8]) -> Option<BuildId> {
+fn of_class<'a, Elf: FileHeader>(image: impl ReadRef<'a>) -> Option<BuildId> {
     let header = Elf::parse(image).ok()?;
     let endian = header.endian().ok()?;
     // Sections come first: the segments of a separate debug file describe the original binary.

@@ -9,8 +9,7 @@ use clap_mangen::Man;
 
 use crate::cli;
 use crate::context::Context;
-use crate::input::InputArgs;
-use crate::rewrite::{Existing, TextFile};
+use crate::rewrite::TextFile;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -49,12 +48,9 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
 
 fn write_pages(command: &clap::Command, directory: &Path, context: &Context) -> anyhow::Result<()> {
     let page = Man::new(command.clone()).source(concat!("ferf ", env!("CARGO_PKG_VERSION")));
-    let path = directory.join(page.get_filename());
-    let (file, mut output) =
-        TextFile::create(&path, Existing::Replaced, &InputArgs::default(), context)?;
-    (page.render(&mut output).and_then(|()| output.finish()))
-        .with_context(|| path.display().to_string())?;
-    file.commit()?;
+    let mut text = Vec::new();
+    page.render(&mut text)?;
+    TextFile::write(&directory.join(page.get_filename()), &text, context)?;
     let mut shown = command.get_subcommands().filter(|it| !it.is_hide_set());
     shown.try_for_each(|command| write_pages(command, directory, context))
 }

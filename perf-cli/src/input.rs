@@ -11,6 +11,8 @@ use anyhow::{Context, bail};
 use perf_buildid::archive::Archive;
 use perf_format::Reader;
 
+use crate::fatal::Scratch;
+
 pub const DEFAULT_FILE: &str = "perf.data";
 /// The file of a directory recording that has the header.
 pub const MAIN_FILE: &str = "data";
@@ -107,7 +109,8 @@ impl InputArgs {
     fn open_archived(&self) -> Option<anyhow::Result<Reader>> {
         let open = |mut archive: Archive| {
             // The reader keeps its files open, so they need names only until it has them.
-            let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
+            let scratch = Scratch::within(&std::env::temp_dir());
+            let scratch = scratch.context("cannot make a temporary directory")?;
             let path = archive.unpack_recording(scratch.path())?.context(
                 "this archive has no recording: give it with --archive, or make it with --all",
             )?;

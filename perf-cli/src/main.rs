@@ -15,6 +15,7 @@ mod debuginfod;
 mod doctor;
 mod evlist;
 mod export;
+mod fatal;
 mod filter;
 mod flamegraph;
 mod gaps;
@@ -58,6 +59,7 @@ use crate::cli::{Command, Invocation};
 use crate::context::Context;
 
 fn main() -> ExitCode {
+    fatal::survive_shrinking_files();
     match run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => fail(&error),

@@ -107,7 +107,7 @@ pub fn conclude_quietly(
     result
 }
 
-/// Notes the session's timings, and fails if its recording is damaged.
+/// Notes the session's timings, and fails if its recording is damaged or a binary has changed.
 pub fn check_damage(
     context: &Context,
     input: &InputArgs,
@@ -123,10 +123,16 @@ pub fn check_damage(
         outcome.images.load_time(),
     );
     let (damage, malformed) = (outcome.damage.take(), outcome.malformed);
-    damage.map_or(Ok(()), Err).with_context(|| match malformed {
-        0 | 1 => input.name(),
-        _ => format!("{} ({malformed} bad records were skipped)", input.name()),
-    })
+    damage
+        .map_or(Ok(()), Err)
+        .with_context(|| match malformed {
+            0 | 1 => input.name(),
+            _ => format!("{} ({malformed} bad records were skipped)", input.name()),
+        })?;
+    match outcome.images.changed_file() {
+        Some(path) => Err(perf_format::Error::Changed).context(path.display().to_string()),
+        None => Ok(()),
+    }
 }
 
 /// As [`conclude`], for a command that reads only the header.

@@ -12,9 +12,11 @@ const JOBS: [&[&str]; 3] = [&[], &["--jobs", "1"], &["--jobs", "3"]];
 const LINES_SHOWN: usize = 4;
 
 fn main() {
+    let has_python = testdata::has_program("python3");
     let trial = |case: Case| {
+        let cannot_run = !has_python && case.arguments().iter().any(|it| it.ends_with(".py"));
         let is_gap = case.standing == Standing::FerfFallsShort;
-        Trial::test(case.name(), move || check(&case)).with_ignored_flag(is_gap)
+        Trial::test(case.name(), move || check(&case)).with_ignored_flag(is_gap || cannot_run)
     };
     let mut trials: Vec<Trial> = testdata::cases().into_iter().map(trial).collect();
     trials.push(Trial::test("no_text_is_without_a_case", no_strays));

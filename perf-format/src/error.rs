@@ -48,6 +48,10 @@ pub enum Error {
     #[non_exhaustive]
     Unfinished { offset: u64, has_features: bool },
 
+    /// Something wrote over the file, so the records may be a mix of two recordings.
+    #[error("it was changed while it was being read, so the results may be wrong")]
+    Changed,
+
     /// A record's size is impossible, so the next record cannot be found.
     #[error("damaged at {offset:#x}: a record claims a size of {size}; missing all that follows")]
     #[non_exhaustive]

@@ -33,6 +33,7 @@ mod container;
 mod cursor;
 mod endian;
 mod error;
+mod event;
 pub mod feature;
 mod ids;
 mod metadata;
@@ -50,8 +51,9 @@ pub use attr::{Attr, AttrFlags, BranchSampleType, EventType, ReadFormat, SampleT
 pub use container::{Container, FileLayout};
 pub use endian::{Endian, Words};
 pub use error::Error;
+pub use event::Event;
 pub use feature::{Feature, Features};
-pub use metadata::{Event, Metadata};
+pub use metadata::Metadata;
 pub use reader::{Order, Reader};
 pub use record::{Body, CpuMode, Record, RecordKind};
 pub use sample::{Sample, SampleId};

@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::container::{self, Frame, Input, Opened, frame};
+use crate::container::{self, Frame, Input, Opened, Watch, frame};
 use crate::order::Queue;
 use crate::record::Position;
 use crate::salvage::Salvage;
@@ -53,6 +53,7 @@ pub struct Reader {
     lent: Option<Lent>,
     failure: Option<Error>,
     header_damage: Option<Error>,
+    watches: Vec<Watch>,
     /// A second input for the main file, which is never advanced.
     start: Option<Input>,
     joiner: Joiner,
@@ -84,6 +85,7 @@ impl Reader {
             size,
             damage,
         } = opened;
+        let watches = inputs.iter().filter_map(Input::watch).collect();
         let mut joiner = Joiner::default();
         let start = inputs[0].again(inputs[0].offset());
         let mut trace_info = None;
@@ -114,6 +116,7 @@ impl Reader {
             lent: None,
             failure: None,
             header_damage: damage,
+            watches,
             start,
             joiner,
             stacks,
@@ -245,8 +248,7 @@ impl Reader {
     pub fn next_record(&mut self) -> Result<Option<(Record<'_>, &Arc<Metadata>)>, Error> {
         let released = self.queue.is_releasing() && self.lent.is_none() && self.step_queue();
         if !released && !self.read_on() {
-            let damage = self.header_damage.take();
-            return self.failure.take().or(damage).map_or(Ok(None), Err);
+            return self.take_error().map_or(Ok(None), Err);
         }
         if self.stacks.is_some() {
             self.restore_stack();
@@ -273,6 +275,17 @@ impl Reader {
             self.queue
                 .visit_samples(metadata, |record| visit(record, metadata));
         }
+    }
+
+    /// The one error that ends the records. A change explains any damage that was found.
+    #[cold]
+    fn take_error(&mut self) -> Option<Error> {
+        let watches = std::mem::take(&mut self.watches);
+        let change = watches
+            .iter()
+            .any(Watch::has_changed)
+            .then_some(Error::Changed);
+        change.or(self.failure.take()).or(self.header_damage.take())
     }
 
     #[cold]

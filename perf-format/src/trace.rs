@@ -68,12 +68,14 @@ pub struct TracePiece {
 #[allow(missing_docs, reason = "`Auxtrace` and `Sample` describe the fields")]
 pub enum Holder {
     /// An AUXTRACE record.
+    #[non_exhaustive]
     Auxtrace {
         index: u32,
         tid: i32,
         reference: u64,
     },
     /// The sample at this `position` in the file.
+    #[non_exhaustive]
     Sample {
         position: u64,
         thread: ThreadId,

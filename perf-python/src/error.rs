@@ -58,7 +58,7 @@ pub fn of_opening(name: impl Display, error: perf_format::Error) -> PyErr {
 
 pub fn of_measuring(error: perf_record::Error) -> PyErr {
     match error {
-        perf_record::Error::System { what, cause } => {
+        perf_record::Error::System { what, cause, .. } => {
             io::Error::new(cause.kind(), format!("{what}: {cause}")).into()
         }
         perf_record::Error::Invalid(text) => PyValueError::new_err(text),

@@ -13,6 +13,7 @@ pub enum Error {
     Refused(#[from] Refusal),
     /// A file, process or system call failed.
     #[error("{what}: {cause}")]
+    #[non_exhaustive]
     System {
         /// The file or program, or what was being done.
         what: String,

@@ -1,13 +1,13 @@
 //! A sample's fields as perf holds them, where one that was not recorded has a value too.
 
+use perf_format::sample::NO_DATA_SOURCE;
 use perf_format::sample::Weight;
 use perf_format::{Attr, Endian, EventType, Metadata, SampleType};
 use perf_session::{Dialect, Item, Sample, TraceFlags};
 
 const ABSENT: u64 = u64::MAX;
-/// A data source whose every part is marked as not available, before and since levels had numbers.
+/// [`NO_DATA_SOURCE`] as it was before levels had numbers.
 const NO_SOURCE_6_1: u64 = 0x0508_0021;
-const NO_SOURCE: u64 = 0x1e_0508_0021;
 
 pub struct Values {
     pub time: u64,
@@ -44,7 +44,7 @@ impl Values {
             data_src: fields.data_src().unwrap_or(match dialect {
                 _ if traced.is_some() => 0,
                 Dialect::V6_1 => NO_SOURCE_6_1,
-                _ => NO_SOURCE,
+                _ => NO_DATA_SOURCE,
             }),
             phys_addr: fields.phys_addr().unwrap_or(0),
             flags: traced.map_or(TraceFlags::empty(), |it| it.flags),

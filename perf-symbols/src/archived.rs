@@ -133,7 +133,7 @@ impl<'a> Found<'a> {
 
     fn contents(&self, member: Member) -> Result<Contents, Miss> {
         let map = self.archive.map(member);
-        map.map(Contents::Mapped)
+        map.map(Contents::Archived)
             .map_err(|error| Miss::io(self.source(), &error))
     }
 }

@@ -4,6 +4,9 @@
 //! into a [`SymbolTable`] that names each address as Linux perf does. Names stay in the mapped
 //! file, and are demangled only when asked for.
 //!
+//! As with any mapping, reading from a file that has since been cut short raises SIGBUS.
+//! [`SymbolTable::changed_file`] tells whether one has been written over.
+//!
 //! ```
 //! use std::os::unix::ffi::OsStrExt;
 //! use perf_symbols::{Demangle, Loader, LoaderOptions};
@@ -48,7 +51,7 @@ pub use demangle::{Demangle, demangle};
 pub use excerpt::{Excerpt, Processor};
 pub use jitdump::{JitDump, JitFunction, JitLine, JitPlacement};
 pub use kernel::{Kernel, KernelQuery};
-pub use lines::{LineTable, SourceFrame, SourceLine};
+pub use lines::{LineTable, SourceFile, SourceFrame, SourceLine};
 pub use loader::{Dialect, Loader, LoaderOptions};
 pub use mapper::Mapper;
 pub use miss::Miss;

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use crate::Miss;
 
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 const CHUNK: usize = 64 << 10;
 const MAX_LINE: usize = 16 << 20;
 

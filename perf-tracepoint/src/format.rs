@@ -86,6 +86,11 @@ impl Format {
         &self.system
     }
 
+    /// What perf calls the event: `sched:sched_switch`.
+    pub fn full_name(&self) -> String {
+        format!("{}:{}", self.system(), self.name())
+    }
+
     /// The name within the subsystem.
     pub fn name(&self) -> &str {
         &self.name

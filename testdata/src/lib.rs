@@ -19,6 +19,12 @@ pub use stage::Stage;
 /// to have left a `/tmp/perf-PID.map`.
 pub const JIT_PID: u32 = 4_190_001;
 
+/// Whether a program is installed. The tests that need one are left out without it.
+pub fn has_program(name: &str) -> bool {
+    let mut program = std::process::Command::new(name);
+    program.arg("--version").output().is_ok()
+}
+
 /// The `testdata` directory.
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))

@@ -1,16 +1,22 @@
 //! Tasks for ferf's developers: `cargo xtask --help`.
 
+mod api;
 mod bench;
+mod crates;
 mod damage;
+mod dist;
 mod exports;
 mod fixtures;
 mod flame;
 mod formats;
 mod fuzz;
 mod guest;
+mod licences;
 mod lines;
+mod package;
 mod perf;
 mod process;
+mod scale;
 mod scripts;
 mod snapshots;
 mod trace;
@@ -27,6 +33,16 @@ enum Task {
     Snapshots(snapshots::Options),
     /// Time ferf against every installed perf, and fail if it misses a target.
     Bench(bench::Options),
+    /// Check that time grows in step with the input, and memory not with the samples.
+    Scale(scale::Options),
+    /// Make a tarball with a static binary, and a Debian package. Needs dpkg-dev.
+    Dist,
+    /// Package every crate, and build, run and install the packages outside the checkout.
+    Package,
+    /// Check the licence of every dependency.
+    Licences,
+    /// Check that no public API has broken since the baseline. Needs cargo-semver-checks.
+    Api,
     /// Use flame graphs in a headless browser. Needs chromium and node.
     Flame(flame::Options),
     /// Damage recordings and binaries, and run every reading command on them.
@@ -50,6 +66,11 @@ fn main() -> anyhow::Result<()> {
         Task::Fixtures(options) => fixtures::run(&options),
         Task::Snapshots(options) => snapshots::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Scale(options) => scale::run(&options),
+        Task::Dist => dist::run(),
+        Task::Package => package::run(),
+        Task::Licences => licences::check(),
+        Task::Api => api::run(),
         Task::Flame(options) => flame::run(&options),
         Task::Formats(options) => formats::run(&options),
         Task::Damage(options) => damage::run(&options),

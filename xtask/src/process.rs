@@ -27,6 +27,23 @@ pub fn output(command: &mut Command) -> Result<Vec<u8>> {
     Ok(output.stdout)
 }
 
+/// As [`output`], for text, without the blanks around it.
+pub fn text(command: &mut Command) -> Result<String> {
+    Ok(String::from_utf8(output(command)?)?.trim().into())
+}
+
+/// The target triple of this machine.
+pub fn host() -> Result<String> {
+    text(Command::new("rustc").arg("--print=host-tuple"))
+}
+
+/// git, in the root of the workspace.
+pub fn git() -> Command {
+    let mut git = Command::new("git");
+    git.current_dir(workspace());
+    git
+}
+
 /// The root of the workspace.
 pub fn workspace() -> &'static Path {
     let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use perf_format::CpuMode;
+use perf_format::sample::NO_DATA_SOURCE;
 use perf_format::sample::{Branch, BranchFlags};
 use perf_session::{Images, Item, Name, Sample, Session, Task};
 
@@ -348,9 +349,6 @@ impl Collector<'_> {
         }
     }
 }
-
-/// The data source whose every part says "not available".
-const NO_DATA_SOURCE: u64 = 0x1e_0508_0021;
 
 #[inline]
 fn totals(sample: &Sample<'_>, task: &Task, unit: Unit) -> Totals {

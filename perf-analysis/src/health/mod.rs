@@ -1,7 +1,7 @@
 //! How far a profile can be trusted: which samples are lost, unnamed or cut short, and why.
 //!
-//! An [`Examiner`] notes the symptoms of each sample. Only [`Diagnosis::new`] asks for their
-//! causes, once for each binary.
+//! Only the symptoms of each sample are noted. Their causes are sought at the end, once for each
+//! binary.
 
 mod cause;
 mod examiner;
@@ -15,8 +15,8 @@ use perf_session::{ImageId, Outcome, Session};
 
 use self::cause::Judge;
 pub use self::cause::{Cause, Effect};
-use self::examiner::Tally;
-pub use self::examiner::{Checks, Examiner};
+pub use self::examiner::Checks;
+use self::examiner::{Examiner, Tally};
 pub use self::spot::SpotCheck;
 
 /// The samples that one cause has affected in one way, in one binary.
@@ -74,7 +74,7 @@ impl Diagnosis {
     }
 
     /// Joins the examiners of a session that has run.
-    pub fn new(examiners: impl IntoIterator<Item = Examiner>, outcome: &Outcome) -> Self {
+    fn new(examiners: impl IntoIterator<Item = Examiner>, outcome: &Outcome) -> Self {
         let mut tally = Tally::default();
         examiners.into_iter().for_each(|it| tally.absorb(it.tally));
         let mut diagnosis = Self {

@@ -27,7 +27,7 @@ mod write;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use read::Archive;
+pub use read::{Archive, Mapped};
 pub use write::{Builder, Source};
 
 use crate::{BuildId, CacheError};
@@ -47,6 +47,7 @@ pub enum Error {
     NotArchive,
     /// The format is a later one.
     #[error("the archive is in format {found}, but this release reads format {known}")]
+    #[non_exhaustive]
     Version {
         /// The archive's version.
         found: u32,
@@ -55,12 +56,14 @@ pub enum Error {
     },
     /// The file ends before the last member does.
     #[error("the archive is cut short at byte {size}")]
+    #[non_exhaustive]
     Truncated {
         /// The size of the file.
         size: u64,
     },
     /// The manifest is damaged.
     #[error("line {line} of the archive's manifest is not valid")]
+    #[non_exhaustive]
     Manifest {
         /// The number of the line, from 1.
         line: usize,

@@ -6,7 +6,7 @@ use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use memmap2::{Mmap, MmapOptions};
+use memmap2::{Mmap, MmapOptions, UncheckedAdvice};
 
 use super::manifest::{self, Manifest, RECORDING};
 use super::{Error, Item, Key, Member};
@@ -72,11 +72,9 @@ impl Archive {
     }
 
     /// The bytes of a member of this archive.
-    pub fn map(&self, member: Member) -> io::Result<Mmap> {
-        map(
-            &self.file,
-            self.members.get(member.0).ok_or(io::ErrorKind::NotFound)?,
-        )
+    pub fn map(&self, member: Member) -> io::Result<Mapped> {
+        let extent = self.members.get(member.0).ok_or(io::ErrorKind::NotFound)?;
+        map(&self.file, extent).map(Mapped)
     }
 
     /// When the recording was last written to, if the archive has one.
@@ -121,6 +119,28 @@ impl Archive {
     fn reader(&self, extent: &Extent) -> io::Result<io::Take<&File>> {
         (&self.file).seek(SeekFrom::Start(extent.offset))?;
         Ok((&self.file).take(extent.size))
+    }
+}
+
+/// The bytes of a member, read as they are touched.
+#[derive(Debug)]
+pub struct Mapped(Mmap);
+
+impl Mapped {
+    /// Gives back the memory of the bytes read so far. They are read anew if touched again.
+    pub fn release(&self) {
+        // SAFETY: the mapping is a read-only view of a file, so dropping its pages does not change
+        // what any borrower sees.
+        let _ = unsafe { self.0.unchecked_advise(UncheckedAdvice::DontNeed) };
+    }
+}
+
+impl std::ops::Deref for Mapped {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        &self.0
     }
 }
 

@@ -19,6 +19,7 @@ const PROC_KALLSYMS: &str = "/proc/kallsyms";
 pub enum CacheError {
     /// A file could not be read, written or removed.
     #[error("{}: {cause}", path.display())]
+    #[non_exhaustive]
     Io {
         /// The file.
         path: PathBuf,
@@ -27,6 +28,7 @@ pub enum CacheError {
     },
     /// The file to be added is not the one that the id names.
     #[error("{}: its build id is not {expected}", path.display())]
+    #[non_exhaustive]
     DifferentId {
         /// The name of the file.
         path: PathBuf,
@@ -35,6 +37,7 @@ pub enum CacheError {
     },
     /// A kernel's memory could not be saved.
     #[error("{}: {problem}", path.display())]
+    #[non_exhaustive]
     Kcore {
         /// The `kcore` file, or the one beside it that is at fault.
         path: PathBuf,

@@ -36,6 +36,7 @@ const DEFAULT_MISS_SECONDS: u64 = 600;
 pub enum Error {
     /// An environment variable is not valid.
     #[error("{variable} {problem}")]
+    #[non_exhaustive]
     Environment {
         /// Its name.
         variable: &'static str,
@@ -44,6 +45,7 @@ pub enum Error {
     },
     /// A server could not be reached, was too slow, or sent the wrong thing.
     #[error("{url}: {cause}")]
+    #[non_exhaustive]
     Server {
         /// What was asked for.
         url: String,
@@ -52,6 +54,7 @@ pub enum Error {
     },
     /// The client's cache could not be written.
     #[error("{}: {cause}", path.display())]
+    #[non_exhaustive]
     Cache {
         /// The file in it.
         path: PathBuf,

@@ -84,7 +84,7 @@ fn no_path_in_an_archive_leads_outside() {
     for name in ["../x", "/x", "perf.data/../../x", ".bashrc"] {
         let manifest = format!("ferf-archive 1\nmembers 1\nrecording {name} 0\n");
         let opened = open(&crafted(&manifest, "x", b""));
-        assert!(matches!(opened, Err(Error::Manifest { line: 3 })));
+        assert!(matches!(opened, Err(Error::Manifest { line: 3, .. })));
     }
     let (dir, name) = (tempfile::tempdir().unwrap(), format!("../x/{}/elf", id()));
     let cache = Cache::new(dir.path().join("cache"));

@@ -1,6 +1,5 @@
 //! `ferf archive`.
 
-mod needs;
 mod unpack;
 
 use std::ffi::OsString;
@@ -88,7 +87,8 @@ pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
         builder.add_recording(&path)?;
     }
     let settings = reading::settings(context, input, &args.symbols, false)?;
-    let (needed, outcome) = needs::find(reader, settings);
+    let (needed, outcome) =
+        perf_analysis::needed_images(perf_session::Session::new(reader, settings));
     context.progress.end();
     let mut events = outcome.metadata.events().iter();
     let unwinds = events.any(|event| event.attr.sample_type.contains(SampleType::STACK_USER));

@@ -11,6 +11,7 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
 use crate::context::Context;
+use crate::fatal::Scratch;
 use crate::input::InputArgs;
 use crate::{buildid_cache, terminal};
 
@@ -42,7 +43,7 @@ pub fn run(context: &Context, input: &InputArgs) -> anyhow::Result<()> {
 }
 
 fn place_recording(archive: &mut Archive) -> anyhow::Result<PathBuf> {
-    let scratch = tempfile::tempdir_in(".")?;
+    let scratch = Scratch::within(".".as_ref()).context("the current directory")?;
     let copy = archive
         .unpack_recording(scratch.path())?
         .unwrap_or_default();

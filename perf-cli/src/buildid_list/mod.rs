@@ -5,14 +5,12 @@ mod running;
 
 use std::collections::BTreeSet;
 use std::io::Write;
-use std::ops::Range;
-use std::sync::Arc;
 
 use anyhow::Context as _;
 use clap::ArgAction;
 use foldhash::{HashMap, HashSet};
 use perf_format::{Container, CpuMode, Feature, Metadata, Reader};
-use perf_session::{Frame, ImageId, Images, Item, Outcome, Resolver, Session};
+use perf_session::{ImageId, Outcome, Session};
 
 use crate::compat::Release;
 use crate::context::Context;
@@ -133,58 +131,14 @@ fn find_hits(
     reader: Reader,
 ) -> anyhow::Result<(BTreeSet<ImageId>, Outcome)> {
     let settings = reading::settings(context, input, &SymbolArgs::default(), false)?;
-    let session = Session::new(reader, settings);
-    let images = session.images().clone();
     let depth = if context.compat.release >= Release::V7_3 {
         MAX_STACK
     } else {
         0
     };
-    let add = |hits: &mut Hits, item: &Item<'_>| hits.add(item, depth);
-    let (states, outcome) = session.fold(|| Hits::new(&images), add);
+    let found = perf_analysis::sampled_images(Session::new(reader, settings), depth);
     context.timings.lap("finding files with samples");
-    Ok((
-        states.into_iter().flat_map(|hits| hits.images).collect(),
-        outcome,
-    ))
-}
-
-/// The images that one worker found samples in.
-pub struct Hits {
-    pub images: HashSet<ImageId>,
-    frames: Vec<Frame>,
-    resolver: Resolver,
-}
-
-impl Hits {
-    pub fn new(images: &Arc<Images>) -> Self {
-        Self {
-            images: HashSet::default(),
-            frames: Vec::new(),
-            resolver: Resolver::new(Arc::clone(images)),
-        }
-    }
-
-    pub fn add(&mut self, item: &Item<'_>, depth: usize) {
-        let Some(sample) = item.sample() else { return };
-        if depth > 0 {
-            self.resolver.stack(item, depth, &mut self.frames);
-        }
-        let callers = self.frames.iter().map(|frame| (frame.mode, frame.ip));
-        // Most callers are in the same mapping as their callee. The kernel's can overlap.
-        let mut user: Range<u64> = 0..0;
-        for (mode, ip) in callers.chain([(sample.mode, sample.ip)]) {
-            if mode == CpuMode::User && user.contains(&ip) {
-                continue;
-            }
-            if let Some(mapping) = item.task().mapping(mode, ip, self.resolver.images()) {
-                self.images.insert(mapping.image);
-                if mode == CpuMode::User {
-                    user = mapping.start..mapping.end;
-                }
-            }
-        }
-    }
+    Ok(found)
 }
 
 fn lines(mut files: Vec<File>, release: Release) -> Vec<u8> {

@@ -46,8 +46,21 @@ impl Config {
 
     fn add(&mut self, path: &Path, text: &str) -> anyhow::Result<()> {
         let place = |line| format!("{}:{line}", path.display());
-        let entries = syntax::parse(text)
-            .map_err(|error| anyhow!("{}: {}", place(error.line), error.problem))?;
+        let parsed = syntax::parse(text).or_else(|error| {
+            // A save that was cut off leaves a last line with no ending, which spoils no other.
+            let (whole, torn) = text.rsplit_once('\n').unwrap_or(("", text));
+            if torn.is_empty() || !error.is_unfinished() || error.line != text.lines().count() {
+                return Err(error);
+            }
+            let (place, problem) = (place(error.line), error.problem);
+            let entries = syntax::parse(whole).or(Err(error))?;
+            terminal::message(format_args!(
+                "{place}: warning: the last line is unfinished, and is left out: {problem}"
+            ));
+            Ok(entries)
+        });
+        let entries =
+            parsed.map_err(|error| anyhow!("{}: {}", place(error.line), error.problem))?;
         let settings = entries.into_iter().map(|entry| Setting {
             key: entry.key,
             value: entry.value,

@@ -15,6 +15,15 @@ pub struct Error {
     pub problem: &'static str,
 }
 
+impl Error {
+    /// Whether more text could have mended the line.
+    pub fn is_unfinished(&self) -> bool {
+        [OPEN_BRACKET, OPEN_QUOTE].contains(&self.problem)
+    }
+}
+
+const OPEN_BRACKET: &str = "the `[` has no `]`";
+const OPEN_QUOTE: &str = "the quote is not closed";
 const COMMENT: [char; 2] = ['#', ';'];
 
 /// The lines of a file, counted.
@@ -58,7 +67,7 @@ fn is_name_character(character: char) -> bool {
 
 /// Reads `name]` or `name "subsection"]`, and returns the rest of the line too.
 fn section_name(text: &str) -> Result<(String, &str), &'static str> {
-    let (inside, rest) = text.split_once(']').ok_or("the `[` has no `]`")?;
+    let (inside, rest) = text.split_once(']').ok_or(OPEN_BRACKET)?;
     let (name, subsection) = inside.split_once('"').unwrap_or((inside, ""));
     let name = name.trim();
     if name.is_empty() || !name.chars().all(|c| is_name_character(c) || c == '.') {
@@ -108,7 +117,7 @@ fn value<'a>(text: &'a str, source: &mut Source<'a>) -> Result<String, &'static 
         }
     }
     match quoted {
-        true => Err("the quote is not closed"),
+        true => Err(OPEN_QUOTE),
         false => Ok(value),
     }
 }

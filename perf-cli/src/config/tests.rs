@@ -16,6 +16,8 @@ const FILE: &str = "# top\n[Report]\n\tchildren = no ; why\n  sort_order = comm,
 fn values_are_the_same_however_the_file_was_saved() {
     for text in [
         FILE.into(),
+        format!("{FILE}\n[repo"),
+        format!("{FILE}\n[report]\nsort_order = \"sy"),
         format!("\u{feff}{}\r\n", FILE.replace('\n', "\r\n")),
     ] {
         let config = config(&text).unwrap();
@@ -32,7 +34,7 @@ fn values_are_the_same_however_the_file_was_saved() {
 #[test]
 fn errors_give_the_line() {
     let message = |text| config(text).unwrap_err().to_string();
-    assert_eq!(message("[a]\n\nb = \"c"), "rc:3: the quote is not closed");
+    assert_eq!(message("[a]\n\nb = \"c\n"), "rc:3: the quote is not closed");
     assert_eq!(message("[a\n"), "rc:1: the `[` has no `]`");
     assert_eq!(message("[a]\nb: c"), "rc:2: expected `=` after the name");
     let error = config("[a]\nb = maybe")

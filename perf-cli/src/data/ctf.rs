@@ -10,6 +10,7 @@ use perf_session::Records;
 
 use super::{Args, Conversion};
 use crate::context::Context;
+use crate::fatal::Scratch;
 use crate::tracepoints::Tracepoints;
 use crate::{replay, rewrite, terminal, text};
 
@@ -70,10 +71,9 @@ fn replace_trace<T>(directory: &Path, fill: impl FnOnce(&Path) -> io::Result<T>)
                 "its file `metadata` is not that of a trace",
             ));
         }
-        let staged = tempfile::Builder::new()
-            .prefix(".ferf-")
-            .tempdir_in(directory)?;
+        let staged = Scratch::within(directory)?;
         let filled = fill(staged.path())?;
+        let _turn = rewrite::take_turn(directory);
         let old = description.exists().then_some(METADATA.into());
         for name in old.into_iter().chain(streams(directory)?) {
             fs::remove_file(directory.join(name))?;

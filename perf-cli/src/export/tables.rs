@@ -12,7 +12,7 @@ use perf_session::Item;
 use super::{Args, is_stdout, name_of, refuse_terminal};
 use crate::context::Context;
 use crate::input::InputArgs;
-use crate::rewrite::{Existing, TextFile};
+use crate::rewrite::{Existing, TextFile, take_turn};
 use crate::stacks::Pass;
 use crate::terminal::{self, Output};
 
@@ -106,6 +106,7 @@ fn write_files(
             (output.finish().and_then(|()| file.sync())).with_context(|| name_of(&path))?;
             written.push(file);
         }
+        let _turn = args.table.is_none().then(|| take_turn(&args.output));
         written.into_iter().try_for_each(TextFile::commit)?;
     }
     match (failures.len(), inputs.len()) {

@@ -11,9 +11,6 @@ use super::locate::{self, Here, KERNEL, VDSO};
 
 /// Recordings have room for this many bytes of an id.
 const RECORDED_ID_SIZE: usize = 20;
-const MAP_HUGETLB: u32 = 0x40000;
-/// These paths stand for memory that no file backs.
-const ANONYMOUS: [&[u8]; 4] = [b"//anon", b"/dev/zero", b"/anon_hugepage", b"/SYSV"];
 
 #[derive(Clone, Copy)]
 pub struct FileId(usize);
@@ -217,13 +214,12 @@ impl Files {
 /// The name under which a mapping's build id is listed.
 fn name_of<'a>(mmap: &Mmap<'a>, mode: CpuMode) -> Option<&'a [u8]> {
     let path = mmap.path;
-    let anonymous = ANONYMOUS.iter().any(|prefix| path.starts_with(prefix));
     match (mode, path) {
         (CpuMode::Kernel, _) if path.starts_with(&KERNEL[..KERNEL.len() - 1]) => Some(KERNEL),
         (CpuMode::Kernel, [b'/' | b'[', ..]) => Some(path),
         (CpuMode::User, VDSO) => Some(path),
         (CpuMode::User, [b'[', ..]) => None,
-        (CpuMode::User, [_, ..]) if !anonymous && mmap.flags & MAP_HUGETLB == 0 => Some(path),
+        (CpuMode::User, [_, ..]) if !mmap.is_anonymous() => Some(path),
         _ => None,
     }
 }

@@ -9,13 +9,13 @@ mod downgrade;
 mod files;
 mod jit;
 mod locate;
-mod rounds;
 mod stamper;
 mod trace;
 mod unhit;
 
 use std::sync::Arc;
 
+use perf_format::write::Rounds;
 use perf_format::{
     Body, Container, Event, Feature, Features, Metadata, Order, Reader, Record, RecordKind,
 };
@@ -24,7 +24,6 @@ pub use self::args::Args;
 use self::downgrade::Downgrade;
 use self::files::Files;
 use self::jit::Jit;
-use self::rounds::Rounds;
 use self::stamper::Stamper;
 use self::trace::Decoded;
 use crate::compat::Release;

@@ -5,8 +5,8 @@ use foldhash::HashSet;
 use perf_format::record::{FileBuildId, FileIdentity, Mmap, ThreadId, misc};
 use perf_format::write::Encoder;
 use perf_format::{
-    Attr, Body, CpuMode, EventType, Feature, Features, Metadata, Record, RecordKind, Sample,
-    SampleId, SampleType,
+    Attr, Body, CpuMode, Feature, Features, Metadata, Record, RecordKind, Sample, SampleId,
+    SampleType,
 };
 
 use super::args::Style;
@@ -14,9 +14,6 @@ use super::files::{File, FileId, Files, recorded};
 use super::locate::KERNEL;
 use super::unhit::{KERNEL_SPACE, Unhit, Waiting};
 use crate::rewrite::Sink;
-
-/// The `config` of the software event whose payload can hold a call chain.
-const BPF_OUTPUT: u64 = 10;
 
 type Done = anyhow::Result<()>;
 
@@ -304,7 +301,7 @@ fn hides_addresses(attr: &Attr) -> bool {
     let fields = attr.sample_type;
     fields.intersects(SampleType::STACK_USER | SampleType::AUX)
         || !fields.contains(SampleType::TID)
-        || (attr.kind == EventType::SOFTWARE && attr.config == BPF_OUTPUT)
+        || attr.is_bpf_output()
 }
 
 /// A hit that only calls for the file's id.

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use perf_format::write::Rounds;
 use perf_format::write::{Encoder, SampleValues};
 use perf_format::{Event, Feature, Features, Metadata, Reader, RecordKind, SampleType};
 use perf_session::{Item, Records, Session, event_name};
 
-use super::rounds::Rounds;
 use super::{Args, Stages, announces_compression};
 use crate::context::Context;
 use crate::itrace::Decoding;

@@ -2,7 +2,6 @@
 
 mod entries;
 
-use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -12,7 +11,8 @@ use perf_record::event::Catalog;
 
 use self::entries::{Entry, Kind};
 use crate::context::Context;
-use crate::terminal::{self, Output};
+use crate::rewrite::TextFile;
+use crate::terminal;
 
 const NAME_WIDTH: usize = 50;
 
@@ -72,15 +72,12 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
             .collect(),
         _ => plain(&entries, &args),
     };
-    let mut out = match &args.output {
-        Some(path) => {
-            let file = File::create(path).with_context(|| path.display().to_string())?;
-            Output::to(file, None, context.progress.clone())
-        }
-        None => context.output()?,
+    let Some(path) = &args.output else {
+        let mut out = context.output()?;
+        out.write_all(text.as_bytes())?;
+        return Ok(out.finish()?);
     };
-    out.write_all(text.as_bytes())?;
-    Ok(out.finish()?)
+    TextFile::write(path, text.as_bytes(), context)
 }
 
 fn select(catalog: &Catalog, word: &str, args: &Args) -> anyhow::Result<Vec<Entry>> {

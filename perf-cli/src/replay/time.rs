@@ -1,6 +1,6 @@
 //! Times as text. All are given in nanoseconds.
 
-use crate::script::put::Put;
+use crate::text::cells::Put;
 use crate::text::putf;
 
 const MICROSECOND: u64 = 1000;

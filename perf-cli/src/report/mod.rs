@@ -14,6 +14,7 @@ mod graph;
 mod json;
 mod labels;
 mod layout;
+mod levels;
 pub mod paint;
 mod payload;
 mod print;

@@ -384,14 +384,8 @@ fn unit(args: &Args, metadata: &Metadata, contents: &Contents) -> anyhow::Result
 }
 
 fn processor(metadata: &Metadata) -> Processor {
-    match metadata
-        .features()
-        .text(Feature::ARCH)
-        .ok()
-        .flatten()
-        .unwrap_or(std::env::consts::ARCH.as_bytes())
-    {
-        b"x86_64" | b"x86" | [b'i', _, b'8', b'6'] => Processor::X86,
+    match metadata.features().architecture() {
+        b"x86_64" | b"amd64" | b"x86" | [b'i', _, b'8', b'6'] => Processor::X86,
         name if name.starts_with(b"ppc") || name.starts_with(b"powerpc") => Processor::PowerPc,
         _ => Processor::Other,
     }

@@ -6,7 +6,8 @@ use super::columns::Column;
 use super::graph::Graphs;
 use super::labels::Labels;
 use super::layout::Layout;
-use super::rows::{self, Body, Level};
+use super::levels::{Level, levels};
+use super::rows::Body;
 use super::sections::Section;
 use super::settings::Settings;
 use super::table::Table;
@@ -34,7 +35,7 @@ impl<'a> Sheet<'a> {
         );
         Self {
             settings,
-            levels: rows::levels(settings, &layout, profile, section, hidden),
+            levels: levels(settings, &layout, profile, section, hidden),
             layout,
             members: section.members(settings, &events),
             events,

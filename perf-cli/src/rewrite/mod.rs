@@ -11,6 +11,8 @@ use perf_format::{Body, Container, Error, Event, Feature, Features, Metadata, Re
 
 use self::behind::WriteBehind;
 pub use self::interrupt::Grace;
+#[cfg(any(feature = "parquet", feature = "tracepoint"))]
+pub use self::staged::take_turn;
 pub use self::staged::{Staged, survive_size_limit};
 pub use self::target::{Target, is_standard_output};
 pub use self::text::{Existing, TextFile};

@@ -71,7 +71,9 @@ impl Staged {
         };
         if let Some(backup) = backup.filter(|_| old.is_some_and(|old| old.len() > 0)) {
             match link(&self.target, directory) {
-                Ok(second_name) => second_name.persist(backup)?,
+                // If another writer has just made the same backup, renaming leaves both names, so
+                // this one is dropped afterwards.
+                Ok(second_name) => fs::rename(&second_name, backup)?,
                 // Without hard links, the target is missing for a moment.
                 Err(_) => fs::rename(&self.target, backup)?,
             }
@@ -96,6 +98,13 @@ impl io::Write for Staged {
 pub fn survive_size_limit() {
     // SAFETY: ignoring a signal runs no code.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+}
+
+/// Until the result is dropped, no other ferf replaces a set of files in `directory`, if its file
+/// system has locks.
+#[cfg(any(feature = "parquet", feature = "tracepoint"))]
+pub fn take_turn(directory: &Path) -> Option<File> {
+    File::open(directory).ok().filter(|it| it.lock().is_ok())
 }
 
 fn directory_of(path: &Path) -> &Path {

@@ -1,15 +1,16 @@
 //! Where a recording is written.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, IsTerminal};
 use std::os::fd::AsFd;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 
 use super::behind::WriteBehind;
 use super::staged::{Staged, survive_size_limit};
+use crate::fatal::Scratch;
 use crate::input::{InputArgs, MAIN_FILE};
 
 const STDOUT: &str = "-";
@@ -17,7 +18,6 @@ const STDOUT: &str = "-";
 const KCORE_DIR: &str = "kcore_dir";
 /// The first of a directory's files of records.
 const FIRST_PART: &str = "data.0";
-const PRIVATE_DIRECTORY: u32 = 0o700;
 
 pub struct Target {
     name: String,
@@ -30,7 +30,7 @@ enum Place {
     /// A file, and the name for the one that it replaces.
     File(Staged, PathBuf),
     /// A new directory that has the main file and a copy of the input's `kcore_dir`.
-    Directory(File, tempfile::TempDir, PathBuf),
+    Directory(File, Scratch, PathBuf),
 }
 
 impl Target {
@@ -77,8 +77,7 @@ impl Target {
             Place::Stream(_) => Ok(()),
             Place::File(staged, backup) => staged.commit(Some(backup)),
             Place::Directory(file, staged, path) => {
-                let renamed = file.sync_all().and_then(|()| fs::rename(&staged, path));
-                renamed.map(|()| drop(staged.keep()))
+                (file.sync_all()).and_then(|()| fs::rename(staged.path(), path))
             }
         };
         result.context(self.name)
@@ -143,10 +142,8 @@ fn backup_for(path: &Path, input: &InputArgs) -> PathBuf {
 fn directory(path: &Path, kcore_dir: &Path) -> anyhow::Result<Place> {
     let path = std::path::absolute(path)?;
     let parent = path.parent().context("it has no directory")?;
-    // It holds a kernel's memory and addresses.
-    let staged = tempfile::Builder::new()
-        .permissions(Permissions::from_mode(PRIVATE_DIRECTORY))
-        .tempdir_in(parent)?;
+    // It stays private, since it holds a kernel's memory and addresses.
+    let staged = Scratch::within(parent)?;
     let copies = staged.path().join(KCORE_DIR);
     fs::create_dir(&copies)?;
     for entry in fs::read_dir(kcore_dir)? {

@@ -1,7 +1,7 @@
 //! Where text is written, if not to standard output.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -39,6 +39,15 @@ impl TextFile {
         let (file, staged) = open(path, existing, input).with_context(|| name.clone())?;
         let output = Output::to(file, None, context.progress.clone());
         Ok((Self { name, staged }, output))
+    }
+
+    /// Makes or replaces a file whose text does not come from a recording.
+    pub fn write(path: &Path, text: &[u8], context: &Context) -> anyhow::Result<()> {
+        let no_input = InputArgs::default();
+        let (file, mut output) = Self::create(path, Existing::Replaced, &no_input, context)?;
+        let written = output.write_all(text).and_then(|()| output.finish());
+        written.with_context(|| file.name.clone())?;
+        file.commit()
     }
 
     /// Fails if writing to `path` would destroy a further input.

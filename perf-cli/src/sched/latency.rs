@@ -11,9 +11,9 @@ use super::pass::{Occurrence, Pass, Passed};
 use crate::compat::Release;
 use crate::context::Context;
 use crate::replay::time::{self, as_milliseconds, with_unit};
-use crate::script::put::Put;
 use crate::symbol_args::SymbolArgs;
 use crate::terminal;
+use crate::text::cells::Put;
 use crate::text::{put, putf};
 
 const NAME_WIDTH: usize = 24;

@@ -7,8 +7,8 @@ use perf_format::record::Stat;
 use perf_format::{Body, Metadata, RecordKind};
 
 use super::layout::Layout;
-use super::put::Put;
 use crate::compat::Release;
+use crate::text::cells::Put;
 
 /// The CPU of a counter that follows its threads.
 const ANY_CPU: i32 = -1;

@@ -7,9 +7,9 @@ use perf_format::record::misc;
 
 use super::fields::Fields;
 use super::layout::Layout;
-use super::put::Put;
 use super::{Plan, TimeBase};
 use crate::compat::Release;
+use crate::text::cells::Put;
 
 const NANOS_PER_SECOND: u64 = 1_000_000_000;
 

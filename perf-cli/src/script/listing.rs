@@ -1,47 +1,26 @@
 //! The text of source lines, for `-F srccode`.
 
 use std::ffi::OsStr;
-use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 
-use bstr::ByteSlice;
 use foldhash::HashMap;
 use perf_session::{Images, Line, TextId};
+use perf_symbols::SourceFile;
 
-use super::put::Put;
+use crate::text::cells::Put;
 
-/// Nothing is read past this point of a file.
-const MAX_FILE: u64 = 64 << 20;
 /// The files are forgotten when they hold this much.
 const MAX_KEPT: usize = 256 << 20;
 
-/// A source file. One that cannot be read has no lines.
-#[derive(Default)]
-pub struct File {
-    text: Vec<u8>,
-    starts: Vec<u32>,
-}
-
-impl File {
-    pub fn read(path: &[u8]) -> Option<Self> {
-        let file = perf_buildid::open_regular(OsStr::from_bytes(path).as_ref()).ok()?;
-        let mut text = Vec::new();
-        file.take(MAX_FILE).read_to_end(&mut text).ok()?;
-        let later = text.find_iter("\n").map(|end| end as u32 + 1);
-        let starts = [0].into_iter().chain(later).collect();
-        Some(Self { text, starts })
-    }
-
-    pub fn line(&self, number: u32) -> Option<&[u8]> {
-        let start = *self.starts.get(number.checked_sub(1)? as usize)?;
-        self.text[start as usize..].lines().next()
-    }
+/// A file that cannot be read has no lines.
+pub fn read(path: &[u8]) -> SourceFile {
+    SourceFile::read(OsStr::from_bytes(path).as_ref()).unwrap_or_default()
 }
 
 /// Prints each thread's line whenever it is not the one printed last.
 #[derive(Default)]
 pub struct Listing {
-    files: HashMap<TextId, File>,
+    files: HashMap<TextId, SourceFile>,
     kept: usize,
     /// By the id of the task.
     last: HashMap<u32, Line>,
@@ -56,8 +35,8 @@ impl Listing {
             (self.files, self.kept) = Default::default();
         }
         let file = self.files.entry(line.file).or_insert_with(|| {
-            let file = File::read(images.text(line.file)).unwrap_or_default();
-            self.kept += file.text.len() + size_of_val(&file.starts[..]);
+            let file = read(images.text(line.file));
+            self.kept += file.size();
             file
         });
         if let Some(text) = file.line(line.number) {

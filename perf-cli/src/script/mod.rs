@@ -14,7 +14,6 @@ mod payload;
 mod places;
 mod plan;
 mod printer;
-pub mod put;
 mod traced;
 
 use std::io::Write;

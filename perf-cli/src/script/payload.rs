@@ -7,8 +7,8 @@ use perf_session::{Location, Sample, Task};
 
 use super::fields::Fields;
 use super::places::Places;
-use super::put::Put;
 use crate::compat::Release;
+use crate::text::cells::Put;
 use crate::text::{branch, registers::RegisterNames};
 
 pub fn put_registers(registers: Option<Registers<'_>>, names: &RegisterNames, out: &mut Vec<u8>) {

@@ -10,8 +10,8 @@ use perf_session::{
 
 use super::Plan;
 use super::fields::Fields;
-use super::put::Put;
 use crate::compat::Release;
+use crate::text::cells::Put;
 
 const UNKNOWN: &[u8] = b"[unknown]";
 

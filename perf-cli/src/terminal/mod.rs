@@ -12,7 +12,7 @@ use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
 
 pub use choice::opens_browser;
-pub use modes::Modes;
+pub use modes::{Modes, give_back};
 pub use output::Output;
 pub use pager::chosen_pager;
 pub use progress::Progress;

@@ -7,30 +7,15 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
-use libc::c_int;
+use libc::{c_int, c_void, siginfo_t};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::termios::{self, InputModes, LocalModes, OptionalActions, SpecialCodeIndex, Termios};
+
+use crate::fatal::{self, Handlers};
 
 /// Switches to the second screen, and hides the cursor.
 const ENTER: &[u8] = b"\x1b[?1049h\x1b[?25l";
 const LEAVE: &[u8] = b"\x1b[m\x1b[?25h\x1b[?1049l";
-
-/// The signals that end a process, and that a user, a limit or a crash is likely to send.
-const FATAL: [c_int; 13] = [
-    libc::SIGHUP,
-    libc::SIGINT,
-    libc::SIGQUIT,
-    libc::SIGILL,
-    libc::SIGABRT,
-    libc::SIGBUS,
-    libc::SIGFPE,
-    libc::SIGSEGV,
-    libc::SIGUSR1,
-    libc::SIGUSR2,
-    libc::SIGALRM,
-    libc::SIGTERM,
-    libc::SIGXCPU,
-];
 
 /// What signal handlers need, which is therefore set only once.
 struct Keyboard {
@@ -47,7 +32,7 @@ static WAS_STOPPED: AtomicBool = AtomicBool::new(false);
 /// While this lives, keys come one at a time and without echo. Ctrl-C is one of them.
 pub struct Modes {
     keyboard: &'static Keyboard,
-    handlers: Vec<(c_int, libc::sigaction)>,
+    _handlers: [Handlers; 2],
 }
 
 impl Keyboard {
@@ -97,33 +82,17 @@ fn set_taken(is_taken: bool) -> bool {
     was_taken
 }
 
-extern "C" fn die(signal: c_int) {
+/// Restores the terminal, if it was taken. Handlers may use it.
+pub fn give_back() {
     set_taken(false);
-    // SAFETY: both calls take only integers, and may be made in a handler.
-    unsafe {
-        libc::signal(signal, libc::SIG_DFL);
-        libc::raise(signal);
-    }
 }
 
-extern "C" fn stop(_: c_int) {
+extern "C" fn stop(_: c_int, _: *mut siginfo_t, _: *mut c_void) {
     let was_taken = set_taken(false);
     // SAFETY: the call takes only an integer, and may be made in a handler.
     unsafe { libc::raise(libc::SIGSTOP) };
     set_taken(was_taken);
     WAS_STOPPED.store(true, SeqCst);
-}
-
-/// Installs a handler, and returns the one before.
-fn handle(signal: c_int, handler: extern "C" fn(c_int)) -> (c_int, libc::sigaction) {
-    // SAFETY: zeros are a valid action, and the handlers do only what is safe in one.
-    unsafe {
-        let (mut action, mut before): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
-        action.sa_sigaction = handler as libc::sighandler_t;
-        action.sa_flags = libc::SA_ONSTACK | libc::SA_RESTART;
-        libc::sigaction(signal, &action, &mut before);
-        (signal, before)
-    }
 }
 
 impl Modes {
@@ -133,12 +102,17 @@ impl Modes {
             Some(keyboard) => keyboard,
             None => Keyboard::open().map(|opened| KEYBOARD.get_or_init(|| opened))?,
         };
-        let mut handlers = Vec::from(FATAL.map(|signal| handle(signal, die)));
-        handlers.push(handle(libc::SIGTSTP, stop));
+        let _handlers = [
+            Handlers::install(&fatal::SIGNALS, fatal::die),
+            Handlers::install(&[libc::SIGTSTP], stop),
+        ];
         HAS_SCREEN.store(has_screen, SeqCst);
         super::hold_messages(has_screen);
         set_taken(true);
-        Ok(Self { keyboard, handlers })
+        Ok(Self {
+            keyboard,
+            _handlers,
+        })
     }
 
     /// Whether a key comes within this time. Fails if the terminal is gone.
@@ -169,10 +143,6 @@ impl Modes {
 impl Drop for Modes {
     fn drop(&mut self) {
         set_taken(false);
-        for (signal, action) in &self.handlers {
-            // SAFETY: this is the action that the signal had.
-            unsafe { libc::sigaction(*signal, action, std::ptr::null_mut()) };
-        }
         super::hold_messages(false);
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod attr;
 pub mod branch;
+pub mod cells;
 pub mod events;
 pub mod memory;
 pub mod record;

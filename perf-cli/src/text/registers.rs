@@ -1,6 +1,6 @@
 //! The names of sampled registers, by the numbers of each architecture's `perf_regs.h`.
 
-use perf_format::{Feature, Metadata};
+use perf_format::Metadata;
 
 const UNKNOWN: &str = "unknown";
 
@@ -48,8 +48,7 @@ impl RegisterNames {
             .ok()
             .flatten()
             .map(|(machine, _)| machine);
-        let name = features.text(Feature::ARCH).ok().flatten();
-        Self::of(machine, name.unwrap_or(std::env::consts::ARCH.as_bytes()))
+        Self::of(machine, features.architecture())
     }
 
     /// Those of this machine.

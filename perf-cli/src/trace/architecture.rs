@@ -4,7 +4,7 @@ use std::io;
 
 use anyhow::Context as _;
 use bstr::ByteSlice;
-use perf_format::{Feature, Metadata};
+use perf_format::Metadata;
 use syscalls::Errno;
 
 /// Error numbers up to this are the same everywhere.
@@ -84,8 +84,7 @@ impl Architecture {
         metadata: &Metadata,
         long_size: Option<usize>,
     ) -> anyhow::Result<(Self, Option<Self>)> {
-        let name = metadata.features().text(Feature::ARCH).ok().flatten();
-        Self::named(name.unwrap_or(std::env::consts::ARCH.as_bytes()), long_size)
+        Self::named(metadata.features().architecture(), long_size)
     }
 
     pub fn named(name: &[u8], long_size: Option<usize>) -> anyhow::Result<(Self, Option<Self>)> {

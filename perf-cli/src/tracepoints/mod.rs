@@ -69,8 +69,7 @@ impl Tracepoints {
 
     /// `system:name`.
     pub fn name(&self, attr: &Attr) -> Option<String> {
-        let format = self.format(attr)?;
-        Some(format!("{}:{}", format.system(), format.name()))
+        Some(self.format(attr)?.full_name())
     }
 
     /// The least width of a field's column in a report, and whether its length is each sample's own.

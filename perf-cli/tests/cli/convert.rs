@@ -112,6 +112,7 @@ mod tracepoints {
 
     #[test]
     fn ctf_has_every_kind_of_field_in_either_byte_order_and_word_size() {
+        needs!("babeltrace2");
         let fields =
             r#"common_pid = 24001, level = -2, owner = 24001, place = 0x7FFE1000, event = "open", "#
                 .to_owned()
@@ -131,6 +132,7 @@ mod tracepoints {
 
     #[test]
     fn ctf_has_the_time_cpu_and_event_of_every_sample_and_replaces_a_trace() {
+        needs!("babeltrace2");
         let stage = stage(&["sched.data", "family.data", "calls-arm.data"]);
         for recording in ["sched.data", "family.data", "calls-arm.data"] {
             convert(&stage, &format!("-i {recording} --to-ctf trace"));
@@ -168,6 +170,7 @@ mod tracepoints {
 
     #[test]
     fn ctf_can_have_records_and_the_time_of_day() {
+        needs!("babeltrace2");
         let stage = stage(&["clockid.data", "flat.data"]);
         convert(&stage, "-i clockid.data --to-ctf trace --all --tod");
         let text = babeltrace(&stage, &["--clock-date"]);
@@ -187,6 +190,7 @@ mod tracepoints {
 
     #[test]
     fn a_field_outside_its_record_costs_only_that_sample() {
+        needs!("babeltrace2");
         let (stage, mut bytes) = (stage(&[]), fixture("calls-arm.data"));
         // `path` follows `event[8]` and `pair[2]`, and has its length in its high half.
         let path = bytes.find(b"open\0\0\0\0\x07\0").unwrap() + 12;

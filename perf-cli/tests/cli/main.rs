@@ -1,5 +1,15 @@
 //! The binary as its users meet it, where real perf's text is not the measure.
 
+/// Leaves the test on a machine that lacks a program. CI installs them all.
+#[cfg(feature = "tracepoint")]
+macro_rules! needs {
+    ($program:literal) => {
+        if !testdata::has_program($program) {
+            return eprintln!("not tested: there is no {}", $program);
+        }
+    };
+}
+
 mod annotate;
 mod archive;
 mod bad_input;
@@ -15,6 +25,7 @@ mod differences;
 mod dlfilter;
 mod doctor;
 mod export;
+mod faults;
 mod flamegraph;
 mod generate;
 mod inject;

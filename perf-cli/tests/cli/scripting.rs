@@ -62,6 +62,7 @@ fn end(mut child: Child, stage: &Stage) -> Option<i32> {
 
 #[test]
 fn an_exception_shows_only_the_scripts_own_traceback() {
+    needs!("python3");
     let script = "def process_event(sample):\n    1 / 0\ndef trace_end():\n    print('end')\n";
     let failed = run("flat.data", "a.py", script);
     assert_eq!((failed.code, &*failed.stdout), (Some(1), ""));
@@ -85,6 +86,7 @@ fn an_exception_shows_only_the_scripts_own_traceback() {
 
 #[test]
 fn what_cannot_be_run_is_named() {
+    needs!("python3");
     let stage = with_script("flat.data", "a.txt", "");
     let error = |flags| {
         ferf(&stage, &format!("script -i flat.data {flags}"))
@@ -112,6 +114,7 @@ fn what_cannot_be_run_is_named() {
 
 #[test]
 fn a_mistake_of_ferfs_own_ends_the_script_without_its_summary() {
+    needs!("python3");
     let stage = with_script("flat.data", "a.py", "def trace_end(): print('end')");
     let failed = ferf(&stage, "script -i flat.data --time soon -s a.py");
     assert!(failed.error().contains("--time") && failed.stdout.is_empty());
@@ -134,6 +137,7 @@ fn a_damaged_recording_still_gets_its_summary() {
 
 #[test]
 fn a_script_that_exits_early_gives_its_status() {
+    needs!("python3");
     for (name, text, code) in [
         ("a.py", "raise SystemExit(0)", 0),
         ("a.py", "def process_event(sample): raise SystemExit(7)", 7),
@@ -156,6 +160,7 @@ fn a_script_that_exits_early_gives_its_status() {
 
 #[test]
 fn an_early_exit_does_not_wait_for_a_live_stream() {
+    needs!("python3");
     let stage = with_script(
         "flat.data",
         "a.py",
@@ -166,6 +171,7 @@ fn an_early_exit_does_not_wait_for_a_live_stream() {
 
 #[test]
 fn an_interrupt_brings_the_summary_and_other_signals_do_not() {
+    needs!("python3");
     let python = "def process_event(sample): print(1, flush=True)\ndef trace_end(): print('end')";
     let perl = r#"$| = 1; sub process_event { print "1\n" } sub trace_end { print "end\n" }"#;
     for (name, text) in [("a.py", python), ("a.pl", perl)] {
@@ -185,6 +191,7 @@ fn an_interrupt_brings_the_summary_and_other_signals_do_not() {
 
 #[test]
 fn standard_input_is_the_scripts_unless_it_is_the_recording() {
+    needs!("python3");
     let script = "import sys\nprint(repr(sys.stdin.read()))\ndef process_event(sample): print()";
     let stage = with_script("stream.pipe", "a.py", script);
     let own = ferf_fed(&stage, "script -i stream.pipe -s a.py", b"words");
@@ -196,6 +203,7 @@ fn standard_input_is_the_scripts_unless_it_is_the_recording() {
 
 #[test]
 fn a_script_may_print_a_lot_to_a_reader_that_leaves() {
+    needs!("python3");
     let python = "def process_event(sample): print('x' * 9999)";
     let perl = r#"sub process_event { print 'x' x 9999, "\n" }"#;
     for (name, text) in [("a.py", python), ("a.pl", perl)] {
@@ -217,6 +225,7 @@ fn a_script_may_print_a_lot_to_a_reader_that_leaves() {
 
 #[test]
 fn a_script_saved_on_windows_runs() {
+    needs!("python3");
     let python = "\u{feff}def trace_end():\r\n    print('end')\r\n";
     assert_eq!(run("flat.data", "a.py", python).text(), "end\n");
     let perl = "\u{feff}sub trace_end {\r\n    print qq(end\\n);\r\n}\r\n";
@@ -225,6 +234,7 @@ fn a_script_saved_on_windows_runs() {
 
 #[test]
 fn each_call_has_containers_of_its_own() {
+    needs!("python3");
     let script = "def process_event(sample):
     for node in sample['callchain']:
         node.get('sym', {'name': 0}).pop('name')
@@ -236,6 +246,7 @@ fn each_call_has_containers_of_its_own() {
 
 #[test]
 fn shown_records_keep_their_place_among_a_scripts_lines() {
+    needs!("python3");
     let stage = with_script(
         "family.data",
         "a.py",
@@ -257,6 +268,7 @@ fn shown_records_keep_their_place_among_a_scripts_lines() {
 
 #[test]
 fn a_filter_chooses_a_scripts_samples() {
+    needs!("python3");
     let stage = with_script(
         "flat.data",
         "a.py",
@@ -285,6 +297,7 @@ fn a_filter_chooses_a_scripts_samples() {
 
 #[test]
 fn system_calls_have_the_names_of_the_recorded_machine() {
+    needs!("python3");
     let script =
         format!("{PYTHON_HELPERS}print(*map(syscall_name, [3, 17, 9999, -1]), strerror(-2))");
     assert_eq!(
@@ -299,6 +312,7 @@ fn system_calls_have_the_names_of_the_recorded_machine() {
 
 #[test]
 fn the_helpers_need_no_installed_perf() {
+    needs!("python3");
     let script = format!(
         "{PYTHON_HELPERS}from EventClass import *
 stats = {{}}
@@ -319,6 +333,7 @@ print(stats, repr(nsecs_str(nsecs(12, 34))), event.sp, event.lat, perf_config_ge
 /// perf aborts at the name, and after one path that is not ASCII gives every other as bytes too.
 #[test]
 fn odd_bytes_affect_only_their_own_value() {
+    needs!("python3");
     let script = "def trace_unhandled(name, context, fields):
     if 'path' in fields: print(ascii(fields['common_comm']), repr(fields['path']))";
     let text = "'caf\\udce9' bytearray(b'/caf\\xc3\\xa9\\x00')\n'caf\\udce9' '/plain'\n";
@@ -328,6 +343,7 @@ fn odd_bytes_affect_only_their_own_value() {
 /// perf gives the last literal near the field in its format, here `false`.
 #[test]
 fn no_flags_have_the_name_that_the_format_gives_them() {
+    needs!("python3");
     let script = format!(
         "{PYTHON_HELPERS}def trace_end(): print(flag_str('kmem__kmalloc', 'gfp_flags', 0))"
     );
@@ -337,6 +353,7 @@ fn no_flags_have_the_name_that_the_format_gives_them() {
 /// perf gives an empty text.
 #[test]
 fn user_registers_need_no_interrupt_registers() {
+    needs!("python3");
     let script = "def process_event(sample): print(sample['uregs'], 'iregs' in sample)";
     let run = run("unwound-bfd.data", "a.py", script);
     assert!(
@@ -346,6 +363,7 @@ fn user_registers_need_no_interrupt_registers() {
 
 #[test]
 fn skeletons_print_every_field_whatever_its_name() {
+    needs!("python3");
     for (wish, file, title) in [
         ("python", "perf-script.py", "Python"),
         ("own.pl", "own.pl", "Perl"),
@@ -372,6 +390,7 @@ fn skeletons_print_every_field_whatever_its_name() {
 
 #[test]
 fn installed_scripts_run_by_name() {
+    needs!("python3");
     let stage = stage(&["flat.data"]);
     fs::create_dir_all(stage.path("core/scripts/python/bin")).unwrap();
     let report = "# description: greets\n# args: <name>\nname=$1; shift
@@ -479,6 +498,7 @@ fn a_perl_script_that_stops_by_accident_fails() {
 
 #[test]
 fn an_interrupt_drops_the_calls_that_wait() {
+    needs!("python3");
     let python = "import os\ndef process_event(sample): print(1); os.kill(os.getpid(), 2)\ndef trace_end(): print('end')";
     let perl =
         r#"sub process_event { print "1\n"; kill INT => $$ } sub trace_end { print "end\n" }"#;
@@ -489,6 +509,7 @@ fn an_interrupt_drops_the_calls_that_wait() {
 
 #[test]
 fn skeletons_print_samples_that_are_not_of_tracepoints() {
+    needs!("python3");
     let stage = stage(&["flat.data"]);
     let samples = crate::perf_text("flat.data/script@7.3").lines().count();
     for name in ["a.py", "a.pl"] {

@@ -80,7 +80,7 @@ impl Layout {
             sampled: Vec::new(),
             has_chain: recorded.contains(SampleType::CALLCHAIN),
             fields: Vec::new(),
-            is_bpf_output: event.is_bpf_output(),
+            is_bpf_output: event.attr.is_bpf_output(),
         };
         for (_, name, integer, get) in SAMPLED
             .into_iter()

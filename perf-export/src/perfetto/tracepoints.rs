@@ -38,7 +38,7 @@ impl Tracepoints {
                 let first_field = fields + 1;
                 fields += format.map_or(0, |format| format.fields().len() as u64);
                 let name = match (&event.name, format) {
-                    (None, Some(it)) => format!("{}:{}", it.system(), it.name()).into(),
+                    (None, Some(it)) => it.full_name().into(),
                     _ => perf_session::event_name(metadata, index, dialect),
                 };
                 Tracepoint {

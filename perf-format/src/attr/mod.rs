@@ -60,6 +60,13 @@ pub struct Attr {
 }
 
 impl Attr {
+    /// Whether this is the software event that BPF programs write through.
+    #[inline]
+    pub fn is_bpf_output(&self) -> bool {
+        const BPF_OUTPUT: u64 = 10;
+        self.kind == EventType::SOFTWARE && self.config == BPF_OUTPUT
+    }
+
     /// The size of the first version.
     pub(crate) const MIN_SIZE: usize = 64;
     /// The size up to the last field that has a name here.

@@ -5,6 +5,7 @@ use std::io;
 use zstd::stream::raw::{Decoder, Operation};
 
 use super::buffer::Buffer;
+use super::packing::{MAX_ZSTD_RATIO, check_swelling};
 
 /// One stream, which its writer flushes but never ends. A record in it may span several pieces.
 pub(crate) struct Inflater {
@@ -12,6 +13,9 @@ pub(crate) struct Inflater {
     piece: Vec<u8>,
     used: usize,
     drained: bool,
+    /// The bytes of all pieces so far, and those that came of them.
+    taken: u64,
+    given: u64,
     /// The offset of the compressed record that the piece came in.
     pub offset: u64,
     pub output: Buffer,
@@ -24,6 +28,8 @@ impl Inflater {
             piece: Vec::new(),
             used: 0,
             drained: true,
+            taken: 0,
+            given: 0,
             offset: 0,
             output: Buffer::default(),
         })
@@ -31,6 +37,7 @@ impl Inflater {
 
     pub fn feed(&mut self, piece: &[u8], offset: u64) {
         piece.clone_into(&mut self.piece);
+        self.taken += piece.len() as u64;
         (self.used, self.drained, self.offset) = (0, false, offset);
     }
 
@@ -46,11 +53,13 @@ impl Inflater {
 
     /// Expands a little more, so that memory does not depend on the compression ratio.
     pub fn expand(&mut self) -> io::Result<()> {
+        check_swelling(self.taken, self.given, MAX_ZSTD_RATIO)?;
         let fill = self.output.fill(|room| {
             let status = self
                 .decoder
                 .run_on_buffers(&self.piece[self.used..], room)?;
             self.used += status.bytes_read;
+            self.given += status.bytes_written as u64;
             self.drained = status.bytes_read == 0 && status.bytes_written == 0;
             Ok(status.bytes_written)
         });

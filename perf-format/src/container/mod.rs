@@ -6,13 +6,16 @@ mod header;
 mod inflate;
 mod input;
 mod open;
+mod packing;
 mod source;
+mod watch;
 
 pub(crate) use frame::{Frame, frame};
 pub use header::FileLayout;
 pub(crate) use inflate::Inflater;
 pub(crate) use input::{Input, Origin};
 pub(crate) use open::{Opened, open_file, open_path, open_stream};
+pub(crate) use watch::Watch;
 
 /// The form of a recording.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

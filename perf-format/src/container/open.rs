@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use super::header::{self, Magic};
 use super::input::{End, Input};
-use super::source::{self, Packing, Source, Stream};
+use super::packing::Packing;
+use super::source::{self, Source, Stream};
 use super::{Container, PIPE_HEADER_SIZE};
 use crate::{Error, Feature, Metadata};
 

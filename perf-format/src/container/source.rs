@@ -1,7 +1,7 @@
-//! Where bytes come from, and the packings that people put around a recording.
+//! Where bytes come from.
 
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read};
+use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
@@ -11,6 +11,8 @@ pub(crate) type Stream = Box<dyn Read + Send>;
 
 /// The most that is copied to a temporary file to make a stream seekable.
 const MAX_SPOOL_SIZE: u64 = 256 << 30;
+/// A longer run of zeros is a bomb, or the hole that a crash left. Neither is worth a full disk.
+const MAX_ZEROS: u64 = 256 << 20;
 
 pub(super) enum Source {
     /// A regular file, which can be read again at any offset.
@@ -41,41 +43,6 @@ pub(super) fn read_start(stream: &mut impl Read, count: usize) -> io::Result<Vec
     Ok(start)
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum Packing {
-    Gzip,
-    Xz,
-    Zstd,
-}
-
-impl Packing {
-    pub fn of(start: &[u8]) -> Option<Self> {
-        match start {
-            [0x1f, 0x8b, ..] => Some(Self::Gzip),
-            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Some(Self::Xz),
-            // pzstd starts with a skippable frame.
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
-            _ => None,
-        }
-    }
-
-    /// Unpacks a stream whose first bytes have been read already.
-    pub fn unpack(self, start: Vec<u8>, rest: Stream) -> io::Result<Stream> {
-        /// The largest window that `zstd --long` uses.
-        const WINDOW_LOG: u32 = 31;
-        let packed = BufReader::new(Cursor::new(start).chain(rest));
-        Ok(match self {
-            Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(packed)),
-            Self::Xz => Box::new(lzma_rust2::XzReader::new(packed, true)),
-            Self::Zstd => {
-                let mut decoder = zstd::Decoder::with_buffer(packed)?;
-                decoder.window_log_max(WINDOW_LOG)?;
-                Box::new(decoder)
-            }
-        })
-    }
-}
-
 /// Copies a stream to a nameless temporary file. If reading fails, the file holds what came
 /// before, and the failure comes with it.
 pub(super) fn spool(start: &[u8], rest: Stream) -> Result<(File, Option<io::Error>), Error> {
@@ -83,14 +50,20 @@ pub(super) fn spool(start: &[u8], rest: Stream) -> Result<(File, Option<io::Erro
     file.write_all_at(start, 0).map_err(Error::Spool)?;
     let mut source = Source::Stream(rest);
     let mut buffer = vec![0; super::buffer::READ_SIZE];
-    let mut size = start.len() as u64;
+    let (mut size, mut zeros) = (start.len() as u64, 0);
     while size <= MAX_SPOOL_SIZE {
+        if zeros > MAX_ZEROS {
+            let problem = "it has over 256 MiB of zeros in a row, as a compression bomb does";
+            return Ok((file, Some(io::Error::other(problem))));
+        }
         match source.read(&mut buffer, size) {
             Ok(0) => return Ok((file, None)),
             Ok(count) => {
                 file.write_all_at(&buffer[..count], size)
                     .map_err(Error::Spool)?;
                 size += count as u64;
+                let is_blank = buffer[..count].iter().all(|byte| *byte == 0);
+                zeros = if is_blank { zeros + count as u64 } else { 0 };
             }
             Err(error) => return Ok((file, Some(error))),
         }

@@ -136,6 +136,12 @@ pub struct Domain<'a> {
 }
 
 impl Features {
+    /// The recorded machine, as `uname -m` names it. As in perf, one that is not stated is this one.
+    pub fn architecture(&self) -> &[u8] {
+        let stated = self.text(Feature::ARCH).ok().flatten();
+        stated.unwrap_or(std::env::consts::ARCH.as_bytes())
+    }
+
     /// NRCPUS.
     pub fn cpu_counts(&self) -> Decoded<CpuCounts> {
         let counts = self.decode(Feature::NRCPUS, |g, input| g.pair(input, G::u32, G::u32))?;

@@ -9,8 +9,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use id::Feature;
-pub use machine::*;
-pub use run::*;
+pub use machine::{
+    Cache, Capabilities, CpuCounts, CpuDomains, CpuPlace, CpuTopology, Domain, MemoryNode,
+    MemoryTopology, NumaNode,
+};
+pub use run::{BpfProgram, ClockData, Compression, EventDescription, Group};
 
 use self::grammar::{Grammar, Parsed};
 use crate::{Endian, Error};

@@ -49,6 +49,18 @@ impl<'a> Mmap<'a> {
     pub const PROT_EXEC: u32 = 4;
     pub const MAP_SHARED: u32 = 1;
     pub const MAP_PRIVATE: u32 = 2;
+    pub const MAP_HUGETLB: u32 = 0x40000;
+
+    /// Whether a mapping's path stands for memory that no file backs.
+    pub fn is_anonymous_path(path: &[u8]) -> bool {
+        const PREFIXES: [&[u8]; 4] = [b"/dev/zero", b"/anon_hugepage", b"[stack", b"/SYSV"];
+        path == b"//anon" || path == b"[heap]" || PREFIXES.iter().any(|it| path.starts_with(it))
+    }
+
+    /// Whether it has no file that could name its code.
+    pub fn is_anonymous(&self) -> bool {
+        Self::is_anonymous_path(self.path) || self.flags & Self::MAP_HUGETLB != 0
+    }
 
     /// A private mapping of code, with no identity.
     pub fn new(thread: ThreadId, range: Range<u64>, file_offset: u64, path: &'a [u8]) -> Self {

@@ -6,10 +6,16 @@ mod kind;
 mod tool;
 
 pub use cpu_set::CpuSet;
-pub use kernel::*;
+pub use kernel::{
+    Aux, BpfEvent, Cgroup, Comm, DeferredCallchain, FileIdentity, Inode, Ksymbol, Lost, Mmap,
+    Namespaces, Read, Task, TextPoke, ThreadId, Throttle,
+};
 pub use kind::{CpuMode, RecordKind};
 pub(crate) use tool::parse as tool_body;
-pub use tool::*;
+pub use tool::{
+    Auxtrace, AuxtraceError, AuxtraceInfo, BpfMetadata, EventUpdate, FileBuildId, IdEntry,
+    Schedstat, Stat, StatRound, TimeConv,
+};
 
 use crate::cursor::Cursor;
 use crate::{Endian, Error, Metadata, Sample, Words};

@@ -240,3 +240,6 @@ fn user_stack<'a>(fields: &mut Cursor<'a>) -> Option<UserStack<'a>> {
         offset: 0,
     })
 }
+
+/// The data source whose every part says "not available".
+pub const NO_DATA_SOURCE: u64 = 0x1e_0508_0021;

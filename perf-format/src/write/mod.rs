@@ -13,6 +13,7 @@ mod kernel;
 mod output;
 mod pipe;
 mod recording;
+mod rounds;
 mod sample;
 mod tool;
 
@@ -20,6 +21,7 @@ pub use encoder::Encoder;
 pub use file::FileWriter;
 pub use pipe::{MAX_FEATURE_SIZE, PipeWriter};
 pub use recording::Recording;
+pub use rounds::Rounds;
 pub use sample::{RegisterValues, SampleValues};
 
 use crate::{Endian, Error, Event, Record};

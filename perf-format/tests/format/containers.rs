@@ -112,3 +112,53 @@ fn unknown_records_and_features_are_passed_on() {
     assert!(!record.kind().is_known() && matches!(record.body(metadata), Ok(Body::Unknown)));
     assert_eq!(addresses(reader), [1, 2]);
 }
+
+#[test]
+fn a_bomb_is_refused_after_the_records_before_it() {
+    const MEBIBYTE: usize = 1 << 20;
+    // Any 2,056 bytes of eights are a whole record of an unknown type.
+    let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
+    (0..200).for_each(|_| encoder.write_all(&[8; MEBIBYTE]).unwrap());
+    let (eights, records) = (encoder.finish().unwrap(), counting(Endian::Little, 3));
+    let packed = |bytes: &[u8]| zstd::encode_all(bytes, 1).unwrap();
+
+    let mut zeros = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    zeros.write_all(&[0; MEBIBYTE]).unwrap();
+    let [_, gzip, ..] = packings(&finish(counting(Endian::Little, 3), false));
+    let inner = records.record(&Body::Compressed(&eights), 0);
+    let stream = finish(counting(Endian::Little, 3), true);
+    for bomb in [
+        [gzip, zeros.finish().unwrap().repeat(10_000)].concat(),
+        [packed(&stream), eights.repeat(10_000)].concat(),
+        finish(inner, false),
+    ] {
+        let mut reader = open(&bomb);
+        let mut samples = 0;
+        let error = loop {
+            match reader.next_record() {
+                Ok(next) => samples += usize::from(next.unwrap().0.kind() == RecordKind::SAMPLE),
+                Err(error) => break error.to_string(),
+            }
+        };
+        assert!(
+            samples == 3 && error.contains("compression bomb"),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn a_file_that_is_written_over_ends_with_an_error_but_one_that_is_replaced_does_not() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("data");
+    let bytes = |count| finish(counting(Endian::Little, count), false);
+    fs::write(&path, bytes(50_000)).unwrap();
+    let reader = Reader::open(&path).unwrap();
+    fs::write(&path, bytes(40_000)).unwrap();
+    assert!(matches!(salvage(reader).1, Some(Error::Changed)));
+
+    let reader = Reader::open(&path).unwrap();
+    fs::remove_file(&path).unwrap();
+    fs::write(&path, bytes(1)).unwrap();
+    assert_eq!(addresses(reader).len(), 40_000);
+}

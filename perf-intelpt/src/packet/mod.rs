@@ -6,7 +6,8 @@ mod read;
 mod write;
 
 pub use operands::{Ip, ItemSize, Tnt};
-pub use read::{Packets, decode, find_psb, rfind_psb};
+pub(crate) use read::rfind_psb;
+pub use read::{Packets, decode, find_psb};
 
 /// The bytes of a PSB, which no other run of packets can spell.
 pub const PSB: [u8; 16] = [

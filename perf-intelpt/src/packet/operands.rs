@@ -55,7 +55,7 @@ impl Ip {
 
     /// Whether the address can be known without the one before.
     #[inline]
-    pub fn stands_alone(self) -> bool {
+    pub(crate) fn stands_alone(self) -> bool {
         matches!(self.form, SIGN_EXTENDED | WHOLE)
     }
 }
@@ -85,9 +85,9 @@ pub struct Tnt {
 
 impl Tnt {
     /// The most outcomes in a short packet.
-    pub const SHORT: u32 = 6;
+    pub(crate) const SHORT: u32 = 6;
     /// The most outcomes in a long packet.
-    pub const LONG: u32 = 47;
+    pub(crate) const LONG: u32 = 47;
 
     /// The low `len` of `bits`, the oldest highest. `None` if no packet holds that many.
     pub fn new(bits: u64, len: u32) -> Option<Self> {

@@ -128,7 +128,7 @@ impl Generic {
     }
 
     /// Whether it needs the processor's own PMU.
-    pub fn is_hardware(&self) -> bool {
+    pub(crate) fn is_hardware(&self) -> bool {
         [EventType::HARDWARE, EventType::HW_CACHE].contains(&self.kind)
     }
 

@@ -106,7 +106,7 @@ impl Pmu {
     }
 
     /// What it says that it can do, by name.
-    pub fn caps(&self) -> Vec<(String, String)> {
+    pub(crate) fn caps(&self) -> Vec<(String, String)> {
         let with_value = |name: String| self.file("caps", &name).map(|value| (name, value));
         self.names_in("caps")
             .into_iter()

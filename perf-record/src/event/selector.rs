@@ -67,7 +67,7 @@ pub struct Terms {
     /// `period`: events for each sample.
     pub period: Option<u64>,
     /// The period that sysfs suggests, used when neither a term nor a setting gives a rate.
-    pub default_period: Option<u64>,
+    pub(crate) default_period: Option<u64>,
     /// `freq`: samples in a second.
     pub frequency: Option<u64>,
     /// `time`: whether samples have a time.

@@ -10,7 +10,6 @@ use crate::open::refusal::setting;
 use crate::{Error, Target};
 
 const DEFAULT_FREQUENCY: u64 = 4000;
-const BPF_OUTPUT: u64 = 10;
 
 /// The registers that unwinding may need, by the numbers of the kernel's `perf_regs.h`.
 const UNWIND_REGISTERS: [(&str, u64); 8] = [
@@ -154,8 +153,7 @@ fn usual_fields(target: &Target, settings: &Settings) -> S {
 
 /// Whether each hit of the event brings data of its own.
 fn has_payload(attr: &Attr) -> bool {
-    attr.kind == EventType::TRACEPOINT
-        || (attr.kind, attr.config) == (EventType::SOFTWARE, BPF_OUTPUT)
+    attr.kind == EventType::TRACEPOINT || attr.is_bpf_output()
 }
 
 fn rate_of(event: &Selector, settings: &Settings) -> Rate {

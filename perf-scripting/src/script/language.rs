@@ -38,7 +38,7 @@ impl Language {
     }
 
     /// The program that runs it.
-    pub fn interpreter(self) -> &'static str {
+    pub(crate) fn interpreter(self) -> &'static str {
         match self {
             Self::Perl => "perl",
             Self::Python => "python3",

@@ -16,7 +16,6 @@ const VDSO: &[u8] = b"[vdso]";
 const VDSO32: &[u8] = b"[vdso32]";
 /// Each container on a machine may have its own file at one path.
 const MAX_RIVALS: usize = 1024;
-const MAP_HUGETLB: u32 = 0x40000;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Identity {
@@ -197,7 +196,7 @@ impl Catalog {
         if path == VDSO {
             return self.vdso(mmap.start);
         }
-        if !names::is_anonymous(path) && mmap.flags & MAP_HUGETLB == 0 {
+        if !mmap.is_anonymous() {
             let mut mapper = Mapper::default();
             mapper.pid = Some(pid);
             mapper.mount_namespace = self.mount_namespaces.get(&pid).copied();

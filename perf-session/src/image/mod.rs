@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 
 pub(crate) use catalog::Catalog;
 pub(crate) use embedded::Embedded;
-pub(crate) use names::{is_anonymous, is_kernel_mapping};
+pub(crate) use names::is_kernel_mapping;
 use perf_format::record::Inode;
 use perf_symbols::{
     Binary, BuildId, Code, Demangle, JitDump, Kernel, KernelQuery, Loader, Mapper, Miss,
@@ -263,6 +263,16 @@ impl Images {
     /// Why an image that could have symbols has none. Gives `None` until they have been asked for.
     pub fn miss(&self, id: ImageId) -> Option<&Miss> {
         self.get(id).symbols.get()?.as_ref().err()?.as_ref()
+    }
+
+    /// A file that has been written over since names or lines were read from it, which may have
+    /// made them wrong.
+    pub fn changed_file(&self) -> Option<&std::path::Path> {
+        self.iter().find_map(|(id, image)| {
+            let symbols = image.symbols.get().and_then(|_| self.symbols(id));
+            let lines = image.lines.get().and_then(|lines| lines.as_deref().ok());
+            (symbols?.changed_file()).or_else(|| lines?.changed_file())
+        })
     }
 
     /// The time spent loading symbols, summed over threads.

@@ -8,12 +8,6 @@ pub(crate) fn is_kernel_mapping(path: &[u8]) -> bool {
     path.starts_with(&KERNEL[..KERNEL.len() - 1])
 }
 
-/// Whether the path stands for memory that no file backs.
-pub(crate) fn is_anonymous(path: &[u8]) -> bool {
-    const PREFIXES: [&[u8]; 4] = [b"/dev/zero", b"/anon_hugepage", b"[stack", b"/SYSV"];
-    path == b"//anon" || path == b"[heap]" || PREFIXES.iter().any(|prefix| path.starts_with(prefix))
-}
-
 pub(super) fn base_name(path: &[u8]) -> &[u8] {
     path.rsplit(|byte| *byte == b'/')
         .find(|part| !part.is_empty())

@@ -23,7 +23,9 @@ pub fn announces_jit_dump(mmap: &Mmap<'_>) -> bool {
 /// Whether a JIT compiler may keep its code in a mapping with this path, and map it again to
 /// change its protection.
 pub fn may_hold_jit_code(path: &[u8]) -> bool {
-    crate::image::is_anonymous(path) || path.starts_with(b"[anon") || path.starts_with(b"/memfd:")
+    perf_format::record::Mmap::is_anonymous_path(path)
+        || path.starts_with(b"[anon")
+        || path.starts_with(b"/memfd:")
 }
 
 /// A function's arrival at an address.

@@ -14,12 +14,12 @@ pub(super) fn is_special(event: &Event) -> bool {
     let attr = &event.attr;
     attr.sample_type.contains(SampleType::READ)
         || attr.flags.contains(AttrFlags::DEFER_CALLCHAIN)
-        || event.is_bpf_output()
+        || event.attr.is_bpf_output()
 }
 
 /// The true values of an `offcpu-time` sample, which a BPF program put in its payload.
 pub(super) fn off_cpu(event: &Event, sample: &Sample<'_>, endian: Endian) -> Option<Amendment> {
-    if !(event.is_bpf_output() && event.is_off_cpu()) {
+    if !(event.attr.is_bpf_output() && event.is_off_cpu()) {
         return None;
     }
     let raw = sample.raw()?;

@@ -7,6 +7,7 @@ mod amend;
 mod batch;
 mod handover;
 mod sequencer;
+mod state;
 mod traced;
 mod turns;
 

@@ -1,6 +1,6 @@
 //! From the registers of a sample, which the kernel numbers, to those of DWARF.
 
-use perf_format::{Feature, Metadata};
+use perf_format::Metadata;
 use perf_symbols::unwind::{Architecture, Registers};
 
 /// The value of `abi` for a 32-bit process.
@@ -20,8 +20,7 @@ const S390X_FLOATING: [u16; 16] = [
 
 /// The architecture of the recorded machine. As in perf, one that is not stated is this one's.
 pub(super) fn machine(metadata: &Metadata) -> Option<Architecture> {
-    let stated = metadata.features().text(Feature::ARCH).ok().flatten();
-    Some(match stated.unwrap_or(std::env::consts::ARCH.as_bytes()) {
+    Some(match metadata.features().architecture() {
         b"x86_64" | b"amd64" => Architecture::X86_64,
         b"x86" | [b'i', _, b'8', b'6'] => Architecture::I386,
         b"aarch64" | b"aarch64_be" | b"arm64" => Architecture::Aarch64,

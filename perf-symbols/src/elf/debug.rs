@@ -10,7 +10,7 @@ use object::read::elf::{CompressionHeader, FileHeader};
 use object::{Endian, Endianness};
 
 use super::{Elf, Elf32, Elf64, Section};
-use crate::contents::Contents;
+use crate::contents::{BOMB_LIMIT, Contents, plausible_size};
 use crate::table::until_zero;
 use crate::{BuildId, Miss};
 
@@ -115,11 +115,14 @@ impl Elf {
             false => return Ok(self.whole(Arc::clone(&self.contents)).range(range)),
         };
         let packed = packed.ok_or_else(|| corrupt(&"its compression header is cut short"))?;
-        if packed.1 > MAX_UNPACKED {
-            return Err(Miss::TooLarge {
-                path: self.path.clone(),
-                limit: "8 GiB in one section of debug information",
-            });
+        for (most, limit) in [
+            (MAX_UNPACKED, "8 GiB in one section of debug information"),
+            (plausible_size(packed.2), BOMB_LIMIT),
+        ] {
+            if packed.1 > most {
+                let path = self.path.clone();
+                return Err(Miss::TooLarge { path, limit });
+            }
         }
         let bytes = unpack(packed).map_err(|error| corrupt(&error))?;
         Ok(self.own_section(bytes))

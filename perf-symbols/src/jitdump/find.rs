@@ -25,7 +25,9 @@ impl Loader {
             }
             None => {
                 let found = self.find_dump(as_path(path), mapper)?;
-                JitDump::new(Contents::open(&found)?, &found)?
+                // Its runtime may still be adding to it.
+                let growing = perf_buildid::open_regular(&found).and_then(|it| Contents::map(&it));
+                JitDump::new(growing.map_err(|error| Miss::io(&found, &error))?, &found)?
             }
         };
         Ok(JitDump { key, ..dump })

@@ -1,6 +1,6 @@
 //! The search for a module's symbols.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
@@ -149,8 +149,9 @@ impl ModuleQuery<'_> {
                 found,
             });
         }
-        let list = fs::read_to_string("/proc/modules").unwrap_or_default();
-        let start = load_address(&list, self.short_name).unwrap_or(self.mapped.start);
+        let mut loaded = perf_buildid::loaded_modules().into_iter();
+        let own = loaded.find(|it| format!("[{}]", it.name).as_bytes() == self.short_name);
+        let start = own.map_or(self.mapped.start, |module| module.addresses.start);
         Ok(start..start.saturating_add(self.mapped.end.saturating_sub(self.mapped.start)))
     }
 }
@@ -159,21 +160,4 @@ fn read_live() -> Result<Modules, Miss> {
     let path = Path::new(LIVE);
     let file = File::open(path).map_err(|error| Miss::io(path, &error))?;
     Ok(kallsyms::read(file, path)?.1)
-}
-
-/// Reads the lines of `/proc/modules`: name, size, users, dependants, state, address.
-fn load_address(list: &str, short_name: &[u8]) -> Option<u64> {
-    let name = short_name.strip_prefix(b"[")?.strip_suffix(b"]")?;
-    list.lines().find_map(|line| {
-        let mut fields = line.split(' ');
-        fields.next().filter(|field| field.as_bytes() == name)?;
-        u64::from_str_radix(fields.find_map(|field| field.strip_prefix("0x"))?, 16).ok()
-    })
-}
-
-#[test]
-fn finds_a_load_address() {
-    let list = "ext 1 0 - Live 0x1000\next4 9 1 a,b, Live 0xffffffffc0a00000 (OE)\n";
-    assert_eq!(load_address(list, b"[ext4]"), Some(0xffff_ffff_c0a0_0000));
-    assert_eq!(load_address(list, b"[xfs]"), None);
 }

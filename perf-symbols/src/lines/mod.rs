@@ -4,6 +4,7 @@
 //! its functions. Each part is then kept in a `OnceLock`, so threads share one table and read
 //! different parts of it at the same time.
 
+mod file;
 mod functions;
 mod index;
 mod placement;
@@ -18,6 +19,7 @@ mod units;
 use std::borrow::Cow;
 use std::os::unix::ffi::OsStrExt;
 
+pub use file::SourceFile;
 use placement::Placement;
 pub(crate) use source::DebugSource;
 use source::Finder;

@@ -50,6 +50,11 @@ pub struct LineTable {
 }
 
 impl LineTable {
+    /// As [`SymbolTable::changed_file`](crate::SymbolTable::changed_file).
+    pub fn changed_file(&self) -> Option<&std::path::Path> {
+        self.finder.file.contents.changed_file()
+    }
+
     pub(super) fn new(finder: Finder, placement: Placement, demangles: bool) -> Result<Self, Miss> {
         let (file, is_module) = (&finder.file, matches!(placement, Placement::Module));
         let mut dwarf = load(file, is_module, finder.cache())?;

@@ -49,6 +49,12 @@ enum Overlaps {
 }
 
 impl SymbolTable {
+    /// The file that holds the names, if it has been written over since they were read. Names
+    /// that the table has given may then be wrong.
+    pub fn changed_file(&self) -> Option<&std::path::Path> {
+        self.names.changed_file()
+    }
+
     /// A table of functions from `(start, size, name)`, in any order.
     ///
     /// Zero sizes and aliases are treated as in an ELF file. Where symbols overlap, the one given

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 use super::{Entry, Flag};
@@ -35,6 +36,11 @@ impl Names {
         self.own_base = base.checked_add(u32::try_from(range.len()).ok()?)?;
         self.borrowed.push(Borrowed { base, file, range });
         Some(base)
+    }
+
+    /// A file with some of the names that has been written over since it was mapped.
+    pub fn changed_file(&self) -> Option<&Path> {
+        (self.borrowed.iter()).find_map(|table| table.file.changed_file())
     }
 
     /// Copies a name, and returns its position.

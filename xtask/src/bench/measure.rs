@@ -36,7 +36,10 @@ pub fn median(mut values: Vec<f64>) -> f64 {
 
 /// Runs the programs in turn, so that a slow spell of the machine falls on all of them. One that
 /// is left out has the reason in place of its command.
-pub fn in_turn(mut entrants: Vec<(String, Role, Result<Command>)>, runs: u32) -> Vec<Contender> {
+pub(super) fn in_turn(
+    mut entrants: Vec<(String, Role, Result<Command>)>,
+    runs: u32,
+) -> Vec<Contender> {
     let mut costs: Vec<Vec<Result<Cost>>> = entrants.iter().map(|_| Vec::new()).collect();
     for _ in 0..runs {
         for ((_, _, command), costs) in entrants.iter_mut().zip(&mut costs) {

@@ -5,7 +5,7 @@ mod dwarf;
 mod flame;
 mod inputs;
 mod jit_map;
-mod measure;
+pub mod measure;
 mod record;
 mod table;
 mod trace;

@@ -40,9 +40,7 @@ pub fn run(options: &Options) -> Result<()> {
     });
 
     let root = workspace().join("target/fuzz");
-    let host = String::from_utf8(process::output(
-        Command::new("rustc").arg("--print=host-tuple"),
-    )?)?;
+    let host = process::host()?;
     let mut build = cargo();
     // With a target named, build scripts are not instrumented.
     build.args([
@@ -50,7 +48,7 @@ pub fn run(options: &Options) -> Result<()> {
         "--release",
         "--manifest-path=fuzz/Cargo.toml",
         "--target",
-        host.trim(),
+        &host,
     ]);
     process::run(
         build
@@ -58,7 +56,7 @@ pub fn run(options: &Options) -> Result<()> {
             .arg(&root)
             .env("RUSTFLAGS", RUSTFLAGS),
     )?;
-    let programs = root.join(host.trim()).join("release");
+    let programs = root.join(host).join("release");
 
     let faults = seeds.iter().par_bridge().map(|(name, seeds)| {
         let is_sound = fuzz(

@@ -6,7 +6,7 @@ use perf_analysis::sched::{Change, Event, Slice, Switch};
 use super::Args;
 use crate::compat::Release;
 use crate::replay::time;
-use crate::script::put::Put;
+use crate::text::cells::Put;
 use crate::text::{put, putf};
 
 const FIRST_NAME_WIDTH: usize = 30;

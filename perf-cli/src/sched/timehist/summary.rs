@@ -8,7 +8,7 @@ use perf_analysis::{Member, Roster};
 use super::Timehist;
 use super::lines::cell;
 use crate::compat::Release;
-use crate::script::put::Put;
+use crate::text::cells::Put;
 use crate::text::{put, putf};
 
 /// The idle time of each CPU, by the call chain that it began with.

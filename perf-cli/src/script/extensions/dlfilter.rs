@@ -13,8 +13,8 @@ use perf_session::{Images, Item};
 use super::{ExtensionArgs, Knowledge};
 use crate::context::Context;
 use crate::script::Plan;
-use crate::script::put::Put;
 use crate::terminal::Output;
+use crate::text::cells::Put;
 
 const FLAG: &str = "--dlfilter";
 const NAME_WIDTH: usize = 36;
@@ -43,6 +43,7 @@ impl Dlfilter {
         let Some(name) = &args.dlfilter else {
             return Ok(None);
         };
+        check_linking()?;
         // SAFETY: the user has asked for this library to run, and ferf never uses C's `stdout`.
         let filter = unsafe { Loaded::open(name, &args.dlarg, &Installation::find(), knowledge) };
         let (filter, mut text) = (filter.context(FLAG)?, Vec::new());
@@ -91,7 +92,18 @@ impl Dlfilter {
     }
 }
 
+/// In a static program, a library would bring a second C library, with a `stdout` of its own.
+fn check_linking() -> anyhow::Result<()> {
+    anyhow::ensure!(
+        !cfg!(target_feature = "crt-static"),
+        "this ferf is linked statically, so it cannot load a {FLAG}: \
+         use the one in the .deb, or from `cargo install`"
+    );
+    Ok(())
+}
+
 pub fn list(context: &Context, verbose: bool) -> anyhow::Result<()> {
+    check_linking()?;
     let mut text = b"List of available dlfilters:\n".to_vec();
     // SAFETY: only a filter's own code can describe it, and the user has asked for that.
     for filter in unsafe { dlfilter::list(&Installation::find()) } {

@@ -10,7 +10,7 @@ use crate::compat::Release;
 use crate::config::Config;
 use crate::context::Context;
 use crate::itrace::{self, ItraceArgs};
-use crate::script::listing::File;
+use crate::script::listing;
 use crate::script::traced::{Code, InstructionSet, flags};
 use crate::text::memory::DataSource;
 use crate::text::registers::RegisterNames;
@@ -22,7 +22,7 @@ pub struct Knowledge {
     call_name: Option<fn(usize) -> Option<&'static str>>,
     config: Config,
     /// The source file that was asked for last.
-    source: Mutex<(Vec<u8>, File)>,
+    source: Mutex<(Vec<u8>, perf_symbols::SourceFile)>,
     /// `None` once decoding has been set up.
     letters: Mutex<Option<ItraceArgs>>,
 }
@@ -85,7 +85,7 @@ impl Host for Knowledge {
     fn source_text(&self, path: &[u8], line: u32) -> Option<Vec<u8>> {
         let mut source = lock(&self.source);
         if source.0 != path {
-            *source = (path.into(), File::read(path).unwrap_or_default());
+            *source = (path.into(), listing::read(path));
         }
         source.1.line(line).map(Vec::from)
     }

@@ -1,15 +1,16 @@
 //! The fields on either side of a sample's address, which few recordings have.
 
 use perf_format::CpuMode;
+use perf_format::sample::NO_DATA_SOURCE;
 use perf_intelpt::synth::Synth;
 use perf_session::{Item, Sample, Task};
 
 use super::Printer;
 use crate::script::fields::{Fields, set};
 use crate::script::payload;
-use crate::script::put::Put;
 use crate::script::traced;
 use crate::text;
+use crate::text::cells::Put;
 
 impl Printer<'_> {
     pub(super) fn address(&mut self, task: &Task, sample: &Sample<'_>, out: &mut Vec<u8>) {
@@ -91,9 +92,7 @@ impl Printer<'_> {
     fn data_source(&mut self, source: Option<u64>, out: &mut Vec<u8>) {
         /// perf cuts the text off here.
         const MAX_WIDTH: usize = 99;
-        /// Every part of the source marked as not available.
-        const NOT_AVAILABLE: u64 = 0x1e_0508_0021;
-        let (start, source) = (out.len(), source.unwrap_or(NOT_AVAILABLE));
+        let (start, source) = (out.len(), source.unwrap_or(NO_DATA_SOURCE));
         let meaning = text::memory::DataSource(source).summary(self.plan.rules.compat.release);
         out.hex(source, 16).put(b" ").put(meaning.as_bytes());
         let width = &mut self.history.data_src_width;
@@ -148,7 +147,7 @@ impl Printer<'_> {
             );
         }
         let event = &item.metadata().events()[sample.event];
-        if fields.has(Fields::BPF_OUTPUT) && event.is_bpf_output() && !event.is_off_cpu() {
+        if fields.has(Fields::BPF_OUTPUT) && event.attr.is_bpf_output() && !event.is_off_cpu() {
             payload::put_bpf_output(recorded.raw().unwrap_or_default(), out);
         }
         self.traces

@@ -21,10 +21,10 @@ use super::lines::{self, Chain, Lines};
 use super::listing::Listing;
 use super::metrics::Metrics;
 use super::places::Places;
-use super::put::Put;
 use super::traced::{self, CallTree, TraceText};
 use crate::filter::{LocationFilter, Switch};
 use crate::inspect::dump::Dumper;
+use crate::text::cells::Put;
 use crate::tracepoints::Writer;
 
 /// The fields between the event's name and the address, and those after it.

@@ -7,8 +7,8 @@ use perf_session::{Frame, Item, Task};
 use super::Printer;
 use crate::script::counts;
 use crate::script::heading::Heading;
-use crate::script::put::Put;
 use crate::text;
+use crate::text::cells::Put;
 
 impl Printer<'_> {
     #[inline(never)]

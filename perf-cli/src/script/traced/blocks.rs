@@ -9,7 +9,7 @@ use perf_session::{ImageId, Sample, Task};
 use super::code::{self, Code, Disassembled, Disassembler, InstructionSet};
 use crate::script::fields::Fields;
 use crate::script::places::Places;
-use crate::script::put::Put;
+use crate::text::cells::Put;
 use crate::text::putf;
 
 /// A longer run without a branch means that the stack has missed some.

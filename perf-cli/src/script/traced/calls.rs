@@ -6,7 +6,7 @@ use perf_session::{Location, Sample, Task, TraceFlags};
 use crate::filter::Names;
 use crate::script::fields::{Fields, set};
 use crate::script::places::Places;
-use crate::script::put::Put;
+use crate::text::cells::Put;
 
 const INDENT: usize = 4;
 /// The column grows by this much at a time, and shrinks only when this much of it is spare.

@@ -3,11 +3,11 @@
 use iced_x86::{
     Decoder, DecoderOptions, FlowControl, Formatter, GasFormatter, Instruction, Mnemonic, OpKind,
 };
-use perf_format::{CpuMode, Feature, Metadata};
+use perf_format::{CpuMode, Metadata};
 use perf_session::{Images, Task};
 
 use crate::script::places::Places;
-use crate::script::put::Put;
+use crate::text::cells::Put;
 
 /// How the length of an instruction is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,9 +23,8 @@ pub enum InstructionSet {
 
 impl InstructionSet {
     pub fn of(metadata: &Metadata) -> Self {
-        let name = metadata.features().text(Feature::ARCH).ok().flatten();
-        match name.unwrap_or(std::env::consts::ARCH.as_bytes()) {
-            b"x86_64" | b"x86" | [b'i', _, b'8', b'6'] => Self::X86,
+        match metadata.features().architecture() {
+            b"x86_64" | b"amd64" | b"x86" | [b'i', _, b'8', b'6'] => Self::X86,
             name if name.starts_with(b"s390") => Self::S390,
             name if name.starts_with(b"riscv") => Self::RiscV,
             _ => Self::Fixed,

@@ -3,7 +3,7 @@
 use perf_session::TraceFlags as Flags;
 
 use crate::compat::Release;
-use crate::script::put::Put;
+use crate::text::cells::Put;
 
 const WIDTH: usize = 21;
 /// One for each flag, lowest first.

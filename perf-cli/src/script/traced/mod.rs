@@ -20,9 +20,9 @@ pub use self::code::{Code, InstructionSet};
 use self::code::{Disassembled, Disassembler};
 use super::fields::{Fields, set};
 use super::places::Places;
-use super::put::Put;
 use crate::compat::Release;
 use crate::filter::Names;
+use crate::text::cells::Put;
 
 /// The fields that show the sample's own instruction, and those that show its branches' blocks.
 const OWN_CODE: Fields = set![INSN INSNLEN DISASM];

@@ -7,6 +7,7 @@ use crate::compat::Release;
 use crate::stat::metrics::Derived;
 use crate::stat::tally::{Cell, Count, Event, Mean};
 use crate::stat::topology::{Level, Part, Topology};
+use crate::text::cells::Put;
 
 const COUNT_WIDTH: usize = 18;
 const NAME_WIDTH: usize = 32;
@@ -127,10 +128,10 @@ impl Layout<'_> {
         let (level, name) = (self.topology.level, self.topology.name(part));
         if level == Level::Thread {
             let length = self.topology.thread_name(part[0]).len();
-            padded(&mut start, b"", THREAD_NAME_WIDTH.saturating_sub(length));
-            padded(&mut start, &name, length + 8);
+            start.left(b"", THREAD_NAME_WIDTH.saturating_sub(length));
+            start.left(&name, length + 8);
         } else {
-            padded(&mut start, &name, level.column().1);
+            start.left(&name, level.column().1);
         }
         match level {
             Level::Whole => {}
@@ -144,11 +145,10 @@ impl Layout<'_> {
         let start = self.text_start(line.part, line.cell.cpus);
         out.extend(&start);
         out.extend(format!("{:>COUNT_WIDTH$} ", digits.group(&line.count(None))).bytes());
-        padded(out, &line.event.unit, self.unit_width);
+        out.left(&line.event.unit, self.unit_width);
         out.push(b' ');
         let is_oldest = self.release == Release::V6_1;
-        padded(
-            out,
+        out.left(
             &line.event.name,
             if is_oldest && !line.cell.was_counted() {
                 25
@@ -158,20 +158,19 @@ impl Layout<'_> {
         );
         if self.has_cgroups {
             out.push(b' ');
-            padded(out, line.cgroup(), CGROUP_WIDTH);
+            out.left(line.cgroup(), CGROUP_WIDTH);
         }
         let width = if is_oldest { 35 } else { 38 };
-        padded(out, b"", if line.figures.is_empty() { width } else { 0 });
+        out.left(b"", if line.figures.is_empty() { width } else { 0 });
         for (index, Derived { text, unit, .. }) in line.figures.iter().enumerate() {
             if index > 0 {
                 out.push(b'\n');
-                padded(
-                    out,
+                out.left(
                     &start,
                     start.len() + COUNT_WIDTH + self.unit_width + NAME_WIDTH + 2,
                 );
             }
-            padded(out, format!(" # {text} {unit}").as_bytes(), width);
+            out.left(format!(" # {text} {unit}").as_bytes(), width);
         }
         if self.has_noise {
             out.extend(noise(&line.cell.mean).bytes());
@@ -286,11 +285,6 @@ pub fn noise(mean: &Mean) -> String {
         0.0 => String::new(),
         percent => format!("  ( +-{percent:6.2}% )"),
     }
-}
-
-fn padded(out: &mut Vec<u8>, text: &[u8], width: usize) {
-    out.extend(text);
-    out.resize(out.len() + width.saturating_sub(text.len()), b' ');
 }
 
 pub fn object<'a>(members: impl Iterator<Item = (&'a str, String)>, out: &mut Vec<u8>) {

@@ -4,7 +4,7 @@ use perf_format::CpuMode;
 use perf_session::Location;
 
 use super::{Lines, Moment};
-use crate::script::put::Put;
+use crate::text::cells::Put;
 use crate::text::put;
 
 impl Lines<'_> {

@@ -14,7 +14,7 @@ use super::args::{Args, Looks};
 use super::calls::Calls;
 use super::style::Pen;
 use crate::replay::{Callers, time};
-use crate::script::put::Put;
+use crate::text::cells::Put;
 use crate::text::{Hex, put, putf};
 use crate::tracepoints::Writer;
 

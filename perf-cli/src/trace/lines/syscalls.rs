@@ -5,7 +5,7 @@ use perf_analysis::syscalls::{Decoder, error_number};
 use perf_analysis::{Fault, Roster};
 
 use super::{Lines, Moment, Source};
-use crate::script::put::Put;
+use crate::text::cells::Put;
 use crate::text::put;
 use crate::trace::arguments::{Invocation, write_result};
 use crate::trace::calls::Returns;

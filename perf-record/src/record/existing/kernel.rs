@@ -1,11 +1,9 @@
 //! Where the kernel and its modules are.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::ops::Range;
-use std::path::Path;
 
-use foldhash::HashMap;
 use perf_buildid::BuildId;
 use perf_format::record::{Mmap, ThreadId};
 use perf_format::{Body, CpuMode};
@@ -27,19 +25,14 @@ pub fn describe(records: &mut Records, with_bpf: bool) -> Option<Vec<(Vec<u8>, B
     push(text.clone(), text.start, &format!("{NAME}{anchor}"));
     let mut ids = Vec::from_iter(perf_buildid::of_running_kernel().map(|id| (NAME.into(), id)));
 
-    let modules = fs::read_to_string("/proc/modules").unwrap_or_default();
-    let paths = if modules.is_empty() {
-        HashMap::default()
-    } else {
-        module_paths()
-    };
-    for (name, range) in module_ranges(&modules) {
-        let path = paths
-            .get(name)
-            .cloned()
-            .unwrap_or_else(|| format!("[{name}]"));
-        push(range, 0, &path);
-        ids.extend(perf_buildid::of_loaded_module(name).map(|id| (path.into(), id)));
+    let mut modules = perf_buildid::loaded_modules();
+    modules.retain(|module| module.addresses.start != 0);
+    separate(modules.iter_mut().map(|it| &mut it.addresses).collect());
+    modules.sort_by_key(|module| module.addresses.start);
+    for module in modules {
+        push(module.addresses, 0, &module.path);
+        let id = perf_buildid::of_loaded_module(module.name);
+        ids.extend(id.map(|id| (module.path.into(), id)));
     }
     if with_bpf {
         bpf::describe(records);
@@ -71,33 +64,11 @@ fn text_range(mut kallsyms: impl BufRead) -> Option<(&'static str, Range<u64>)> 
 }
 
 /// A module's size includes its data, which newer kernels put elsewhere, so each ends by the next.
-fn module_ranges(modules: &str) -> Vec<(&str, Range<u64>)> {
-    let module = |line| {
-        let [name, size, _, _, _, address, ..] = *Vec::from_iter(str::split(line, ' ')) else {
-            return None;
-        };
-        let start = hex(address.as_bytes()).filter(|start| *start != 0)?;
-        Some((name, start..start.saturating_add(size.parse().ok()?)))
-    };
-    let mut ranges: Vec<_> = modules.lines().filter_map(module).collect();
-    ranges.sort_unstable_by_key(|(_, range)| range.start);
+fn separate(mut ranges: Vec<&mut Range<u64>>) {
+    ranges.sort_unstable_by_key(|range| range.start);
     for index in 1..ranges.len() {
-        ranges[index - 1].1.end = ranges[index - 1].1.end.min(ranges[index].1.start);
+        ranges[index - 1].end = ranges[index - 1].end.min(ranges[index].start);
     }
-    ranges
-}
-
-/// The installed file of each module, by the name that it has when loaded.
-fn module_paths() -> HashMap<String, String> {
-    let system = rustix::system::uname();
-    let root = Path::new("/lib/modules").join(&*system.release().to_string_lossy());
-    let list = fs::read_to_string(root.join("modules.dep")).unwrap_or_default();
-    let entry = |line: &str| {
-        let (path, _) = line.split_once(':')?;
-        let (name, _) = path.rsplit('/').next()?.split_once(".ko")?;
-        Some((name.replace('-', "_"), root.join(path).to_str()?.into()))
-    };
-    list.lines().filter_map(entry).collect()
 }
 
 #[cfg(test)]
@@ -118,8 +89,8 @@ mod tests {
 
     #[test]
     fn modules_do_not_overlap() {
-        let text = "b 4096 0 - Live 0x3000 (OE)\na 16384 1 b, Live 0x1000\nc 1 0 - Live 0x0000\n";
-        let expected = [("a", 0x1000..0x3000), ("b", 0x3000..0x4000)];
-        assert_eq!(module_ranges(text), expected);
+        let mut ranges = [0x3000..0x4000, 0x1000..0x5000];
+        separate(ranges.iter_mut().collect());
+        assert_eq!(ranges, [0x3000..0x4000, 0x1000..0x3000]);
     }
 }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
 use libc::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, c_int};
+use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
@@ -82,7 +83,9 @@ fn signal_commands(shell: &Child, signal: c_int) {
         targets.push(pid);
     }
     for target in targets {
-        // SAFETY: the call takes only integers.
-        unsafe { libc::kill(target, signal) };
+        if let Some((target, signal)) = Pid::from_raw(target).zip(Signal::from_named_raw(signal)) {
+            // It may have ended since.
+            let _ = kill_process(target, signal);
+        }
     }
 }

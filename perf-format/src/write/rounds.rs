@@ -3,8 +3,8 @@
 //! A reader of the output sorts it once more. That changes nothing, except where the first sort
 //! let a record through late, or one without a time: those would move further ahead.
 
-use perf_format::record::Position;
-use perf_format::{Endian, Metadata, Record, RecordKind};
+use crate::record::Position;
+use crate::{Endian, Metadata, Record, RecordKind};
 
 /// The first marker sets the limit, and the second releases everything up to it.
 const MARKERS_TO_DRAIN: usize = 2;
@@ -13,6 +13,8 @@ const ROUND_LENGTH: u32 = 1 << 14;
 /// The times in a trace are estimates, and step back by far fewer nanoseconds than this.
 const ROUND_DURATION: u64 = 10_000_000;
 
+/// Adds the round markers with which records that are in order of time stay in their order.
+#[derive(Debug)]
 pub struct Rounds {
     /// Whether the input is several files, whose markers say nothing about each other.
     merged: bool,
@@ -25,6 +27,7 @@ pub struct Rounds {
 }
 
 impl Rounds {
+    /// For records from one file or, if `merged`, from the several of a directory.
     pub fn new(merged: bool, endian: Endian) -> Self {
         let kind = RecordKind::FINISHED_ROUND.0 as u8;
         Self {
@@ -49,12 +52,12 @@ impl Rounds {
 
     /// Gives `write` the record, after any markers that keep it in its place.
     #[inline]
-    pub fn pass(
+    pub fn pass<E>(
         &mut self,
         record: &Record<'_>,
         metadata: &Metadata,
-        mut write: impl FnMut(&Record<'_>) -> anyhow::Result<()>,
-    ) -> anyhow::Result<()> {
+        mut write: impl FnMut(&Record<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
         if self.merged && record.kind() == RecordKind::FINISHED_ROUND {
             return Ok(());
         }
