@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
 use perf_format::{AttrFlags, CpuMode, Feature, SampleType};
 use perf_session::{Frame, ImageId, ImageKind, Images, Item, Outcome, Resolver, Session};
 
@@ -29,10 +30,8 @@ pub fn needed_images(session: Session) -> (BTreeSet<ImageId>, Outcome) {
         let before = hits.images.len();
         hits.add(item, usize::MAX);
         // Other commands load symbols now, when a stream may not yet have given the file's id.
-        if hits.images.len() > before {
-            for id in &hits.images {
-                images.symbols(*id);
-            }
+        for id in &hits.images[before..] {
+            images.symbols(*id);
         }
     };
     let (states, outcome) = session.fold(|| Hits::new(&images), add);
@@ -59,7 +58,7 @@ pub fn needed_images(session: Session) -> (BTreeSet<ImageId>, Outcome) {
 
 /// The images that one worker found samples in.
 struct Hits {
-    images: HashSet<ImageId>,
+    images: IndexSet<ImageId, RandomState>,
     frames: Vec<Frame>,
     resolver: Resolver,
 }
@@ -67,7 +66,7 @@ struct Hits {
 impl Hits {
     fn new(images: &Arc<Images>) -> Self {
         Self {
-            images: HashSet::default(),
+            images: IndexSet::default(),
             frames: Vec::new(),
             resolver: Resolver::new(Arc::clone(images)),
         }

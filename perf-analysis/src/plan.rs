@@ -100,6 +100,19 @@ pub struct Plan {
     pub parent: Option<NameTest>,
     /// Hides samples that have no such frame.
     pub parent_required: bool,
+    pub(crate) unnamed: Unnamed,
+}
+
+/// What tells apart the places that have no symbol.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Unnamed {
+    /// Their run-time addresses, as in perf's text. Each process then brings new ones.
+    #[default]
+    Address,
+    /// Their offsets in their images. What is in none, mostly the debris in a broken chain, is one.
+    Offset,
+    /// Only their images.
+    Image,
 }
 
 impl Plan {

@@ -4,8 +4,9 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use bstr::ByteSlice;
+use foldhash::HashMap;
 use perf_format::{Feature, Metadata, SampleType};
-use perf_session::{Frame, Images, Item, Location, Resolver};
+use perf_session::{Frame, ImageId, Images, Item, Location, Resolver};
 
 /// A JSON object that is being appended to `out`, with perf's tabs.
 struct Object<'a> {
@@ -75,10 +76,14 @@ impl<'a> Object<'a> {
     }
 }
 
+/// The members that name each function, since demangling and quoting are most of the work.
+type Names = HashMap<(ImageId, u32), Vec<u8>>;
+
 /// Turns samples into text for a [`Writer`]. Each worker needs its own.
 pub struct Encoder {
     resolver: Resolver,
     frames: Vec<Frame>,
+    names: Names,
     /// Whether any event has CPU numbers, once that is known.
     has_cpus: Option<bool>,
 }
@@ -89,6 +94,7 @@ impl Encoder {
         Self {
             resolver: Resolver::new(images),
             frames: Vec::new(),
+            names: Names::default(),
             has_cpus: None,
         }
     }
@@ -126,7 +132,7 @@ impl Encoder {
         let frames = self.frames.iter().map(|frame| (frame.mode, frame.ip));
         object.array("callchain", frames.chain(own), |out, (mode, ip)| {
             let location = self.resolver.locate(task, mode, ip);
-            write_frame(out, &location, self.resolver.images());
+            write_frame(out, &location, self.resolver.images(), &mut self.names);
         });
         for (name, text) in fields {
             object.string(name, text.as_ref());
@@ -135,12 +141,21 @@ impl Encoder {
     }
 }
 
-fn write_frame(out: &mut Vec<u8>, location: &Location, images: &Images) {
+fn write_frame(out: &mut Vec<u8>, location: &Location, images: &Images, names: &mut Names) {
     let mut object = Object::new(out, 4);
     let _ = write!(object.key("ip"), "\"{:#x}\"", location.ip);
     if let Some((image, symbol)) = location.image.zip(location.symbol) {
-        object.string("symbol", &images.symbol_name(image, symbol));
-        object.string("dso", images.get(image).short_name());
+        let members = names.entry((image, symbol)).or_insert_with(|| {
+            let mut text = Vec::new();
+            let mut rest = Object {
+                out: &mut text,
+                ..object
+            };
+            rest.string("symbol", &images.symbol_name(image, symbol));
+            rest.string("dso", images.get(image).short_name());
+            text
+        });
+        object.out.extend_from_slice(members);
     }
     object.end();
 }

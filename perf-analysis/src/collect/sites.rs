@@ -12,6 +12,7 @@ use perf_session::{
 use perf_symbols::SymbolKind;
 
 use crate::branches::BranchEnd;
+use crate::plan::Unnamed;
 use crate::sequences::Sequences;
 use crate::{Aspect, Direction, NameTest, Plan, Role};
 
@@ -223,7 +224,7 @@ impl<'a> Sites<'a> {
                 // Its offset stands for a sampled address, wherever the image was loaded.
                 Site {
                     ip: if self.plan.keeps_address(Role::Code) {
-                        ip
+                        site.ip
                     } else {
                         0
                     },
@@ -286,11 +287,16 @@ impl<'a> Sites<'a> {
             .zip(symbol)
             .and_then(|(image, symbol)| self.resolver.images().symbols(image)?.get(symbol));
         // Data is named with its offset.
-        if exact
-            || entry.is_none_or(|entry| entry.kind == SymbolKind::Object)
-            || self.plan.keeps_address(role)
-        {
-            (site.ip, site.address) = (ip, address);
+        let is_placed = match self.plan.unnamed {
+            Unnamed::Address => entry.is_none_or(|entry| entry.kind == SymbolKind::Object),
+            Unnamed::Offset => entry.is_none() && image.is_some(),
+            Unnamed::Image => false,
+        };
+        if exact || is_placed || self.plan.keeps_address(role) {
+            site.address = address;
+            if self.plan.unnamed == Unnamed::Address {
+                site.ip = ip;
+            }
         }
         let mapping = || task.mapping(mode, ip, self.resolver.images());
         for aspect in self.plan.aspects(role) {

@@ -37,6 +37,7 @@ use perf_session::{Dialect, Item, Outcome, Session};
 
 pub use self::sums::{Moment, Stacks, Sum};
 pub use self::tables::{Binary, Event, Frame, Function, Kind, Tables, Thread};
+use crate::plan::Unnamed;
 use crate::{Aspect, Chains, Direction, Key, NameTest, Plan, Role};
 
 /// What is kept of each sample.
@@ -47,6 +48,10 @@ pub struct Options {
     pub moments: bool,
     /// Whether the addresses within one function are different frames.
     pub addresses: bool,
+    /// Whether those in a binary that have no function are, so that a viewer can name them later.
+    pub unnamed_addresses: bool,
+    /// Whether threads of one name are different threads. If not, their ids are -1.
+    pub thread_ids: bool,
     /// Whether frames have their source lines, and so their addresses too.
     pub lines: bool,
     /// Whether calls that were inlined are frames.
@@ -72,6 +77,8 @@ impl Default for Options {
         Self {
             moments: false,
             addresses: false,
+            unnamed_addresses: true,
+            thread_ids: true,
             lines: false,
             inlined: false,
             judge_ends: false,
@@ -93,6 +100,10 @@ impl Options {
             keys: Vec::from_iter(self.lines.then_some(line)),
             named_only: self.named_only,
             addresses: by_address,
+            unnamed: match self.unnamed_addresses {
+                true => Unnamed::Offset,
+                false => Unnamed::Image,
+            },
             chains: Some(Chains {
                 direction: Direction::CalleeFirst,
                 depth: self.depth,

@@ -151,8 +151,8 @@ pub struct Function {
 pub struct Frame {
     /// The index of its function.
     pub function: u32,
-    /// The offset in the binary's file, or else the run-time address. It is 0 if it was not asked
-    /// for and the function has a name.
+    /// The offset in the binary's file, or else the run-time address. It is 0 unless it was asked
+    /// for.
     pub address: u64,
     /// The path of its source file.
     pub file: Option<Arc<[u8]>>,

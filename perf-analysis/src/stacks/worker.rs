@@ -147,11 +147,15 @@ impl<C> Worker<'_, C> {
     #[inline]
     fn thread<N>(&mut self, task: &Task, parcel: &mut Parcel<N>) -> u32 {
         let next = self.threads.len() as u32;
-        let entry = self.threads.entry((task.pid, task.tid, task.comm.id()));
+        let (pid, tid) = match self.crew.options.thread_ids {
+            true => (task.pid, task.tid),
+            false => (-1, -1),
+        };
+        let entry = self.threads.entry((pid, tid, task.comm.id()));
         *entry.or_insert_with(|| {
             parcel.threads.push(Thread {
-                pid: task.pid,
-                tid: task.tid,
+                pid,
+                tid,
                 name: task.comm.to_vec(),
             });
             next

@@ -111,6 +111,8 @@ impl Args {
         let mut options = Options::default();
         (options.addresses, options.lines) = (self.addresses, self.lines);
         options.moments = matches!(self.format, Format::Firefox | Format::Speedscope);
+        options.unnamed_addresses = !matches!(self.format, Format::Folded | Format::Speedscope);
+        options.thread_ids = self.format != Format::Folded;
         options
     }
 

@@ -141,6 +141,7 @@ fn draw(
     let gather = |input, moments| {
         let mut options = Options::default();
         (options.moments, options.judge_ends, options.depth) = (moments, true, DEPTH);
+        options.unnamed_addresses = false;
         stacks::gather(input, &args.stacks, options, context)
     };
     let (stacks, ending) = gather(&args.input, format == Format::Html)?;

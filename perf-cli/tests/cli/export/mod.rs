@@ -1,5 +1,6 @@
 //! `ferf export`.
 
+mod growth;
 mod readers;
 mod timeline;
 mod wire;
