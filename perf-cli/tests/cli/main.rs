@@ -53,6 +53,7 @@ mod tracepoints;
 mod traces;
 
 use std::io::Write;
+use std::os::unix::process::CommandExt;
 use std::process::{Command, Output, Stdio};
 use std::{fs, thread};
 
@@ -77,6 +78,15 @@ fn perf_text(case: &str) -> String {
 fn command(stage: &Stage, line: &str) -> Command {
     let mut command = stage.command(env!("CARGO_BIN_EXE_ferf"));
     command.args(line.split_whitespace());
+    // A shell makes its background jobs ignore these, and ferf would too.
+    // SAFETY: between fork and exec the closure only makes system calls.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(libc::SIGINT, libc::SIG_DFL);
+            libc::signal(libc::SIGQUIT, libc::SIG_DFL);
+            Ok(())
+        })
+    };
     command
 }
 

@@ -90,9 +90,9 @@ fn a_full_disk_is_an_error_that_keeps_the_old_output() {
 #[test]
 fn a_signal_keeps_the_old_output() {
     let stream = with_samples(programs::recording(), 1).into_pipe().unwrap();
-    // `archive` needs a file, and SIGINT tells `inject` and `repair` that their stream will end.
+    // `archive` needs a file, and SIGINT tells `inject` that its stream will end.
     for writer in writers().filter(|it| !it.starts_with("archive")) {
-        let awaits_end = writer.starts_with("inject") || writer.starts_with("repair");
+        let awaits_end = writer.starts_with("inject");
         let polite = if awaits_end {
             Signal::TERM
         } else {
