@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Seek};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use object::{ReadCache, ReadRef};
@@ -37,16 +38,16 @@ pub enum Error {
 
 /// The build id of an ELF or PE file, or `None` if it was linked without one.
 pub fn of_file(path: &Path) -> Result<Option<BuildId>, Error> {
-    let file = open_regular(path).map_err(|cause| Error::Unreadable {
+    let unreadable = |cause| Error::Unreadable {
         path: path.into(),
         cause,
-    })?;
-    let image = &ReadCache::new(file);
-    let starts_with = |magic: &[u8]| image.read_bytes_at(0, magic.len() as u64) == Ok(magic);
-    if !starts_with(&object::elf::ELFMAG) && !starts_with(PE_MAGIC) {
+    };
+    let (file, mut start) = (open_regular(path).map_err(unreadable)?, [0; 4]);
+    file.read_at(&mut start, 0).map_err(unreadable)?;
+    if start != object::elf::ELFMAG && !start.starts_with(PE_MAGIC) {
         return Err(Error::NotBinary { path: path.into() });
     }
-    Ok(in_image(image))
+    Ok(in_image(&ReadCache::new(file)))
 }
 
 /// The id of an open ELF or PE file, which is left at its start.

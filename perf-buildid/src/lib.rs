@@ -28,7 +28,7 @@ mod running;
 pub use cache::{Cache, CacheError, Entry, Part};
 pub use file::{Error, of_file, open_regular};
 pub use id::BuildId;
-pub use modules::{LoadedModule, loaded_modules};
+pub use modules::{LoadedModule, loaded_modules, module_address};
 pub use notes::from_elf;
 pub use pe::from_pe;
 pub use running::{of_loaded_module, of_running_kernel, of_running_vdso, running_vdso};

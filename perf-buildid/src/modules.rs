@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::fs;
 use std::ops::Range;
 
+const LIST: &str = "/proc/modules";
+
 /// A line of `/proc/modules`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -18,13 +20,21 @@ pub struct LoadedModule {
 
 /// The modules that are loaded now. A kernel that is built without modules has none.
 pub fn loaded_modules() -> Vec<LoadedModule> {
-    let Some(list) = (fs::read_to_string("/proc/modules").ok()).filter(|it| !it.is_empty()) else {
+    let Some(list) = (fs::read_to_string(LIST).ok()).filter(|it| !it.is_empty()) else {
         return Vec::new();
     };
     let system = rustix::system::uname();
     let directory = format!("/lib/modules/{}", system.release().to_string_lossy());
     let index = fs::read_to_string(format!("{directory}/modules.dep")).unwrap_or_default();
     parse(&list, &directory, &index)
+}
+
+/// Where the module that perf calls `[name]` is loaded now.
+pub fn module_address(short_name: &[u8]) -> Option<u64> {
+    // Without an index of files, each goes by that name.
+    let mut modules = parse(&fs::read_to_string(LIST).ok()?, "", "").into_iter();
+    let own = modules.find(|module| module.path.as_bytes() == short_name)?;
+    Some(own.addresses.start)
 }
 
 fn parse<'a>(list: &str, directory: &str, index: &'a str) -> Vec<LoadedModule> {

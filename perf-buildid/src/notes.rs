@@ -1,10 +1,15 @@
 //! Finding the id among ELF notes.
 
-use object::elf::{ELF_NOTE_GNU, FileHeader32, FileHeader64, NT_GNU_BUILD_ID};
+use std::cell::Cell;
+
+use object::elf::{ELF_NOTE_GNU, FileHeader32, FileHeader64, NT_GNU_BUILD_ID, PT_NOTE, SHT_NOTE};
 use object::read::elf::{FileHeader, NoteIterator, ProgramHeader, SectionHeader};
 use object::{Endianness, NativeEndian, ReadRef};
 
 use crate::BuildId;
+
+/// The bytes of notes that are searched. Any number of headers can claim the same ones.
+const MAX_NOTES: u64 = 16 << 20;
 
 /// The build id in an ELF image of either class and byte order.
 ///
@@ -24,8 +29,17 @@ fn of_class<'a, Elf: FileHeader>(image: impl ReadRef<'a>) -> Option<BuildId> {
     // Sections come first: the segments of a separate debug file describe the original binary.
     let sections = header.section_headers(endian, image).unwrap_or_default();
     let segments = header.program_headers(endian, image).unwrap_or_default();
-    let in_sections = sections.iter().map(|section| section.notes(endian, image));
-    let in_segments = segments.iter().map(|segment| segment.notes(endian, image));
+    let spent = Cell::new(0_u64);
+    let affords = |size: u64| {
+        let total = spent.get().saturating_add(size);
+        (total <= MAX_NOTES).then(|| spent.set(total)).is_some()
+    };
+    let in_sections = (sections.iter())
+        .filter(|it| it.sh_type(endian) == SHT_NOTE && affords(it.sh_size(endian).into()))
+        .map(|section| section.notes(endian, image));
+    let in_segments = (segments.iter())
+        .filter(|it| it.p_type(endian) == PT_NOTE && affords(it.p_filesz(endian).into()))
+        .map(|segment| segment.notes(endian, image));
     in_sections
         .chain(in_segments)
         .find_map(|notes| among(notes.ok()??, endian))

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::Context as _;
-use perf_format::{Metadata, RecordKind};
+use perf_format::{Error, Metadata, RecordKind};
 use perf_session::{Outcome, Settings};
 use perf_symbols::Miss;
 
@@ -122,17 +122,23 @@ pub fn check_damage(
         "loading symbols, over all threads",
         outcome.images.load_time(),
     );
+    check_unchanged(input, outcome)?;
     let (damage, malformed) = (outcome.damage.take(), outcome.malformed);
-    damage
-        .map_or(Ok(()), Err)
-        .with_context(|| match malformed {
-            0 | 1 => input.name(),
-            _ => format!("{} ({malformed} bad records were skipped)", input.name()),
-        })?;
-    match outcome.images.changed_file() {
-        Some(path) => Err(perf_format::Error::Changed).context(path.display().to_string()),
-        None => Ok(()),
-    }
+    damage.map_or(Ok(()), Err).with_context(|| match malformed {
+        0 | 1 => input.name(),
+        _ => format!("{} ({malformed} bad records were skipped)", input.name()),
+    })
+}
+
+/// Fails if the recording or a binary was written over during the pass. What came of a damaged
+/// recording is worth keeping, but not this, so call it before an output is committed.
+pub fn check_unchanged(input: &InputArgs, outcome: &Outcome) -> anyhow::Result<()> {
+    let name = match (&outcome.damage, outcome.images.changed_file()) {
+        (Some(Error::Changed), _) => input.name(),
+        (_, Some(binary)) => binary.display().to_string(),
+        _ => return Ok(()),
+    };
+    Err(Error::Changed).context(name)
 }
 
 /// As [`conclude`], for a command that reads only the header.

@@ -85,7 +85,8 @@ impl Reader {
             size,
             damage,
         } = opened;
-        let watches = inputs.iter().filter_map(Input::watch).collect();
+        let files = inputs.iter().filter_map(Input::rereadable);
+        let watches = files.filter_map(Watch::new).collect();
         let mut joiner = Joiner::default();
         let start = inputs[0].again(inputs[0].offset());
         let mut trace_info = None;
@@ -207,6 +208,7 @@ impl Reader {
             self.inputs,
             self.absorbed,
             self.header_damage,
+            self.watches,
         )
     }
 
@@ -280,11 +282,7 @@ impl Reader {
     /// The one error that ends the records. A change explains any damage that was found.
     #[cold]
     fn take_error(&mut self) -> Option<Error> {
-        let watches = std::mem::take(&mut self.watches);
-        let change = watches
-            .iter()
-            .any(Watch::has_changed)
-            .then_some(Error::Changed);
+        let change = Watch::check(&std::mem::take(&mut self.watches)).err();
         change.or(self.failure.take()).or(self.header_damage.take())
     }
 

@@ -115,6 +115,7 @@ pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
         }
     }
     source_args::note_missing_lines(&outcome.images, false);
+    reading::check_unchanged(input, &outcome)?;
     write(&builder, &output).with_context(|| output.display().to_string())?;
     if output != Path::new(STDOUT) {
         let mut out = context.unpaged_output()?;

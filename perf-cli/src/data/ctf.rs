@@ -12,7 +12,7 @@ use super::{Args, Conversion};
 use crate::context::Context;
 use crate::fatal::Scratch;
 use crate::tracepoints::Tracepoints;
-use crate::{replay, rewrite, terminal, text};
+use crate::{reading, replay, rewrite, terminal, text};
 
 pub(super) fn convert(path: &Path, args: &Args, context: &Context) -> anyhow::Result<()> {
     let records = match args.all {
@@ -38,6 +38,8 @@ pub(super) fn convert(path: &Path, args: &Args, context: &Context) -> anyhow::Re
             },
             |events| writer.write(events),
         )?;
+        reading::check_unchanged(&args.input, &outcome)
+            .map_err(|it| io::Error::other(format!("{it:#}")))?;
         Ok((outcome, writer.finish()?))
     });
     let (outcome, moved) = written.with_context(|| path.display().to_string())?;
@@ -73,7 +75,7 @@ fn replace_trace<T>(directory: &Path, fill: impl FnOnce(&Path) -> io::Result<T>)
         }
         let staged = Scratch::within(directory)?;
         let filled = fill(staged.path())?;
-        let _turn = rewrite::take_turn(directory);
+        let _turn = rewrite::Turn::take(directory);
         let old = description.exists().then_some(METADATA.into());
         for name in old.into_iter().chain(streams(directory)?) {
             fs::remove_file(directory.join(name))?;

@@ -57,6 +57,7 @@ pub(super) fn convert(path: &Path, args: &Args, context: &Context) -> anyhow::Re
         writer.finish()?.finish().map(|()| outcome)
     };
     let outcome = write().with_context(|| path.display().to_string())?;
+    crate::reading::check_unchanged(&args.input, &outcome)?;
     file.commit()?;
     conversion.conclude(outcome, path)
 }

@@ -12,7 +12,7 @@ use perf_session::Item;
 use super::{Args, is_stdout, name_of, refuse_terminal};
 use crate::context::Context;
 use crate::input::InputArgs;
-use crate::rewrite::{Existing, TextFile, take_turn};
+use crate::rewrite::{Existing, TextFile, Turn};
 use crate::stacks::Pass;
 use crate::terminal::{self, Output};
 
@@ -106,7 +106,7 @@ fn write_files(
             (output.finish().and_then(|()| file.sync())).with_context(|| name_of(&path))?;
             written.push(file);
         }
-        let _turn = args.table.is_none().then(|| take_turn(&args.output));
+        let _turn = args.table.is_none().then(|| Turn::take(&args.output));
         written.into_iter().try_for_each(TextFile::commit)?;
     }
     match (failures.len(), inputs.len()) {
@@ -133,6 +133,9 @@ fn add(
     };
     let name = input.name();
     let (samples, outcome) = writer.add(name.as_bytes(), session, &pass.options, choosers)?;
+    // Rows cannot be taken back, so those that may be wrong cost the whole output.
+    crate::reading::check_unchanged(input, &outcome)
+        .map_err(|it| std::io::Error::other(format!("{it:#}")))?;
     let result = pass.end(outcome).and_then(|ending| match samples {
         0 => Err(ending.no_samples()),
         _ => ending.conclude_and_free(context),

@@ -27,6 +27,9 @@ pub const SIGNALS: [c_int; 12] = [
     libc::SIGXCPU,
 ];
 
+/// Those that ask it to end.
+pub const REQUESTS: [c_int; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
+
 pub type Handler = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
 
 /// Signals go to a handler for as long as this lives.

@@ -14,7 +14,7 @@ use rustix::fs::{AtFlags, CWD, Mode, OFlags, RawDir, openat, unlinkat};
 use rustix::io::Errno;
 use tempfile::TempDir;
 
-use super::{Handlers, die};
+use super::{Handlers, REQUESTS, die};
 
 /// The path of the newest one. Paths are never freed, since a handler may be using one.
 static NEWEST: AtomicPtr<c_char> = AtomicPtr::new(std::ptr::null_mut());
@@ -32,7 +32,7 @@ struct Guard {
 
 impl Scratch {
     pub fn within(parent: &Path) -> io::Result<Self> {
-        let _handlers = Handlers::install(&[libc::SIGHUP, libc::SIGINT, libc::SIGTERM], die);
+        let _handlers = Handlers::install(&REQUESTS, die);
         let made = tempfile::Builder::new()
             .prefix(".ferf-")
             .permissions(Permissions::from_mode(0o700))

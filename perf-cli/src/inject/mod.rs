@@ -93,6 +93,10 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     let name = args.input.name();
     // What came through a pipe has no other copy, so its whole records are kept.
     if let Some(error) = damage.as_ref().filter(|_| !live) {
+        anyhow::ensure!(
+            !matches!(error, perf_format::Error::Changed),
+            "{name}: {error}"
+        );
         anyhow::bail!("{name}: {error}; `ferf repair` keeps what is left");
     }
     context.timings.lap("copying records");

@@ -98,6 +98,8 @@ impl Outputs {
             Place::Internal(pipe) => Ok(Destination::Stream(pipe.take().context("no pipe")?)),
             Place::File(path) => {
                 if path.metadata().is_ok_and(|old| old.len() > 0) {
+                    let locked = File::open(&path).map_or(Ok(()), |old| lock(&old));
+                    locked.with_context(|| path.display().to_string())?;
                     let backup = path.with_added_extension("old");
                     fs::rename(&path, &backup).with_context(|| backup.display().to_string())?;
                     self.backup = Some(backup);
@@ -132,6 +134,7 @@ impl Outputs {
         let next = tempfile::Builder::new()
             .prefix(".ferf-")
             .tempfile_in(directory)?;
+        lock(next.as_file())?;
         let summary = recorder.switch_to(Destination::File(next.as_file().try_clone()?))?;
         let complete = self.close()?;
         next.persist(&path)?;
@@ -164,15 +167,20 @@ impl Outputs {
     }
 }
 
-/// Opens a new or empty file, unless a recorder that started at the same moment has.
+/// Opens a new or empty file.
 fn claim(path: &Path) -> io::Result<File> {
     let mut options = File::options();
     let file = options.write(true).create(true).mode(0o600).open(path)?;
-    // A file system that has no locks is no reason to refuse.
-    let is_taken = matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock));
-    match is_taken || file.metadata()?.len() > 0 {
-        true => Err(io::Error::other("another recorder is writing it")),
-        false => Ok(file),
+    lock(&file).map(|()| file)
+}
+
+/// Keeps other recorders from a file while it is open, if its file system has locks.
+fn lock(file: &File) -> io::Result<()> {
+    match file.try_lock() {
+        Err(fs::TryLockError::WouldBlock) => Err(io::Error::other(
+            "another recorder is writing it: name another file with -o",
+        )),
+        _ => Ok(()),
     }
 }
 

@@ -5,17 +5,19 @@ mod interrupt;
 mod staged;
 mod target;
 mod text;
+#[cfg(any(feature = "parquet", feature = "tracepoint"))]
+mod turn;
 
 use perf_format::write::{FileWriter, MAX_FEATURE_SIZE, Options, PipeWriter};
 use perf_format::{Body, Container, Error, Event, Feature, Features, Metadata, Record, RecordKind};
 
 use self::behind::WriteBehind;
 pub use self::interrupt::Grace;
-#[cfg(any(feature = "parquet", feature = "tracepoint"))]
-pub use self::staged::take_turn;
 pub use self::staged::{Staged, survive_size_limit};
 pub use self::target::{Target, is_standard_output};
 pub use self::text::{Existing, TextFile};
+#[cfg(any(feature = "parquet", feature = "tracepoint"))]
+pub use self::turn::Turn;
 use crate::terminal;
 
 /// perf 6.1 and 6.12 take this much from a stream's ATTR record, whatever size it states.

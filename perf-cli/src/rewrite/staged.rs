@@ -100,13 +100,6 @@ pub fn survive_size_limit() {
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
 }
 
-/// Until the result is dropped, no other ferf replaces a set of files in `directory`, if its file
-/// system has locks.
-#[cfg(any(feature = "parquet", feature = "tracepoint"))]
-pub fn take_turn(directory: &Path) -> Option<File> {
-    File::open(directory).ok().filter(|it| it.lock().is_ok())
-}
-
 fn directory_of(path: &Path) -> &Path {
     let parent = path.parent().filter(|parent| *parent != Path::new(""));
     parent.unwrap_or(Path::new("."))

@@ -100,6 +100,7 @@ impl<'a> Pass<'a> {
     }
 
     pub fn end(self, outcome: Outcome) -> anyhow::Result<Ending<'a>> {
+        crate::reading::check_unchanged(self.input, &outcome)?;
         self.choice.check_event(&outcome.metadata)?;
         Ok(Ending {
             outcome,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::buffer::Buffer;
 use super::inflate::Inflater;
 use super::source::Source;
-use super::{Frame, Watch, frame};
+use super::{Frame, frame};
 use crate::record::{Position, tool_body};
 use crate::{Body, Endian, Error, Record, RecordKind};
 
@@ -319,12 +319,6 @@ impl Input {
             Source::File(file) if !self.inflated => Some(file),
             _ => None,
         }
-    }
-
-    /// A watch on the file, if the records are in one. Its writer may still be adding to one whose
-    /// header does not say where they end.
-    pub fn watch(&self) -> Option<Watch> {
-        Watch::new(self.rereadable()?, !matches!(self.end, End::At(_)))
     }
 
     /// Drops whole records, none of them compressed, from the front of the window.

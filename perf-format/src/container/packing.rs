@@ -7,10 +7,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::source::Stream;
 
 /// Any data may swell to this size.
-const ALWAYS_UNPACKED: u64 = 64 << 20;
-/// A sample has at most 64 KiB and a time of its own, which keeps recordings below these ratios.
-/// Data that only repeats itself reaches 6,800 with xz and 11,000 with zstd, and 1,032 with gzip.
-const MAX_XZ_RATIO: u64 = 5_000;
+const ALWAYS_UNPACKED: u64 = 256 << 20;
+/// Samples of 64 KiB that differ only in their times reach 4,600 with xz. Data that only repeats
+/// itself reaches 6,800 with xz, 11,000 with zstd and 1,032 with gzip.
+const MAX_XZ_RATIO: u64 = 6_000;
 pub(super) const MAX_ZSTD_RATIO: u64 = 10_000;
 /// The largest window that `zstd --long` uses.
 const MAX_ZSTD_WINDOW_LOG: u32 = 31;

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use self::judge::Judge;
-use crate::container::{Frame, Inflater, Input, frame};
+use crate::container::{Frame, Inflater, Input, Watch, frame};
 use crate::record::{Position, tool_body};
 use crate::{Body, Error, Feature, Features, Metadata, Record, RecordKind};
 
@@ -54,6 +54,7 @@ pub struct Losses {
 pub struct Salvage {
     metadata: Arc<Metadata>,
     inputs: VecDeque<Input>,
+    watches: Vec<Watch>,
     /// The offset up to which the first file's records are already in the metadata.
     absorbed: u64,
     lent: Lent,
@@ -82,6 +83,7 @@ impl Salvage {
         inputs: VecDeque<Input>,
         absorbed: u64,
         header: Option<Error>,
+        watches: Vec<Watch>,
     ) -> Self {
         let features = metadata.features();
         let bad = features.iter().map(|(feature, _)| feature);
@@ -92,6 +94,7 @@ impl Salvage {
         Self {
             metadata,
             inputs,
+            watches,
             absorbed,
             lent: Lent::Stored(0),
             packed: Packed::Unused,
@@ -117,7 +120,7 @@ impl Salvage {
     /// The next good record, or `None` at the end. Damage is no error, but a failure to read is.
     pub fn next_record(&mut self) -> Result<Option<(Record<'_>, &Arc<Metadata>)>, Error> {
         let Some(lent) = self.find()? else {
-            return Ok(None);
+            return Watch::check(&self.watches).map(|()| None);
         };
         self.lent = lent;
         let input = &self.inputs[0];

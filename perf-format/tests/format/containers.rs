@@ -118,7 +118,7 @@ fn a_bomb_is_refused_after_the_records_before_it() {
     const MEBIBYTE: usize = 1 << 20;
     // Any 2,056 bytes of eights are a whole record of an unknown type.
     let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
-    (0..200).for_each(|_| encoder.write_all(&[8; MEBIBYTE]).unwrap());
+    (0..400).for_each(|_| encoder.write_all(&[8; MEBIBYTE]).unwrap());
     let (eights, records) = (encoder.finish().unwrap(), counting(Endian::Little, 3));
     let packed = |bytes: &[u8]| zstd::encode_all(bytes, 1).unwrap();
 
@@ -156,6 +156,21 @@ fn a_file_that_is_written_over_ends_with_an_error_but_one_that_is_replaced_does_
     let reader = Reader::open(&path).unwrap();
     fs::write(&path, bytes(40_000)).unwrap();
     assert!(matches!(salvage(reader).1, Some(Error::Changed)));
+
+    let mut repair = Reader::open(&path).unwrap().into_salvage();
+    fs::write(&path, bytes(60_000)).unwrap();
+    let mut results =
+        std::iter::from_fn(|| repair.next_record().map(|it| it.map(drop)).transpose());
+    assert!(matches!(
+        results.find_map(Result::err),
+        Some(Error::Changed)
+    ));
+
+    let whole = bytes(40_000);
+    fs::write(&path, &whole[..whole.len() / 2]).unwrap();
+    let reader = Reader::open(&path).unwrap();
+    fs::write(&path, whole).unwrap();
+    assert!(matches!(salvage(reader).1, Some(Error::Truncated { .. })));
 
     let reader = Reader::open(&path).unwrap();
     fs::remove_file(&path).unwrap();

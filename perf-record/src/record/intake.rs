@@ -36,8 +36,8 @@ pub(super) struct Intake {
 impl Intake {
     /// Takes the new records of all rings in order of time, and tells whether there were any.
     ///
-    /// A file that is cut anywhere, as by a full disk, then has the mappings of its samples, even
-    /// those of a task that has moved to another CPU.
+    /// A full disk then cuts off the newest records, and not the mappings that a task made before
+    /// it moved to another CPU.
     pub fn take_round<'r>(
         &mut self,
         rings: impl Iterator<Item = &'r mut Ring>,

@@ -271,7 +271,7 @@ impl Images {
         self.iter().find_map(|(id, image)| {
             let symbols = image.symbols.get().and_then(|_| self.symbols(id));
             let lines = image.lines.get().and_then(|lines| lines.as_deref().ok());
-            (symbols?.changed_file()).or_else(|| lines?.changed_file())
+            (symbols.and_then(SymbolTable::changed_file)).or_else(|| lines?.changed_file())
         })
     }
 

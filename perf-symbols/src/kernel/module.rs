@@ -149,9 +149,7 @@ impl ModuleQuery<'_> {
                 found,
             });
         }
-        let mut loaded = perf_buildid::loaded_modules().into_iter();
-        let own = loaded.find(|it| format!("[{}]", it.name).as_bytes() == self.short_name);
-        let start = own.map_or(self.mapped.start, |module| module.addresses.start);
+        let start = perf_buildid::module_address(self.short_name).unwrap_or(self.mapped.start);
         Ok(start..start.saturating_add(self.mapped.end.saturating_sub(self.mapped.start)))
     }
 }

@@ -19,6 +19,9 @@ pub fn build(scratch: &Path, time: &str) -> Result<PathBuf> {
     let usr = root.join("usr");
     let ferf = install(&process::ferf(None)?, &usr)?;
     process::run(Command::new("gzip").arg("-9nr").arg(usr.join("share/man")))?;
+    // Debian keeps the usual directory for `/usr/local`.
+    let zsh = usr.join("share/zsh");
+    fs::rename(zsh.join("site-functions"), zsh.join("vendor-completions"))?;
     let licence = fs::read_to_string(workspace().join("LICENSE-MIT"))?;
     let copyright = format!(
         "ferf is under the MIT licence below or, at your option, the Apache License 2.0 in\n\

@@ -18,7 +18,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 const COMPLETIONS: [(&str, &str); 3] = [
     ("bash", "bash-completion/completions/ferf"),
     ("fish", "fish/vendor_completions.d/ferf.fish"),
-    ("zsh", "zsh/vendor-completions/_ferf"),
+    ("zsh", "zsh/site-functions/_ferf"),
 ];
 const DOCUMENTS: [&str; 4] = ["README.md", "LICENSE-MIT", "LICENSE-APACHE", "docs"];
 

@@ -80,10 +80,21 @@ pub fn run(options: &Options) -> Result<()> {
                 .filter(|it| is_chosen(&it.name)),
         );
     }
+    for name in &options.inputs {
+        ensure!(
+            inputs.iter().any(|it| it.name == *name),
+            "there is no input '{name}'"
+        );
+    }
     let (mut misses, mut rows) = (0, 0);
     for input in &inputs {
         let [small, large] = input.paths.each_ref().map(|path| path.metadata());
         let growth = large?.len() as f64 / small?.len() as f64;
+        ensure!(
+            growth > 7.0,
+            "{}: the larger has only {growth:.1} times the bytes",
+            input.name
+        );
         println!(
             "\n{}: {growth:.1} times the bytes; times are scaled to 10",
             input.name
@@ -99,7 +110,7 @@ pub fn run(options: &Options) -> Result<()> {
             }
         }
     }
-    ensure!(rows > 0, "nothing has these names");
+    ensure!(rows > 0, "no command has these words");
     ensure!(misses == 0, "{misses} of {rows} rows miss a target");
     Ok(())
 }

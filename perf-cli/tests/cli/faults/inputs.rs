@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use testdata::Stage;
 
-use super::with_samples;
+use super::{under_way, with_samples};
 use crate::programs::{self, Program};
 use crate::{Run, command, stage};
 
@@ -75,4 +75,22 @@ fn a_binary_that_is_replaced_keeps_its_names() {
         fs::rename(stage.path("new"), stage.path("program")).unwrap();
     });
     assert!(run.text().ends_with(" later"));
+}
+
+#[test]
+fn what_came_of_a_changed_binary_does_not_replace_an_output() {
+    let stage = stage(&[]);
+    for line in ["export --format folded -o", "data convert -f --to-json"] {
+        let program = Program::new(&stage, "program", "function", "sha1");
+        let stream = with_samples(program.map(programs::recording()), program.address());
+        fs::write(stage.path("out"), "precious").unwrap();
+        let mut command = command(&stage, &format!("--jobs 1 {line} out -i -"));
+        let child = under_way(&mut command, &stream.into_pipe().unwrap());
+        let mut options = fs::File::options();
+        let mut file = options.append(true).open(&program.path).unwrap();
+        file.write_all(b"more").unwrap();
+        let run = Run::from(child.wait_with_output().unwrap());
+        assert!(run.error().contains("/program: it was changed"), "{line}");
+        assert_eq!(fs::read(stage.path("out")).unwrap(), b"precious");
+    }
 }

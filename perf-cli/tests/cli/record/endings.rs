@@ -131,28 +131,34 @@ fn a_full_disk_keeps_the_mappings_that_were_made_on_another_cpu() {
          int main(void) {{ cpu_set_t set = {{0}}; CPU_SET({first}, &set);\n\
          sched_setaffinity(0, sizeof set, &set); spin(); }}"
     );
-    std::fs::write(stage.path("moving.c"), moving).unwrap();
+    fs::write(stage.path("moving.c"), moving).unwrap();
     let script = format!(
         "cc moving.c -o moving; ulimit -f 100; \
-         exec \"$0\" record -N --call-graph dwarf -o out taskset -c {last} ./moving"
+         exec \"$0\" record -N -g -o out taskset -c {last} ./moving"
     );
     let mut shell = stage.command("sh");
     let run = Run::of(shell.args(["-c", &script, env!("CARGO_BIN_EXE_ferf")]));
     assert!(run.stderr.contains("File too large"), "{run:#?}");
     let images = ferf(&stage, "script -i out -G -F ip,dso");
     let is_user = |line: &&str| !line.trim_start().starts_with("ffff");
-    let mut lines = images.text().lines().filter(is_user);
-    assert!(lines.all(|line| !line.contains("[unknown]")), "{images:#?}");
+    let lines = Vec::from_iter(images.text().lines().filter(is_user));
+    let is_mapped = |line: &&str| !line.contains("[unknown]");
+    assert!(
+        !lines.is_empty() && lines.iter().all(is_mapped),
+        "{images:#?}"
+    );
 }
 
 #[test]
 fn two_recorders_never_share_a_file() {
     let stage = able_to!("");
-    let taken = std::fs::File::create(stage.path("out")).unwrap();
-    taken.lock().unwrap();
+    fs::write(stage.path("out"), "precious").unwrap();
+    let work = Running::work(&stage);
+    let _first = Running::ferf(&stage, &format!("record -o out -p {}", work.0.id()));
+    wait_for_samples(&stage, "out");
     let run = ferf(&stage, "record -o out true");
     assert!(run.error().contains("out: another recorder is writing it"));
-    assert_eq!(stage.path("out").metadata().unwrap().len(), 0);
+    assert_eq!(fs::read(stage.path("out.old")).unwrap(), b"precious");
 }
 
 #[test]
