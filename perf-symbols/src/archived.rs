@@ -30,18 +30,14 @@ impl Binary {
     pub fn pack(&self, archive: &mut Builder) -> Result<(), Miss> {
         let name = as_path(&self.key.name);
         let mut add = |path: &Path, part| {
-            let is_running_vdso = path == as_path(NATIVE_VDSO);
-            let image = is_running_vdso.then(perf_buildid::running_vdso).flatten();
-            let source = image.map_or_else(|| Source::File(path.into()), Source::Bytes);
             // The cache has no place for a compressed module.
             let id = self
                 .build_id
                 .as_ref()
                 .filter(|_| self.origin != Origin::PackedModule);
-            archive.add_file(source, id.map(|id| (name, id, part)))
+            archive.add_file(source(path), id.map(|id| (name, id, part)))
         };
-        let is_vdso = self.key.kind == Kind::Binary && self.key.name.starts_with(b"[vdso");
-        let main = if is_vdso { Part::Vdso } else { Part::Binary };
+        let main = main_part(&self.key);
         let mut item = Item::new(self.key.clone(), self.origin(), &self.source);
         item.code = self.code.as_ref().map(|path| add(path, main));
         item.symbols = match self.origin {
@@ -59,10 +55,11 @@ impl UnwindTable {
     /// As [`Binary::pack`], for a file that has no symbols to be packed with.
     pub fn pack(&self, archive: &mut Builder) {
         let (key, file) = self.origin();
-        let place = (file.build_id.as_ref()).map(|id| (as_path(&key.name), id, Part::Binary));
+        let place = (file.build_id.as_ref()).map(|id| (as_path(&key.name), id, main_part(key)));
         let mut item = Item::new(key.clone(), char::from(Origin::Itself as u8), &file.path);
-        item.code = Some(archive.add_file(Source::File(file.path.clone()), place));
-        item.symbols = item.code;
+        item.code = Some(archive.add_file(source(&file.path), place));
+        // A vdso that was not cached has no names, though its file may.
+        item.symbols = item.code.filter(|_| main_part(key) != Part::Vdso);
         archive.add_item(item);
     }
 }
@@ -79,6 +76,20 @@ impl Kernel {
         item.symbols = Some(archive.add_file(source, id.map(|id| (name, id, part))));
         archive.add_item(item);
         Ok(())
+    }
+}
+
+/// The running kernel's vdso is in no file.
+pub(crate) fn source(path: &Path) -> Source {
+    let is_running_vdso = path == as_path(NATIVE_VDSO);
+    let image = is_running_vdso.then(perf_buildid::running_vdso).flatten();
+    image.map_or_else(|| Source::File(path.into()), Source::Bytes)
+}
+
+fn main_part(key: &Key) -> Part {
+    match key.kind == Kind::Binary && key.name.starts_with(b"[vdso") {
+        true => Part::Vdso,
+        false => Part::Binary,
     }
 }
 

@@ -11,8 +11,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, ensure};
 use bstr::ByteSlice;
 use perf_buildid::BuildId;
+use perf_buildid::Error::NotBinary;
 use perf_buildid::archive::{Archive, Builder};
 use perf_format::{Container, SampleType};
+use perf_symbols::Miss;
 
 use crate::context::Context;
 use crate::input::InputArgs;
@@ -106,7 +108,7 @@ pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
             dump.pack(&mut builder)?;
         } else if let Some(table) = unwinds.then(|| outcome.images.unwind_table(id)).flatten() {
             table.pack(&mut builder);
-        } else if let Some(miss) = outcome.images.miss(id) {
+        } else if let Some(miss) = (outcome.images.miss(id)).filter(|it| !is_data(image, it)) {
             let name = image.name().as_bstr();
             terminal::message(format_args!("warning: {name} is left out: {miss}"));
         }
@@ -123,6 +125,13 @@ pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
         out.finish()?;
     }
     reading::conclude_quietly(context, input, outcome)
+}
+
+/// Recordings for unwinding list every mapping, and those without code are not missed.
+fn is_data(image: &perf_session::Image, miss: &Miss) -> bool {
+    let is_no_binary = |path| matches!(perf_buildid::of_file(path), Err(NotBinary { .. }));
+    let is_other_file = matches!(miss, Miss::Corrupt { path, .. } if is_no_binary(path));
+    image.build_id().is_none() && (is_other_file || image.name().starts_with(b"[vvar"))
 }
 
 fn default_output(args: &Args) -> PathBuf {

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use gimli::{Dwarf, SectionId, UnitRef};
 use perf_buildid::Part;
-use perf_buildid::archive::{Builder, Item, Key, Source};
+use perf_buildid::archive::{Builder, Item, Key};
 
 use super::functions::{Functions, Scope};
 use super::index::Index;
@@ -175,7 +175,7 @@ impl LineTable {
         }
         let mut add = |key: &Key, path: &Path, place| {
             let mut item = Item::new(key.clone(), char::from(Origin::Itself as u8), path);
-            item.symbols = Some(archive.add_file(Source::File(path.into()), place));
+            item.symbols = Some(archive.add_file(crate::archived::source(path), place));
             archive.add_item(item);
         };
         if let Some((key, path)) = &self.supplement_file {

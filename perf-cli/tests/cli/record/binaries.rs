@@ -84,3 +84,15 @@ fn a_deleted_program_is_cached_from_its_process() {
     drop(work);
     assert!(functions(&stage, "perf.data").contains(&"spin".into()));
 }
+
+#[test]
+fn an_archive_for_unwinding_has_a_vdso_that_was_never_cached_and_misses_no_data() {
+    let stage = able_to!("");
+    record(&stage, "-N --call-graph dwarf ./work 100");
+    let run = ferf(&stage, "archive --all -o all.tar");
+    let misses_data = run.stderr.contains("[vvar") || run.stderr.contains("not an ELF");
+    assert!(run.code == Some(0) && !misses_data, "{run:?}");
+    let stacks = |input| ferf(&stage, &format!("script -F ip,sym,dso -i {input}")).stdout;
+    let original = stacks("perf.data");
+    assert!(original.contains(" main ") && stacks("all.tar") == original);
+}
