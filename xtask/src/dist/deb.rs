@@ -29,6 +29,13 @@ pub fn build(scratch: &Path, time: &str) -> Result<PathBuf> {
     );
     fs::write(usr.join("share/doc/ferf/copyright"), copyright)?;
 
+    let date = process::text(Command::new("date").args(["-uR", &format!("--date=@{time}")]))?;
+    let (changelog, maintainer) = (usr.join("share/doc/ferf/changelog"), maintainer()?);
+    // Debian's policy asks for the file.
+    let entry = format!("ferf ({VERSION}) unstable; urgency=medium\n\n  * Release {VERSION}.\n\n");
+    fs::write(&changelog, format!("{entry} -- {maintainer}  {date}\n"))?;
+    process::run(Command::new("gzip").arg("-9n").arg(changelog))?;
+
     let architecture = process::text(Command::new("dpkg").arg("--print-architecture"))?;
     let size = process::text(
         Command::new("du")
@@ -39,7 +46,7 @@ pub fn build(scratch: &Path, time: &str) -> Result<PathBuf> {
         ("Package", "ferf"),
         ("Version", VERSION),
         ("Architecture", &architecture),
-        ("Maintainer", &maintainer()?),
+        ("Maintainer", &maintainer),
         (
             "Installed-Size",
             size.split('\t').next().unwrap_or_default(),

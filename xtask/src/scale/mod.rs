@@ -2,9 +2,9 @@
 
 mod shapes;
 
-use std::fs;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
+use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 
@@ -88,8 +88,10 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let (mut misses, mut rows) = (0, 0);
     for input in &inputs {
-        let [small, large] = input.paths.each_ref().map(|path| path.metadata());
-        let growth = large?.len() as f64 / small?.len() as f64;
+        // Reading them puts them in the page cache, so that no command pays for the disk.
+        let size = |path| io::copy(&mut fs::File::open(path)?, &mut io::sink());
+        let [small, large] = input.paths.each_ref().map(size);
+        let growth = large? as f64 / small? as f64;
         ensure!(
             growth > 7.0,
             "{}: the larger has only {growth:.1} times the bytes",
