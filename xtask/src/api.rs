@@ -85,7 +85,6 @@ fn describe(source: &Path, out: &Path) -> Result<Vec<PathBuf>> {
         "-Zunstable-options --output-format=json --document-private-items --document-hidden-items \
          --cap-lints=allow",
     );
-    doc.env("CARGO_PROFILE_DEV_OPT_LEVEL", "0");
     process::run(doc.args(libraries.iter().flat_map(|it| ["--package", &it.name])))?;
     let _ = fs::remove_dir_all(out);
     fs::create_dir_all(out)?;

@@ -90,7 +90,6 @@ fn unoptimized(outside: &Path) -> Command {
     cargo.current_dir(outside);
     cargo.env("CARGO_TARGET_DIR", workspace().join("target/outside"));
     cargo.env("CARGO_PROFILE_DEV_DEBUG", "false");
-    cargo.env("CARGO_PROFILE_DEV_OPT_LEVEL", "0");
     cargo.env("CARGO_INCREMENTAL", "0");
     cargo
 }
