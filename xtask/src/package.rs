@@ -125,7 +125,7 @@ fn check_installation(install: &mut Command, outside: &Path) -> Result<()> {
     let mut ferf = stage.command(outside.join("installed/bin/ferf"));
     let report = process::text(ferf.args(REPORT.split(' ')))?;
     ensure!(
-        report.contains("[.] main"),
+        report.contains("[.] png::deflate::compress"),
         "the report names no function:\n{report}"
     );
     Ok(())
