@@ -77,7 +77,7 @@ impl Contents {
         };
         let mut bytes = Vec::new();
         let (most, limit) = match plausible_size(packed) {
-            ..MAX_UNPACKED => (plausible_size(packed), BOMB_LIMIT),
+            most @ ..MAX_UNPACKED => (most, BOMB_LIMIT),
             _ => (MAX_UNPACKED, "2 GiB when unpacked"),
         };
         let mut reader = reader.take(most + 1);

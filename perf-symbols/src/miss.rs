@@ -58,6 +58,10 @@ pub enum Miss {
     #[error("{}: no symbol {anchor} to place the kernel by", path.display())]
     #[non_exhaustive]
     NoAnchor { path: PathBuf, anchor: String },
+    /// The file is no binary in a format that has what was asked for. Programs map data too.
+    #[error("{}: not an ELF file", path.display())]
+    #[non_exhaustive]
+    OtherFormat { path: PathBuf },
     /// The file is damaged, or is not in the expected format.
     #[error("{}: {cause}", path.display())]
     #[non_exhaustive]

@@ -59,7 +59,7 @@ pub fn run() -> Result<()> {
 
 /// Puts rustdoc's description of each library in `out`, and gives the names of the files.
 ///
-/// cargo-semver-checks would check each library's dependencies anew, which takes ten times as long.
+/// cargo-semver-checks would check each library's dependencies anew, which is slow.
 fn describe(source: &Path, out: &Path) -> Result<Vec<PathBuf>> {
     let in_source = || {
         let mut cargo = cargo();

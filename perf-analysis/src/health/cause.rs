@@ -213,9 +213,12 @@ impl<'a> Judge<'a> {
             Some(Miss::Stripped { .. }) => Cause::Stripped,
             Some(Miss::DifferentBuildId { .. }) => Cause::DifferentBuild,
             Some(Miss::OtherNamespace { .. }) => Cause::OtherNamespace,
-            Some(Miss::Unreadable { .. } | Miss::Corrupt { .. } | Miss::TooLarge { .. }) => {
-                Cause::UnreadableBinary
-            }
+            Some(
+                Miss::Unreadable { .. }
+                | Miss::OtherFormat { .. }
+                | Miss::Corrupt { .. }
+                | Miss::TooLarge { .. },
+            ) => Cause::UnreadableBinary,
             _ => Cause::MissingBinary,
         }
     }

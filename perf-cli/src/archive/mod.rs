@@ -11,7 +11,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, ensure};
 use bstr::ByteSlice;
 use perf_buildid::BuildId;
-use perf_buildid::Error::NotBinary;
 use perf_buildid::archive::{Archive, Builder};
 use perf_format::{Container, SampleType};
 use perf_symbols::Miss;
@@ -129,8 +128,7 @@ pub fn run(mut args: Args, context: &Context) -> anyhow::Result<()> {
 
 /// Recordings for unwinding list every mapping, and those without code are not missed.
 fn is_data(image: &perf_session::Image, miss: &Miss) -> bool {
-    let is_no_binary = |path| matches!(perf_buildid::of_file(path), Err(NotBinary { .. }));
-    let is_other_file = matches!(miss, Miss::Corrupt { path, .. } if is_no_binary(path));
+    let is_other_file = matches!(miss, Miss::OtherFormat { .. });
     image.build_id().is_none() && (is_other_file || image.name().starts_with(b"[vvar"))
 }
 

@@ -3,7 +3,9 @@
 //! The terminal signals both. The recorder then writes its last records and closes the pipe, and
 //! they have no other copy.
 
-use libc::{SIG_DFL, SIG_IGN, SIGALRM, SIGINT, c_int, sighandler_t};
+use libc::{SIG_DFL, SIG_IGN, SIGALRM, SIGINT, c_int, c_void, siginfo_t};
+
+use crate::fatal::Handlers;
 
 /// How long the input may take to end.
 const GRACE_SECONDS: u32 = 3;
@@ -13,13 +15,9 @@ pub struct Grace(());
 
 impl Grace {
     pub fn begin() -> Self {
-        // SAFETY: the handlers call only functions that are safe in a signal handler.
-        unsafe {
-            libc::signal(SIGALRM, handler(expire));
-            if libc::signal(SIGINT, handler(postpone)) == SIG_IGN {
-                libc::signal(SIGINT, SIG_IGN);
-            }
-        }
+        // An interrupt may come at any time, so neither handler is taken back.
+        std::mem::forget(Handlers::install(&[SIGALRM], expire));
+        std::mem::forget(Handlers::install(&[SIGINT], postpone));
         Self(())
     }
 }
@@ -31,11 +29,7 @@ impl Drop for Grace {
     }
 }
 
-fn handler(function: extern "C" fn(c_int)) -> sighandler_t {
-    function as sighandler_t
-}
-
-extern "C" fn postpone(_: c_int) {
+extern "C" fn postpone(_: c_int, _: *mut siginfo_t, _: *mut c_void) {
     // SAFETY: both calls take only integers.
     unsafe {
         libc::signal(SIGINT, SIG_DFL);
@@ -43,7 +37,7 @@ extern "C" fn postpone(_: c_int) {
     }
 }
 
-extern "C" fn expire(_: c_int) {
+extern "C" fn expire(_: c_int, _: *mut siginfo_t, _: *mut c_void) {
     // SAFETY: the call takes only an integer.
     unsafe { libc::raise(SIGINT) };
 }

@@ -54,7 +54,7 @@ mod traces;
 
 use std::io::Write;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::{fs, thread};
 
 use testdata::Stage;
@@ -108,6 +108,23 @@ fn ferf_fed(stage: &Stage, line: &str, input: &[u8]) -> Run {
         scope.spawn(move || stdin.write_all(input));
         child.wait_with_output().unwrap().into()
     })
+}
+
+/// Runs ferf where no file can grow past so many blocks, which it meets as it does a full disk.
+fn ferf_within(blocks: u32, stage: &Stage, line: &str) -> Run {
+    let script = format!("ulimit -f {blocks}; exec \"$0\" {line}");
+    let mut shell = stage.command("sh");
+    Run::of(shell.args(["-c", &script, env!("CARGO_BIN_EXE_ferf")]))
+}
+
+/// Starts a command on a stream that stays open, and waits until it has read most of it.
+fn under_way(command: &mut Command, stream: &[u8]) -> Child {
+    const PIPE_SIZE: usize = 64 << 10;
+    assert!(stream.len() > 8 * PIPE_SIZE);
+    command.stdin(Stdio::piped()).stderr(Stdio::piped());
+    let child = command.spawn().unwrap();
+    child.stdin.as_ref().unwrap().write_all(stream).unwrap();
+    child
 }
 
 #[derive(Debug)]

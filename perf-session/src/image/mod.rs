@@ -265,13 +265,16 @@ impl Images {
         self.get(id).symbols.get()?.as_ref().err()?.as_ref()
     }
 
-    /// A file that has been written over since names or lines were read from it, which may have
-    /// made them wrong.
+    /// A file that has been written over since names, lines or unwind rules were read from it,
+    /// which may have made them wrong.
     pub fn changed_file(&self) -> Option<&std::path::Path> {
         self.iter().find_map(|(id, image)| {
             let symbols = image.symbols.get().and_then(|_| self.symbols(id));
             let lines = image.lines.get().and_then(|lines| lines.as_deref().ok());
-            (symbols.and_then(SymbolTable::changed_file)).or_else(|| lines?.changed_file())
+            let rules = image.unwind.get().and_then(|rules| rules.as_deref().ok());
+            (symbols.and_then(SymbolTable::changed_file))
+                .or_else(|| lines?.changed_file())
+                .or_else(|| rules?.changed_file())
         })
     }
 

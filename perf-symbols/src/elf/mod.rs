@@ -76,9 +76,6 @@ impl Section {
 }
 
 impl Elf {
-    /// What is said of a file that is not damaged, but something else.
-    pub const OTHER_FORMAT: &str = "not an ELF file";
-
     pub fn open(path: &Path) -> Result<Self, Miss> {
         Self::parse(Contents::open(path)?, path)
     }
@@ -92,7 +89,7 @@ impl Elf {
     pub fn parse(contents: Contents, path: &Path) -> Result<Self, Miss> {
         const CLASS_OFFSET: usize = 4;
         if !contents.starts_with(&elf::ELFMAG) {
-            return Err(Miss::corrupt(path, Self::OTHER_FORMAT));
+            return Err(Miss::OtherFormat { path: path.into() });
         }
         let parsed = if contents.get(CLASS_OFFSET) == Some(&elf::ELFCLASS64.0) {
             Self::parse_class::<Elf64>(contents, path)

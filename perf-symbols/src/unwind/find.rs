@@ -26,9 +26,7 @@ impl Loader {
             None => self.searched(key, mapper),
         };
         table.map_err(|miss| match miss {
-            Miss::Corrupt { path, cause } if cause == Elf::OTHER_FORMAT => {
-                Miss::NoDebugInfo { path }
-            }
+            Miss::OtherFormat { path } => Miss::NoDebugInfo { path },
             other => other,
         })
     }

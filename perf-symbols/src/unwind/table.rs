@@ -87,6 +87,11 @@ impl UnwindTable {
         (&self.key, &self.file.file)
     }
 
+    /// As [`SymbolTable::changed_file`](crate::SymbolTable::changed_file).
+    pub fn changed_file(&self) -> Option<&std::path::Path> {
+        self.file.file.contents.changed_file()
+    }
+
     /// The architecture of the code.
     pub fn architecture(&self) -> Architecture {
         self.architecture

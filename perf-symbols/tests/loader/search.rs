@@ -193,3 +193,15 @@ fn each_miss_says_why() {
     let miss = loader(|_| ()).jit_map(crate::bytes(&root.path("fifo")));
     assert!(matches!(miss, Err(Miss::Unreadable { .. })));
 }
+
+#[test]
+fn unwind_rules_know_when_their_file_is_written_over() {
+    let root = Root::new();
+    let image = Image::x86_64().build();
+    let path = root.write("bare", &image);
+    let mapper = perf_symbols::Mapper::default();
+    let rules = root.loader().unwind_table(b"/bare", None, &mapper).unwrap();
+    assert_eq!(rules.changed_file(), None);
+    root.write("bare", [&image[..], b"more"].concat());
+    assert_eq!(rules.changed_file(), Some(&*path));
+}

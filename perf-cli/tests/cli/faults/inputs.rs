@@ -6,9 +6,9 @@ use std::process::Stdio;
 
 use testdata::Stage;
 
-use super::{under_way, with_samples};
+use super::with_samples;
 use crate::programs::{self, Program};
-use crate::{Run, command, stage};
+use crate::{Run, command, stage, under_way};
 
 /// Runs `script` on a stream, and calls `change` once it has named a sample. The rest of the
 /// stream is in a function whose name it has not read yet.

@@ -9,8 +9,8 @@ use std::{fs, io};
 use rustix::process::{Pid, Signal, kill_process};
 use testdata::Stage;
 
-use super::{under_way, with_samples};
-use crate::{Run, command, ferf, programs, stage};
+use super::with_samples;
+use crate::{Run, command, ferf, ferf_within, programs, stage, under_way};
 
 /// The commands that read a recording and write to the path that follows.
 const WRITERS: &[&str] = &[
@@ -67,19 +67,13 @@ fn occupied(writer: &str) -> (Stage, BTreeMap<PathBuf, Vec<u8>>) {
     (stage, written)
 }
 
-fn on_a_full_disk(stage: &Stage, line: &str) -> Run {
-    let script = format!("ulimit -f 0; exec \"$0\" {line}");
-    let mut shell = stage.command("sh");
-    Run::of(shell.args(["-c", &script, env!("CARGO_BIN_EXE_ferf")]))
-}
-
 #[test]
 fn a_full_disk_is_an_error_that_keeps_the_old_output() {
     let lines = writers().map(|it| (it, format!("{it} there/out -i demo.data")));
     let others = OTHER_WRITERS.iter().map(|it| (WRITERS[0], it.to_string()));
     for (writer, line) in lines.chain(others) {
         let (stage, before) = occupied(writer);
-        let run = on_a_full_disk(&stage, &line);
+        let run = ferf_within(0, &stage, &line);
         let last = run.stderr.lines().last().unwrap_or_default();
         let is_named = last.contains("there/") && last.contains("File too large");
         assert!(run.code == Some(1) && is_named, "{line}: {run:?}");

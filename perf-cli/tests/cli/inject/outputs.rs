@@ -1,10 +1,9 @@
 //! An output appears whole or not at all.
 
 use std::fs;
-use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, Stdio};
+use std::process::Child;
 
 use perf_format::write::Recording;
 use perf_format::{Attr, Endian, RecordKind, SampleType};
@@ -12,9 +11,9 @@ use rustix::process::{Pid, Signal, kill_process};
 use testdata::Stage;
 
 use super::collect;
-use crate::{Run, SYMBOLS, command, ferf, ferf_fed, fixture, perf_text, stage};
+use crate::{Run, SYMBOLS, command, ferf, ferf_fed, ferf_within, fixture, perf_text, stage};
 
-const SAMPLES: u64 = 20_000;
+const SAMPLES: u64 = 40_000;
 
 /// A stage whose `out` is taken.
 fn occupied(recordings: &[&str]) -> Stage {
@@ -68,9 +67,7 @@ fn an_old_directory_recording_does_not_cost_the_stream() {
 fn a_disk_that_fills_up_loses_nothing() {
     for name in ["inject", "repair", &format!("archive --all {SYMBOLS}")] {
         let stage = occupied(&["demo.data"]);
-        let line = format!("ulimit -f 4; exec \"$0\" {name} -i demo.data -o there/out");
-        let mut shell = stage.command("sh");
-        let run = Run::of(shell.args(["-c", &line, env!("CARGO_BIN_EXE_ferf")]));
+        let run = ferf_within(4, &stage, &format!("{name} -i demo.data -o there/out"));
         assert!(run.error().contains("there/out: File too large"), "{run:?}");
         assert_untouched(&stage);
 
@@ -119,11 +116,7 @@ fn a_missing_directory_is_named_as_the_system_does() {
 fn under_way(stage: &Stage) -> Child {
     let built = Recording::new(Endian::Little).event("e", Attr::cpu_clock(SampleType::empty()));
     let stream = (0..SAMPLES).fold(built, Recording::sample).into_pipe();
-    let mut command = command(stage, "inject -o there/out");
-    let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
-    let stdin = child.stdin.as_mut().unwrap();
-    stdin.write_all(&stream.unwrap()).unwrap();
-    child
+    crate::under_way(&mut command(stage, "inject -o there/out"), &stream.unwrap())
 }
 
 #[test]

@@ -1,17 +1,28 @@
 //! Build ids and the cache.
 
 use std::fs;
+use std::io::Write;
+use std::process::Stdio;
 
-use super::{Running, able_to, compile, functions, record};
-use crate::ferf;
+use super::{Running, able_to, compile, functions, record, wait_until};
+use crate::{command, ferf};
 
 #[test]
 fn a_program_that_is_rebuilt_and_removed_keeps_each_of_its_names() {
     let stage = able_to!("");
     compile(&stage, "next", "rebuilt");
-    let run = "cp work app; ./app 150; cp next app; ./app 150; rm app work next";
+    let run = "for p in work next; do cp $p app; ./app 50; read _; done; rm app work next";
     fs::write(stage.path("run"), run).unwrap();
-    record(&stage, "sh run");
+    let cache = perf_buildid::Cache::new(stage.path(".debug"));
+    let ids = ["work", "next"].map(|it| perf_buildid::of_file(&stage.path(it)).unwrap().unwrap());
+    let mut recorder = command(&stage, "record -q sh run");
+    let mut recorder = Running(recorder.stdin(Stdio::piped()).spawn().unwrap());
+    for id in ids {
+        // On a busy machine a script could write over the program before any recorder ran.
+        wait_until(|| cache.elf(&id).is_some());
+        writeln!(recorder.0.stdin.as_ref().unwrap()).unwrap();
+    }
+    assert!(recorder.0.wait().unwrap().success());
     let mut names = functions(&stage, "perf.data");
     names.retain(|name| ["spin", "rebuilt"].contains(&&**name));
     names.dedup();

@@ -8,7 +8,7 @@ use rustix::process::Signal;
 use rustix::thread::CpuSet;
 
 use super::{Running, able_to, announced, assert_mostly, functions, wait_for_samples, wait_until};
-use crate::{Run, command, ferf};
+use crate::{Run, command, ferf, ferf_within};
 
 #[test]
 fn the_recorder_ends_as_its_command_does() {
@@ -100,11 +100,10 @@ fn a_killed_recorder_leaves_samples_with_names() {
 fn a_full_disk_leaves_a_valid_file() {
     let stage = able_to!("");
     for flags in ["-g", "-z --call-graph dwarf"] {
-        let script = format!("ulimit -f 100; exec \"$0\" record -N {flags} -o out ./work 600000");
-        let run = Run::of(
-            stage
-                .command("sh")
-                .args(["-c", &script, env!("CARGO_BIN_EXE_ferf")]),
+        let run = ferf_within(
+            100,
+            &stage,
+            &format!("record -N {flags} -o out ./work 600000"),
         );
         let functions = functions(&stage, "out");
         assert_mostly(&functions, "spin");
@@ -132,12 +131,15 @@ fn a_full_disk_keeps_the_mappings_that_were_made_on_another_cpu() {
          sched_setaffinity(0, sizeof set, &set); spin(); }}"
     );
     fs::write(stage.path("moving.c"), moving).unwrap();
-    let script = format!(
-        "cc moving.c -o moving; ulimit -f 100; \
-         exec \"$0\" record -N -g -o out taskset -c {last} ./moving"
+    let mut cc = stage.command("cc");
+    assert!(
+        cc.args(["moving.c", "-o", "moving"])
+            .status()
+            .unwrap()
+            .success()
     );
-    let mut shell = stage.command("sh");
-    let run = Run::of(shell.args(["-c", &script, env!("CARGO_BIN_EXE_ferf")]));
+    let line = format!("record -N -g -o out taskset -c {last} ./moving");
+    let run = ferf_within(100, &stage, &line);
     assert!(run.stderr.contains("File too large"), "{run:#?}");
     let images = ferf(&stage, "script -i out -G -F ip,dso");
     let is_user = |line: &&str| !line.trim_start().starts_with("ffff");

@@ -62,7 +62,8 @@ impl Binaries {
         let watcher = cache
             .as_ref()
             .and_then(|_| Watcher::start(target, online, settings, &jobs));
-        let copier = std::thread::Builder::new().spawn(move || copy(&queue, cache, &shared));
+        let copy = move || copy(&queue, cache.as_ref(), &shared);
+        let copier = std::thread::Builder::new().spawn(copy);
         Ok(Self {
             jobs,
             copier: copier.map_err(Error::at("cannot start a thread"))?,
@@ -154,21 +155,29 @@ fn lock(findings: &Mutex<Findings>) -> MutexGuard<'_, Findings> {
     findings.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn copy(queue: &Receiver<Job>, cache: Option<Cache>, findings: &Mutex<Findings>) {
-    for job in queue {
-        let copied = match (job, &cache) {
-            (Job::Binary(mapped, opened), cache) => {
-                let opened = opened.map(|(file, id, _)| (file, id));
-                copy_binary(&mapped, opened, cache.as_ref(), findings)
-            }
-            (Job::Kernel(id), Some(cache)) => cache.add_running_kernel(&id).map(drop),
-            (Job::Vdso(id), Some(cache)) => cache.add_running_vdso(&id).map(drop),
-            (_, None) => Ok(()),
-        };
+fn copy(queue: &Receiver<Job>, cache: Option<&Cache>, findings: &Mutex<Findings>) {
+    let note = |copied: Result<(), CacheError>| {
         if let Err(error) = copied {
             lock(findings).failure.get_or_insert(error);
         }
-    }
+    };
+    std::thread::scope(|scope| {
+        for job in queue {
+            match (job, cache) {
+                (Job::Binary(mapped, opened), cache) => {
+                    let opened = opened.map(|(file, id, _)| (file, id));
+                    note(copy_binary(&mapped, opened, cache, findings));
+                }
+                // Listing the kernel's symbols takes so long that a program waiting behind it
+                // could be written over.
+                (Job::Kernel(id), Some(cache)) => {
+                    scope.spawn(move || note(cache.add_running_kernel(&id).map(drop)));
+                }
+                (Job::Vdso(id), Some(cache)) => note(cache.add_running_vdso(&id).map(drop)),
+                (_, None) => {}
+            }
+        }
+    });
 }
 
 fn copy_binary(

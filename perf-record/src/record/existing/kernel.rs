@@ -27,8 +27,8 @@ pub fn describe(records: &mut Records, with_bpf: bool) -> Option<Vec<(Vec<u8>, B
 
     let mut modules = perf_buildid::loaded_modules();
     modules.retain(|module| module.addresses.start != 0);
-    separate(modules.iter_mut().map(|it| &mut it.addresses).collect());
     modules.sort_by_key(|module| module.addresses.start);
+    separate(modules.iter_mut().map(|module| &mut module.addresses));
     for module in modules {
         push(module.addresses, 0, &module.path);
         let id = perf_buildid::of_loaded_module(module.name);
@@ -64,10 +64,11 @@ fn text_range(mut kallsyms: impl BufRead) -> Option<(&'static str, Range<u64>)> 
 }
 
 /// A module's size includes its data, which newer kernels put elsewhere, so each ends by the next.
-fn separate(mut ranges: Vec<&mut Range<u64>>) {
-    ranges.sort_unstable_by_key(|range| range.start);
-    for index in 1..ranges.len() {
-        ranges[index - 1].end = ranges[index - 1].end.min(ranges[index].start);
+fn separate<'a>(sorted: impl DoubleEndedIterator<Item = &'a mut Range<u64>>) {
+    let mut next = u64::MAX;
+    for range in sorted.rev() {
+        range.end = range.end.min(next);
+        next = range.start;
     }
 }
 
@@ -89,8 +90,8 @@ mod tests {
 
     #[test]
     fn modules_do_not_overlap() {
-        let mut ranges = [0x3000..0x4000, 0x1000..0x5000];
-        separate(ranges.iter_mut().collect());
-        assert_eq!(ranges, [0x3000..0x4000, 0x1000..0x3000]);
+        let mut ranges = [0x1000..0x5000, 0x3000..0x4000];
+        separate(ranges.iter_mut());
+        assert_eq!(ranges, [0x1000..0x3000, 0x3000..0x4000]);
     }
 }

@@ -3,7 +3,9 @@
 use std::os::fd::{IntoRawFd, OwnedFd};
 use std::sync::atomic::{AtomicI32, Ordering};
 
-use libc::{SIG_IGN, SIGHUP, SIGINT, SIGTERM, c_int, sighandler_t};
+use libc::{SIGINT, c_int, c_void, siginfo_t};
+
+use crate::fatal::{Handlers, REQUESTS};
 
 static CHILD: AtomicI32 = AtomicI32::new(0);
 static FEED: AtomicI32 = AtomicI32::new(-1);
@@ -12,14 +14,7 @@ static FEED: AtomicI32 = AtomicI32::new(-1);
 pub fn pass_on(child: u32, feed: OwnedFd) {
     CHILD.store(child.cast_signed(), Ordering::SeqCst);
     FEED.store(feed.into_raw_fd(), Ordering::SeqCst);
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
-        // SAFETY: the handler calls only functions that are safe in a signal handler.
-        unsafe {
-            if libc::signal(signal, handle as extern "C" fn(c_int) as sighandler_t) == SIG_IGN {
-                libc::signal(signal, SIG_IGN);
-            }
-        }
-    }
+    std::mem::forget(Handlers::install(&REQUESTS, handle));
 }
 
 /// Once the child is gone its id may be another's, and ferf is the one to end.
@@ -27,7 +22,7 @@ pub fn stop_passing() {
     CHILD.store(0, Ordering::SeqCst);
 }
 
-extern "C" fn handle(signal: c_int) {
+extern "C" fn handle(signal: c_int, _: *mut siginfo_t, _: *mut c_void) {
     // SAFETY: the calls take only integers, and the descriptor is never closed.
     unsafe {
         match CHILD.load(Ordering::SeqCst) {
