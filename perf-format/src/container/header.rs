@@ -86,8 +86,6 @@ struct Header {
     attr_entry_size: u64,
     attrs: Section,
     data: Section,
-    /// In old files a table of event names, and in unfinished ones the early features.
-    spare: Section,
     features: Vec<Feature>,
 }
 
@@ -97,7 +95,7 @@ impl Header {
         let version = if fields.bytes(8)? == OLD_MAGIC { 1 } else { 2 };
         let (size, attr_entry_size) = (fields.u64()?, fields.u64()?);
         let (attrs, data) = (Section::parse(&mut fields)?, Section::parse(&mut fields)?);
-        let spare = Section::parse(&mut fields)?;
+        let _event_types = Section::parse(&mut fields)?;
         let features = match size == SHORT_HEADER_SIZE as u64 {
             true => Vec::new(),
             false => features_in(fields.array()?, endian),
@@ -107,7 +105,6 @@ impl Header {
             attr_entry_size,
             attrs,
             data,
-            spare,
             features,
         })
     }
@@ -203,13 +200,13 @@ pub(super) fn read(file: &File, endian: Endian, container: Container) -> Result<
             None => length <= header.data.offset,
         });
     let damage = match index {
-        _ if !finished => {
-            read_early_features(header.spare, &mut sections, &mut metadata);
-            None
-        }
+        _ if !finished => None,
         Ok(index) => read_features(&header, index, &mut sections, &mut metadata),
         Err(error) => Some(error),
     };
+    if !finished || damage.is_some() {
+        read_early_features(&header, &mut sections, &mut metadata);
+    }
     Ok(Contents {
         metadata,
         data_offset: header.data.offset,
@@ -266,13 +263,18 @@ fn read_index(
     Ok(std::iter::from_fn(|| Section::parse(&mut fields)).collect())
 }
 
-/// Takes what is whole of the features that were stored first. Most recorders store none.
-fn read_early_features(place: Section, sections: &mut Sections<'_>, metadata: &mut Metadata) {
-    let bytes = sections.read(place, "").unwrap_or_default();
+/// Makes up for missing features with those between the events and the records. Most recorders
+/// store none there.
+fn read_early_features(header: &Header, sections: &mut Sections<'_>, metadata: &mut Metadata) {
+    let offset = header.attrs.end();
+    let size = header.data.offset.saturating_sub(offset);
+    let bytes = (sections.read(Section { offset, size }, "")).unwrap_or_default();
     let entries = bytes.strip_prefix(EARLY_MAGIC).unwrap_or_default();
     let mut fields = Cursor::new(entries, metadata.endian());
     while let (Some(number), Some(body)) = (fields.u32(), fields.sized_bytes()) {
-        metadata.add_feature(Feature(number), body);
+        if !metadata.features().contains(Feature(number)) {
+            metadata.add_feature(Feature(number), body);
+        }
     }
 }
 

@@ -196,10 +196,13 @@ impl Features {
         self.decode(Feature::CPU_PMU_CAPS, text_pairs)
     }
 
-    /// PMU_CAPS: the capabilities and name of each other PMU.
-    pub fn pmu_capabilities(&self) -> Decoded<Vec<(Capabilities<'_>, &[u8])>> {
+    /// PMU_CAPS: the name and capabilities of each other PMU.
+    pub fn pmu_capabilities(&self) -> Decoded<Vec<(&[u8], Capabilities<'_>)>> {
         self.decode(Feature::PMU_CAPS, |g, input| {
-            g.list(input, |g, input| g.pair(input, text_pairs, G::text))
+            g.list(input, |g, input| {
+                let (input, (capabilities, name)) = g.pair(input, text_pairs, G::text)?;
+                Ok((input, (name, capabilities)))
+            })
         })
     }
 

@@ -61,8 +61,8 @@ impl Features {
         })
     }
 
-    pub fn set_pmu_capabilities(&mut self, pmus: &[(Capabilities<'_>, &[u8])]) -> Done {
-        self.encode_list(Feature::PMU_CAPS, pmus, |out, (capabilities, name)| {
+    pub fn set_pmu_capabilities(&mut self, pmus: &[(&[u8], Capabilities<'_>)]) -> Done {
+        self.encode_list(Feature::PMU_CAPS, pmus, |out, (name, capabilities)| {
             let texts = capabilities.iter().flat_map(|(key, value)| [*key, *value]);
             (texts.fold(out.count32(capabilities.len()), Output::sized_text)).sized_text(name)
         })

@@ -34,7 +34,7 @@ impl<W: Write + Seek> FileWriter<W> {
     }
 
     /// As [`new`](Self::new), but also stores these features and the events' names at once, so
-    /// that a file which is never finished has them. perf passes over this copy.
+    /// that a file which is never finished, or is cut short, has them. perf passes over this copy.
     pub fn with_features(
         out: W,
         events: &[Event],
@@ -70,9 +70,8 @@ impl<W: Write + Seek> FileWriter<W> {
             }
         }
         let early = early.align().checked()?;
-        let (offset, size) = ((FILE_HEADER_SIZE + table.len()) as u64, early.len() as u64);
-        writer.data_offset = offset + size;
-        writer.write_header([0; 4], if size > 0 { [offset, size] } else { [0; 2] })?;
+        writer.data_offset = (FILE_HEADER_SIZE + table.len() + early.len()) as u64;
+        writer.write_header([0; 4])?;
         writer.out.write_all(&table)?;
         writer.out.write_all(early)?;
         Ok(writer)
@@ -180,19 +179,20 @@ impl<W: Write + Seek> FileWriter<W> {
             let table = self.event_table(offset)?;
             self.out.write_all(&table)?;
         }
-        self.write_header(bitmap, [0; 2])?;
+        self.write_header(bitmap)?;
         self.out.flush()?;
         Ok(self.out)
     }
 
-    fn write_header(&mut self, bitmap: [u64; 4], early_features: [u64; 2]) -> Result<(), Error> {
+    fn write_header(&mut self, bitmap: [u64; 4]) -> Result<(), Error> {
         let mut header = Output::new(self.options.endian);
         header.u64(MAGIC).count64(FILE_HEADER_SIZE);
         header.count64(self.attr_size + SECTION_SIZE);
         header.u64(self.attrs_offset);
         header.count64(self.events.len() * (self.attr_size + SECTION_SIZE));
         header.words([self.data_offset, self.data_size]);
-        header.words(early_features).words(bitmap);
+        // perf no longer has a table of event names.
+        header.words([0; 2]).words(bitmap);
         self.out.rewind()?;
         Ok(self.out.write_all(header.checked()?)?)
     }
