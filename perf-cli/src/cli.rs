@@ -1,10 +1,12 @@
 //! The command line as a whole: global options, and the choice of a command.
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::Context as _;
 use clap::{ArgAction, CommandFactory, FromArgMatches};
 
 use crate::compat::Release;
@@ -149,6 +151,11 @@ pub fn documented() -> clap::Command {
     options::as_shown(Cli::command())
 }
 
+/// The commands and options that a shell completes.
+pub fn offered() -> clap::Command {
+    options::as_offered(&Cli::command())
+}
+
 fn unknown_command(name: &str) -> String {
     #[cfg(not(feature = "tracepoint"))]
     if matches!(name, "sched" | "trace" | "tracepoint") {
@@ -169,19 +176,18 @@ fn command_list(definition: &clap::Command) -> clap::Error {
 }
 
 /// Prints the help that was asked for, or in one line what is wrong with the command line.
-pub fn explain(error: &clap::Error) -> ExitCode {
-    use std::io::Write;
-
+pub fn explain(error: &clap::Error) -> anyhow::Result<ExitCode> {
     let text = error.render().to_string();
     let text = text.strip_prefix("error: ").unwrap_or(&text);
     if !error.use_stderr() {
         let printed = writeln!(std::io::stdout(), "{}", text.trim_end_matches('\n'));
-        return printed.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+        printed.context("cannot write the output")?;
+        return Ok(ExitCode::SUCCESS);
     }
     let cause = text.lines().take_while(|line| !line.is_empty());
     let cause: Vec<&str> = cause.map(str::trim).collect();
     terminal::message(format_args!("{}", cause.join(" ")));
-    ExitCode::from(USAGE_STATUS)
+    Ok(ExitCode::from(USAGE_STATUS))
 }
 
 #[cfg(test)]
@@ -215,6 +221,12 @@ mod tests {
         assert!(global.no_pager && !global.paginate);
         let global = parsed("--no-pager -p version").unwrap().global;
         assert!(!global.no_pager && global.paginate);
+    }
+
+    #[test]
+    fn a_missing_subcommand_gets_the_choices() {
+        let message = parsed("generate").err().unwrap().to_string();
+        assert!(message.ends_with("`ferf generate` needs one of: man, completions"));
     }
 
     #[test]

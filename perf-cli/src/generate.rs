@@ -29,16 +29,17 @@ enum Product {
 }
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
-    let mut definition = cli::documented().disable_help_subcommand(true);
     match args.product {
         Product::Man { directory } => {
             let made = std::fs::create_dir_all(&directory);
             made.with_context(|| directory.display().to_string())?;
+            let mut definition = cli::documented().disable_help_subcommand(true);
             definition.build();
             write_pages(&definition, &directory, context)
         }
         Product::Completions { shell } => {
             let (mut script, mut output) = (Vec::new(), context.unpaged_output()?);
+            let mut definition = cli::offered().disable_help_subcommand(true);
             clap_complete::generate(shell, &mut definition, "ferf", &mut script);
             output.write_all(&script)?;
             Ok(output.finish()?)

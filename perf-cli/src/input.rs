@@ -89,7 +89,7 @@ impl InputArgs {
             Some(path) => self.open_path(&path),
             None => self.open_archived().unwrap_or_else(open_stdin),
         };
-        reader.with_context(|| self.name())
+        reader.map_err(explain_archive).with_context(|| self.name())
     }
 
     fn open_path(&self, path: &Path) -> anyhow::Result<Reader> {
@@ -128,6 +128,17 @@ impl InputArgs {
 /// perf trusts the files of root and of the user who runs it.
 pub fn is_trusted_owner(uid: u32) -> bool {
     uid == 0 || uid == rustix::process::geteuid().as_raw()
+}
+
+fn explain_archive(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast_ref() {
+        Some(perf_format::Error::NotRecording { start, .. }) if start.starts_with(b".ferf/") => {
+            anyhow::anyhow!(
+                "an archive cannot be read packed or from a pipe: unpack it to a .tar file"
+            )
+        }
+        _ => error,
+    }
 }
 
 fn open_stdin() -> anyhow::Result<Reader> {

@@ -60,6 +60,7 @@ use crate::context::Context;
 
 fn main() -> ExitCode {
     fatal::survive_shrinking_files();
+    fatal::survive_size_limit();
     match run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => fail(&error),
@@ -108,7 +109,7 @@ fn run() -> anyhow::Result<()> {
 
 fn fail(error: &anyhow::Error) -> ExitCode {
     if let Some(usage) = error.downcast_ref::<clap::Error>() {
-        return cli::explain(usage);
+        return cli::explain(usage).unwrap_or_else(|error| fail(&error));
     }
     // A reader that stops early, such as `head`, has all that it wants.
     if is_closed_pipe(error) {

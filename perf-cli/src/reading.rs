@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Context as _;
 use perf_format::{Error, Metadata, RecordKind};
-use perf_session::{Outcome, Settings};
+use perf_session::{ImageKind, Outcome, Settings};
 use perf_symbols::Miss;
 
 use crate::context::Context;
@@ -61,6 +61,7 @@ pub fn warn_of_losses(context: &Context, input: &InputArgs, outcome: &Outcome) {
     );
     warn(context, input, replaced);
     warn(context, input, bad_jit_dumps(outcome));
+    warn(context, input, oversized_jit_maps(outcome));
     warn(context, input, missing_code(outcome));
     let faults = outcome.images.unwind_faults();
     warn(
@@ -192,6 +193,15 @@ fn bad_jit_dumps(outcome: &Outcome) -> BTreeSet<String> {
         .jit_dumps
         .iter()
         .filter_map(|dump| fault(dump.image))
+        .collect()
+}
+
+fn oversized_jit_maps(outcome: &Outcome) -> BTreeSet<String> {
+    let images = &outcome.images;
+    let maps = images.iter().filter(|(_, it)| it.kind() == ImageKind::Jit);
+    maps.filter_map(|(id, _)| images.miss(id))
+        .filter(|miss| matches!(miss, Miss::TooLarge { .. }))
+        .map(Miss::to_string)
         .collect()
 }
 

@@ -79,6 +79,12 @@ def test_this_process_is_read_after_the_block():
 
 def test_a_duration_ends_the_pass():
     with ferf.Recorder("cpu-clock:u", ["sleep", "600"], duration=0.1) as recorder:
+        list(recorder.records())
+    assert recorder.wait() == -signal.SIGTERM
+
+
+def test_the_records_have_the_start_of_the_command():
+    with ferf.Recorder("cpu-clock:u", ["true"]) as recorder:
         assert {it.fields["exec"] for it in recorder.records() if getattr(it, "kind", None) == "comm"} >= {True}
 
 

@@ -134,7 +134,7 @@ fn pmus(features: &mut Features, pmus: &[Pmu]) -> Result<(), Error> {
             .collect();
         match name.as_str() {
             "cpu" => features.set_cpu_capabilities(&caps)?,
-            _ => others.push((caps, name.as_bytes())),
+            _ => others.push((name.as_bytes(), caps)),
         }
     }
     if !others.is_empty() {

@@ -14,7 +14,8 @@ pub(crate) fn read(path: &Path) -> Result<SymbolTable, Miss> {
 
 pub(crate) fn parse_all(file: impl Read, path: &Path) -> Result<SymbolTable, Miss> {
     let mut builder = Builder::new(Dialect::default(), false);
-    for_each_line(file, path, |line| match parse(line) {
+    for_each_line(file, path, |line, is_ended| match parse(line) {
+        Some((entry, name)) if !is_ended && builder.has_longer_name(entry.start, name) => Ok(()),
         Some((entry, name)) => builder.push_named(entry, name).map_err(|f| f.miss(path)),
         // A runtime that is still writing leaves a torn line, which spoils no other.
         None => Ok(()),

@@ -12,31 +12,32 @@ pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 const CHUNK: usize = 64 << 10;
 const MAX_LINE: usize = 16 << 20;
 
-/// Calls `each` with every line that is not blank, without its ending or leading space.
+/// Calls `each` with every line that is not blank, without its ending or leading space, and with
+/// whether it had an ending.
 pub(crate) fn for_each_line(
     mut input: impl Read,
     path: &Path,
-    mut each: impl FnMut(&[u8]) -> Result<(), Miss>,
+    mut each: impl FnMut(&[u8], bool) -> Result<(), Miss>,
 ) -> Result<(), Miss> {
-    let mut deliver = |line: &[u8]| {
+    let mut deliver = |line: &[u8], is_ended| {
         let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
         match line.trim_ascii_start() {
             [] => Ok(()),
-            line => each(line),
+            line => each(line, is_ended),
         }
     };
     let mut buffer = vec![0; CHUNK];
     let mut held = 0;
     loop {
         let filled = match input.read(&mut buffer[held..]) {
-            Ok(0) => return deliver(&buffer[..held]),
+            Ok(0) => return deliver(&buffer[..held], false),
             Ok(count) => held + count,
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
             Err(error) => return Err(Miss::io(path, &error)),
         };
         let mut start = 0;
         for end in memchr::memchr2_iter(b'\n', b'\r', &buffer[held..filled]) {
-            deliver(&buffer[start..held + end])?;
+            deliver(&buffer[start..held + end], true)?;
             start = held + end + 1;
         }
         buffer.copy_within(start..filled, 0);

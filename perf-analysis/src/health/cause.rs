@@ -182,7 +182,9 @@ impl<'a> Judge<'a> {
             (Some(dump), _) => (Cause::IncompleteJit, Some(dump.image)),
             _ if self.images.get(id).kind() != ImageKind::Jit => (Cause::MissingJitMap, map),
             (None, None | Some(Miss::Stripped { .. })) => (Cause::IncompleteJit, map),
-            (None, Some(Miss::Unreadable { .. })) => (Cause::UnreadableBinary, map),
+            (None, Some(Miss::Unreadable { .. } | Miss::TooLarge { .. })) => {
+                (Cause::UnreadableBinary, map)
+            }
             (None, Some(_)) => (Cause::MissingJitMap, map),
         }
     }

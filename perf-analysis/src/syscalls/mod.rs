@@ -65,6 +65,7 @@ pub enum Step {
         result: i64,
     },
     /// It touched a page that was not mapped in.
+    #[non_exhaustive]
     Fault {
         /// Whether the page had to be read.
         major: bool,

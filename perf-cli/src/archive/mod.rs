@@ -17,7 +17,7 @@ use perf_symbols::Miss;
 
 use crate::context::Context;
 use crate::input::InputArgs;
-use crate::rewrite::{Staged, survive_size_limit};
+use crate::rewrite::Staged;
 use crate::symbol_args::SymbolArgs;
 use crate::text::local_time;
 use crate::{options, reading, source_args, terminal};
@@ -186,7 +186,6 @@ fn write(builder: &Builder, output: &Path) -> anyhow::Result<()> {
                 },
             )
     };
-    survive_size_limit();
     if output == Path::new(STDOUT) {
         ensure!(!io::stdout().is_terminal(), "it is a terminal");
         return write_to(&mut io::stdout());

@@ -31,6 +31,8 @@ struct Setting {
     value: String,
     /// `file:line`.
     place: String,
+    /// Whether its line lacks an ending, as after a save that was cut off.
+    may_be_torn: bool,
 }
 
 impl Config {
@@ -54,14 +56,14 @@ impl Config {
             }
             let (place, problem) = (place(error.line), error.problem);
             let entries = syntax::parse(whole).or(Err(error))?;
-            terminal::message(format_args!(
-                "{place}: warning: the last line is unfinished, and is left out: {problem}"
-            ));
+            warn_of_torn_line(&place, problem);
             Ok(entries)
         });
         let entries =
             parsed.map_err(|error| anyhow!("{}: {}", place(error.line), error.problem))?;
+        let open_line = text.split('\n').count();
         let settings = entries.into_iter().map(|entry| Setting {
+            may_be_torn: entry.line == open_line,
             key: entry.key,
             value: entry.value,
             place: place(entry.line),
@@ -70,14 +72,20 @@ impl Config {
         Ok(())
     }
 
-    fn setting(&self, key: &str) -> Option<&Setting> {
-        let mut settings = self.settings.iter();
-        settings.rfind(|setting| setting.key.eq_ignore_ascii_case(key))
+    /// Those of a key, the last first.
+    fn settings(&self, key: &str) -> impl Iterator<Item = &Setting> {
+        let settings = self.settings.iter().rev();
+        settings.filter(move |setting| setting.key.eq_ignore_ascii_case(key))
     }
 
     /// The value of `section.name`.
     pub fn text(&self, key: &str) -> Option<&str> {
-        self.setting(key).map(|setting| setting.value.as_str())
+        self.settings(key).next().map(|it| it.value.as_str())
+    }
+
+    /// The file and line that the value is from.
+    pub fn place(&self, key: &str) -> Option<&str> {
+        self.settings(key).next().map(|it| it.place.as_str())
     }
 
     /// The value as a path, unless it is empty.
@@ -90,12 +98,17 @@ impl Config {
     pub fn with<T>(
         &self,
         key: &str,
-        parse: impl FnOnce(&str) -> anyhow::Result<T>,
+        mut parse: impl FnMut(&str) -> anyhow::Result<T>,
     ) -> anyhow::Result<Option<T>> {
-        let parsed = |Setting { value, place, .. }: &Setting| {
-            parse(value).with_context(|| format!("{place}: bad value `{value}` for {key}"))
-        };
-        self.setting(key).map(parsed).transpose()
+        for setting @ Setting { value, place, .. } in self.settings(key) {
+            let problem = || format!("bad value `{value}` for {key}");
+            match parse(value) {
+                Ok(value) => return Ok(Some(value)),
+                Err(_) if setting.may_be_torn => warn_of_torn_line(place, &problem()),
+                Err(error) => return Err(error.context(format!("{place}: {}", problem()))),
+            }
+        }
+        Ok(None)
     }
 
     /// The value as a number or anything else that parses itself.
@@ -112,6 +125,12 @@ impl Config {
             boolean(text).context("expected true, false, yes, no, on, off or a number")
         })
     }
+}
+
+fn warn_of_torn_line(place: &str, problem: &str) {
+    terminal::message(format_args!(
+        "{place}: warning: the last line is unfinished, and is left out: {problem}"
+    ));
 }
 
 fn boolean(text: &str) -> Option<bool> {

@@ -17,6 +17,8 @@ fn values_are_the_same_however_the_file_was_saved() {
     for text in [
         FILE.into(),
         format!("{FILE}\n[repo"),
+        format!("{FILE}\n[report]\nchildren = fa"),
+        format!("{FILE}\n[report]\npercent-limit = "),
         format!("{FILE}\n[report]\nsort_order = \"sy"),
         format!("\u{feff}{}\r\n", FILE.replace('\n', "\r\n")),
     ] {
@@ -37,7 +39,7 @@ fn errors_give_the_line() {
     assert_eq!(message("[a]\n\nb = \"c\n"), "rc:3: the quote is not closed");
     assert_eq!(message("[a\n"), "rc:1: the `[` has no `]`");
     assert_eq!(message("[a]\nb: c"), "rc:2: expected `=` after the name");
-    let error = config("[a]\nb = maybe")
+    let error = config("[a]\nb = maybe\n")
         .unwrap()
         .boolean("a.b")
         .unwrap_err();

@@ -63,7 +63,6 @@ fn time_of_day(metadata: &Metadata) -> anyhow::Result<Clock<'static>> {
 /// Has `fill` write a trace aside, and then puts that in the place of any in `directory`. Other
 /// files there stay. A reader needs the metadata, so that is the first to go and the last to come.
 fn replace_trace<T>(directory: &Path, fill: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
-    rewrite::survive_size_limit();
     let is_new = !directory.exists();
     fs::create_dir_all(directory)?;
     let replace = || {

@@ -74,6 +74,13 @@ pub fn survive_shrinking_files() {
     std::mem::forget(Handlers::install(&[libc::SIGBUS], shrunk::explain));
 }
 
+/// From now on, a limit on file size is an error like a full disk, and no core dump.
+pub fn survive_size_limit() {
+    // Commands that ferf runs would inherit an ignored signal, but not a handler.
+    extern "C" fn go_on(_: c_int, _: *mut siginfo_t, _: *mut c_void) {}
+    std::mem::forget(Handlers::install(&[libc::SIGXFSZ], go_on));
+}
+
 /// Tidies up, and ends the process as the signal would have.
 pub extern "C" fn die(signal: c_int, _: *mut siginfo_t, _: *mut c_void) {
     tidy();

@@ -19,6 +19,7 @@
 //! before such a subcommand are its own.
 
 mod names;
+mod shown;
 #[cfg(all(test, feature = "tracepoint"))]
 mod table;
 #[cfg(test)]
@@ -33,6 +34,8 @@ use std::os::unix::ffi::OsStrExt;
 use bstr::ByteSlice;
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Command};
+
+pub use self::shown::{as_offered, as_shown};
 
 /// The help heading of the options that perf lacks. They never make a prefix of perf's ambiguous.
 pub const OWN: &str = "Options that perf lacks";
@@ -66,15 +69,6 @@ fn last_wins(command: Command) -> Command {
     command.args_override_self(true).mut_subcommands(last_wins)
 }
 
-/// The definition for help, in which switches with three states look like any other.
-pub fn as_shown(command: Command) -> Command {
-    let switch = |arg: Arg| match is_tristate(&arg) {
-        true => arg.action(ArgAction::SetTrue).num_args(0).value_name(None),
-        false => arg,
-    };
-    command.mut_args(switch).mut_subcommands(as_shown)
-}
-
 fn help(declared: Command, mut plain: Vec<OsString>) -> Option<clap::Error> {
     plain.retain(|word| word == "--help" || !word.as_bytes().starts_with(b"-"));
     as_shown(declared).try_get_matches_from(plain).err()
@@ -103,6 +97,10 @@ fn rewrite(
     if let Some(arg) = given.find(|arg| arg.get_help_heading() == Some(LACKING)) {
         let (name, option) = (command.get_name(), names::spelling(arg));
         return Err(format!("ferf's `{name}` lacks perf's {option}"));
+    }
+    let wants_help = options.given.iter().any(|(id, _)| *id == "help");
+    if name.is_none() && command.is_subcommand_required_set() && !wants_help {
+        return Err(names::missing_subcommand(command));
     }
     let start = plain.len();
     plain.extend(options.given.into_iter().map(|(_, word)| word));

@@ -45,11 +45,7 @@ fn candidates<'a>(command: &'a Command, prefix: &str) -> Vec<(String, Meaning<'a
     for arg in command.get_arguments() {
         let aliases = arg.get_all_aliases().unwrap_or_default();
         for long in arg.get_long().into_iter().chain(aliases) {
-            let opposite = match long.strip_prefix(NEGATION) {
-                Some(positive) => positive.into(),
-                None => [NEGATION, long].concat(),
-            };
-            for (full, negated) in [(long.to_owned(), false), (opposite, true)] {
+            for (full, negated) in [(long.to_owned(), false), (opposite(long), true)] {
                 if full.starts_with(prefix) {
                     found.push((full, Meaning { arg, negated }));
                 }
@@ -57,6 +53,18 @@ fn candidates<'a>(command: &'a Command, prefix: &str) -> Vec<(String, Meaning<'a
         }
     }
     found
+}
+
+fn opposite(long: &str) -> String {
+    match long.strip_prefix(NEGATION) {
+        Some(positive) => positive.into(),
+        None => [NEGATION, long].concat(),
+    }
+}
+
+/// The name that negates an option.
+pub fn opposite_of(arg: &Arg) -> Option<String> {
+    arg.get_long().map(opposite)
 }
 
 /// The option that `-letter` means.
@@ -75,6 +83,13 @@ pub fn spelling(arg: &Arg) -> String {
         Some(long) => format!("--{long}"),
         None => ['-'].into_iter().chain(arg.get_short()).collect(),
     }
+}
+
+pub fn missing_subcommand(command: &Command) -> String {
+    let name = command.get_bin_name().unwrap_or(command.get_name());
+    let shown = command.get_subcommands().filter(|it| !it.is_hide_set());
+    let choices = Vec::from_iter(shown.map(Command::get_name).filter(|it| *it != "help"));
+    format!("`{name}` needs one of: {}", choices.join(", "))
 }
 
 fn unknown(command: &Command, option: &str) -> String {

@@ -74,7 +74,7 @@ fn page(listing: &str) -> String {
         page.push('\n');
     }
     format!(
-        "{page}\n`archive` and `test -w` are in [commands.md](commands.md). ferf lacks these commands:\n{}.\n",
+        "{page}\n`archive` and `test -w` are in [commands.md](commands.md). ferf lacks these commands:\n{}, `sched replay`, `sched stats`.\n",
         absent.join(", ")
     )
 }

@@ -14,8 +14,6 @@ use super::schedule::Schedule;
 use super::{Args, Ending, Voice};
 use crate::measure::{Signals, open_control};
 
-/// SIGXFSZ is caught so that a limit on file size is an error like a full disk.
-const SIGNALS: [i32; 2] = [libc::SIGUSR2, libc::SIGXFSZ];
 /// How long records wait when they are shown as they come.
 const LIVE_WAIT: Duration = Duration::from_millis(40);
 
@@ -36,7 +34,7 @@ impl<'a> Steering<'a> {
         Ok(Self {
             args,
             voice: Voice::of(args),
-            signals: Signals::catch(&SIGNALS)?,
+            signals: Signals::catch(&[libc::SIGUSR2])?,
             control: open_control(args.control.as_deref())?,
             reader_is_done,
             signal: None,

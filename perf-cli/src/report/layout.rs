@@ -41,6 +41,8 @@ pub struct Circumstances<'a> {
     pub branch_history: bool,
     /// `report.sort_order`.
     pub configured_order: Option<&'a str>,
+    /// The file and line that it is from.
+    pub order_place: Option<&'a str>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -87,7 +89,11 @@ impl Layout {
                         .map(Column::Figure),
                 );
             }
-            layout.read_order(order, around).context("--sort")?;
+            let source = match around.order_place.filter(|_| layout.order.is_none()) {
+                Some(place) => format!("{place}: report.sort_order"),
+                None => "--sort".into(),
+            };
+            layout.read_order(order, around).context(source)?;
         }
         if around.has_parent {
             layout.sort_by(Column::Label(Label::Parent), true);

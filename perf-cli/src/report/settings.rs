@@ -150,6 +150,7 @@ impl<'a> Settings<'a> {
                 true => Some(LIVE_ORDER),
                 false => config.text("report.sort_order"),
             },
+            order_place: config.place("report.sort_order"),
         };
         let percentage = args
             .choice

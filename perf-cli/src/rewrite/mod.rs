@@ -13,7 +13,7 @@ use perf_format::{Body, Container, Error, Event, Feature, Features, Metadata, Re
 
 use self::behind::WriteBehind;
 pub use self::interrupt::Grace;
-pub use self::staged::{Staged, survive_size_limit};
+pub use self::staged::Staged;
 pub use self::target::{Target, is_standard_output};
 pub use self::text::{Existing, TextFile};
 #[cfg(any(feature = "parquet", feature = "tracepoint"))]

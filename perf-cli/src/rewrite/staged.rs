@@ -32,6 +32,7 @@ impl Staged {
     }
 
     fn with_mode(target: PathBuf, mode: u32) -> io::Result<Self> {
+        refuse_if_recorded(&target)?;
         let directory = directory_of(&target);
         let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
         let nameless = rustix::fs::open(directory, flags, Mode::from(mode)).map(File::from);
@@ -94,10 +95,14 @@ impl io::Write for Staged {
     }
 }
 
-/// Makes a limit on file size an error like a full disk, and no core dump.
-pub fn survive_size_limit() {
-    // SAFETY: ignoring a signal runs no code.
-    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+/// A recorder locks the file that it writes, if the file system has locks.
+fn refuse_if_recorded(target: &Path) -> io::Result<()> {
+    match perf_buildid::open_regular(target).map(|file| file.try_lock_shared()) {
+        Ok(Err(fs::TryLockError::WouldBlock)) => Err(io::Error::other(
+            "a recorder is writing it: name another file",
+        )),
+        _ => Ok(()),
+    }
 }
 
 fn directory_of(path: &Path) -> &Path {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 
 use super::behind::WriteBehind;
-use super::staged::{Staged, survive_size_limit};
+use super::staged::Staged;
 use crate::fatal::Scratch;
 use crate::input::{InputArgs, MAIN_FILE};
 
@@ -36,7 +36,6 @@ enum Place {
 impl Target {
     /// Prepares `path`, where `-` is standard output. Nothing that is there is touched yet.
     pub fn new(path: &Path, input: &InputArgs) -> anyhow::Result<Self> {
-        survive_size_limit();
         let (name, place) = match path == STDOUT {
             true => ("standard output".into(), standard_output()),
             false => (path.display().to_string(), place(path, input)),

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::{Context as _, bail, ensure};
 
-use super::staged::{Staged, survive_size_limit};
+use super::staged::Staged;
 use crate::context::Context;
 use crate::input::InputArgs;
 use crate::terminal::Output;
@@ -34,7 +34,6 @@ impl TextFile {
         input: &InputArgs,
         context: &Context,
     ) -> anyhow::Result<(Self, Output)> {
-        survive_size_limit();
         let name = path.display().to_string();
         let (file, staged) = open(path, existing, input).with_context(|| name.clone())?;
         let output = Output::to(file, None, context.progress.clone());

@@ -207,8 +207,10 @@ pub struct OtherArgs {
     per_cluster: bool,
     #[arg(long, hide = true, help_heading = LACKING)]
     hybrid_merge: bool,
-    #[arg(long, hide = true, help_heading = LACKING, alias = "pmu-filter")]
+    #[arg(long, hide = true, help_heading = LACKING)]
     cputype: Option<String>,
+    #[arg(long, hide = true, help_heading = LACKING)]
+    pmu_filter: Option<String>,
 }
 
 impl CountArgs {

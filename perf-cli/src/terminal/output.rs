@@ -21,6 +21,7 @@ const NOT_RUN: [i32; 2] = [126, 127];
 pub struct Output(BufWriter<Sink>);
 
 struct Sink {
+    name: String,
     file: File,
     screen: Option<Screen>,
 }
@@ -49,8 +50,19 @@ impl Output {
             waiting_pager: pager,
             pager: None,
         });
-        let sink = Sink { file, screen };
+        let sink = Sink {
+            name: "the output".into(),
+            file,
+            screen,
+        };
         Self(BufWriter::with_capacity(BUFFER_SIZE, sink))
+    }
+
+    /// Has errors say what could not be written.
+    #[cfg(feature = "tracepoint")]
+    pub fn at(mut self, path: &std::path::Path) -> Self {
+        self.0.get_mut().name = path.display().to_string();
+        self
     }
 
     /// Writes a control sequence of ferf's own, which is not escaped.
@@ -131,10 +143,9 @@ impl Sink {
 
 impl Write for Sink {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let explained = |error: io::Error| {
-            io::Error::new(error.kind(), format!("cannot write the output: {error}"))
-        };
-        self.send(bytes).map(|()| bytes.len()).map_err(explained)
+        self.send(bytes).map(|()| bytes.len()).map_err(|error| {
+            io::Error::new(error.kind(), format!("cannot write {}: {error}", self.name))
+        })
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -174,9 +185,13 @@ mod tests {
             pager: None,
         });
         let file = stdout_file().unwrap();
-        Sink { file, screen }
-            .write_all(&vec![b'x'; 2 << 20])
-            .unwrap_err()
+        Sink {
+            name: String::new(),
+            file,
+            screen,
+        }
+        .write_all(&vec![b'x'; 2 << 20])
+        .unwrap_err()
     }
 
     #[test]

@@ -69,7 +69,7 @@ fn show(args: &Args, reader: Reader, context: &Context) -> anyhow::Result<()> {
     let mut trace = Trace::new(args, &session, &texts, context)?;
     let (file, mut output) = match &args.output {
         Some(path) => TextFile::create(path, Existing::Replaced, input, context)
-            .map(|(file, output)| (Some(file), output))?,
+            .map(|(file, output)| (Some(file), output.at(path)))?,
         None => (None, context.error_output()?),
     };
 

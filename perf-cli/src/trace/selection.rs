@@ -155,7 +155,7 @@ impl Selection {
         let is_named = || self.only.as_ref().is_none_or(|only| only.has(event, step));
         let is_wanted = match (step, self.faults) {
             (Some(Step::Runtime(_)), _) | (Some(Step::Fault { .. }), Some(Faults::All)) => true,
-            (Some(Step::Fault { major }), Some(kind)) => major == (kind == Faults::Maj),
+            (Some(Step::Fault { major, .. }), Some(kind)) => major == (kind == Faults::Maj),
             (Some(Step::Enter { .. } | Step::Exit { .. }), _) => {
                 self.syscalls.unwrap_or_else(is_named)
             }

@@ -3,7 +3,6 @@
 
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
 
 use perf_format::record::{Mmap, ThreadId};
 use perf_format::write::Recording;
@@ -177,8 +176,9 @@ fn another_machine_needs_an_objdump_that_knows_it() {
 for word; do case $word in --start-address=*) start=$((${word#*=}));; esac; done
 printf '%x:\tlghi\t%%r2,0\n%x:\tjne\t%x <leaf>\n%x:\tbr\t%%r14\n' $start $((start+4)) $start $((start+8))
 "#;
-    fs::write(stage.path("dis"), script).unwrap();
-    fs::set_permissions(stage.path("dis"), fs::Permissions::from_mode(0o755)).unwrap();
+    // A file that this process wrote cannot run while another test's child has it open.
+    fs::write(stage.path("text"), script).unwrap();
+    crate::Run::of(stage.command("install").args(["text", "dis"])).text();
     let run = ferf(&stage, "annotate --stdio2 --objdump ./dis");
     let lines = Vec::from_iter(run.text().lines().skip(2).map(words));
     assert_eq!(

@@ -22,11 +22,20 @@ fn each_command_has_a_man_page_with_its_options() {
 }
 
 #[test]
-fn bash_completes_an_option() {
+fn bash_completes_the_options_that_work() {
     let stage = stage(&[]);
     let script = ferf(&stage, "generate completions bash");
     fs::write(stage.path("completions"), script.text()).unwrap();
-    let line = ". ./completions; COMP_WORDS=(ferf report --hier) COMP_CWORD=2; _ferf ferf --hier report; echo $COMPREPLY";
-    let run = crate::Run::of(stage.command("bash").args(["-c", line]));
-    assert_eq!(run.text(), "--hierarchy\n");
+    for (command, start, offered) in [
+        ("report", "--hier", "--hierarchy\n"),
+        ("report", "--no-chi", "--no-children\n"),
+        ("record", "--threa", "\n"),
+    ] {
+        let line = format!(
+            ". ./completions; COMP_WORDS=(ferf {command} {start}) COMP_CWORD=2; \
+             _ferf ferf {start} {command}; echo $COMPREPLY"
+        );
+        let run = crate::Run::of(stage.command("bash").args(["-c", &line]));
+        assert_eq!(run.text(), offered);
+    }
 }

@@ -232,3 +232,20 @@ fn a_real_recording_has_names_lines_and_callers_with_its_dump_beside_it() {
         assert_eq!(lines, ["toy.src:11", "toy.src:21", "toy.src:31"]);
     }
 }
+
+#[test]
+fn a_map_past_the_limit_is_named() {
+    let stage = stage(&[]);
+    // No other test or process has this id.
+    let pid = 12_000_000 + std::process::id() as i32;
+    let map = format!("/tmp/perf-{pid}.map");
+    let mapped = crate::programs::recording()
+        .thread(pid, pid)
+        .mmap(0x1000..0x2000, 0, "//anon");
+    save(&stage, mapped.sample(0x1001));
+    fs::write(&map, vec![b'x'; 17 << 20]).unwrap();
+    let run = ferf(&stage, "script -F ip,sym");
+    fs::remove_file(&map).unwrap();
+    let warning = format!("{map}: more than 16 MiB in one line");
+    assert!(run.stderr.contains(&warning), "{run:?}");
+}

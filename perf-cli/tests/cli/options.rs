@@ -106,6 +106,12 @@ fn configured(name: &str, config: &str, options: &str) -> Run {
 }
 
 #[test]
+fn a_bad_configured_order_is_traced_to_its_line() {
+    let run = configured("flat.data", "[report]\nsort_order = bogus\n", "");
+    assert!(run.error().contains(".perfconfig:2: report.sort_order: "));
+}
+
+#[test]
 fn a_configured_source_line_key_gives_way_to_the_command_line() {
     let report = |config, options| configured("graph.data", config, options).text().to_owned();
     let config = "[call-graph]\nsort-key = srcline\n";

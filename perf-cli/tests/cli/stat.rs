@@ -185,20 +185,22 @@ const SPIN: &str = "i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done";
 #[test]
 fn a_command_and_its_children_are_counted() {
     let Some(stage) = live_stage() else { return };
-    let events = "-x, -e task-clock:u,duration_time,user_time,system_time";
-    let run = shell(&stage, events, &format!("({SPIN}) & wait"));
+    let events = "-x, -e task-clock:u,faults:u,duration_time,user_time,system_time";
+    let script = format!("({SPIN}; for i in 1 2 3 4 5 6 7 8 9; do ls >/dev/null; done) & wait");
+    let run = shell(&stage, events, &script);
     let value = |event| values(counts(&run), event)[0];
     let (counted, used) = (
         value("task-clock:u") * 1e6,
         value("user_time") + value("system_time"),
     );
+    // The clock goes on while a virtual CPU is paused, so it has no upper bound.
     assert!(
-        used > counted / 4.0 && used < counted * 4.0 && value("duration_time") > used / 2.0,
+        used > 0.0 && used < counted * 4.0 && value("duration_time") > used / 2.0,
         "{run:#?}"
     );
-    let alone = shell(&stage, &format!("-i {events}"), &format!("({SPIN}) & wait"));
+    let alone = shell(&stage, &format!("-i {events}"), &script);
     assert!(
-        values(counts(&alone), "task-clock:u")[0] < value("task-clock:u") / 2.0,
+        values(counts(&alone), "faults:u")[0] < value("faults:u") / 2.0,
         "{alone:#?}"
     );
 }

@@ -32,7 +32,7 @@ pub(super) fn capacity(metadata: &Metadata) -> Option<usize> {
     let single = features.cpu_capabilities().ok().flatten();
     let lists = single
         .into_iter()
-        .chain(hybrid.into_iter().map(|(list, _)| list));
+        .chain(hybrid.into_iter().map(|(_, list)| list));
     let (_, count) = lists.flatten().find(|(name, _)| *name == b"branches")?;
     str::from_utf8(count)
         .ok()?

@@ -145,12 +145,22 @@ impl Modules {
 }
 
 pub(super) fn read(input: impl Read, path: &Path) -> Result<(Core, Modules), Miss> {
-    let (mut names, mut rows, mut modules) = (Vec::new(), Vec::new(), Modules::default());
+    let (mut names, mut rows, mut modules) = (Vec::new(), Vec::<u8>::new(), Modules::default());
     let mut any_address = false;
-    for_each_line(input, path, |text| {
+    for_each_line(input, path, |text, is_ended| {
         let Some(line) = Line::parse(text).filter(Line::is_wanted) else {
             return Ok(());
         };
+        if !is_ended {
+            let rows = rows.as_chunks().0.iter().map(Row::from_bytes);
+            let core = rows.map(|row| (row.0, until_zero(&names[row.1 as usize..])));
+            let others = (modules.rows.iter()).map(|(row, _)| (row.0, modules.name(row.1)));
+            let is_whole =
+                |(at, name): (u64, &[u8])| at == line.address && name.starts_with(line.name);
+            if core.chain(others).any(is_whole) {
+                return Ok(());
+            }
+        }
         any_address |= line.address != 0;
         let added = match line.tag {
             Some(tag) => modules.push(&line, tag),

@@ -56,6 +56,13 @@ impl Builder {
         self.entries.is_empty()
     }
 
+    /// Whether a symbol at `start` has a name that begins with `torn`, and goes on.
+    pub fn has_longer_name(&self, start: u64, torn: &[u8]) -> bool {
+        let here = self.entries.iter().filter(|entry| entry.start == start);
+        here.map(|entry| self.names.get(entry.name))
+            .any(|name| name.starts_with(torn) && name != torn)
+    }
+
     #[inline]
     pub fn push(&mut self, entry: Entry) -> Result<(), Full> {
         if self.arrived == MAX_SYMBOLS {

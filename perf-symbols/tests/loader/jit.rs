@@ -18,6 +18,8 @@ fn every_way_of_saving_a_map_reads_alike() {
     for text in [
         "a0 10 JS:*f a.js:1\nb0 8 _Z1gv\n",
         "a0 10 JS:*f a.js:1\nb0 8 _Z1gv",
+        "a0 10 JS:*f a.js:1\nb0 8 _Z1gv\na0 10 JS:",
+        "a0 10 JS:*f a.js:1\nb0 8 old\nb0 8 _Z1gv",
         "a0 10 JS:*f a.js:1\rb0 8 _Z1gv\r",
         "\u{feff}a0 10 JS:*f a.js:1\r\n\r\nb0 8 _Z1gv\r\n",
         "\n0x00A0 0X10 JS:*f a.js:1\n  B0\t8  _Z1gv\nc0 1",

@@ -81,6 +81,8 @@ fn every_way_of_saving_kallsyms_reads_alike() {
         KALLSYMS.replace("ffffffff", "0xFFFFFFFF"),
         KALLSYMS.replace('\t', "    ").replace('\n', " \n"),
         format!("{KALLSYMS}ffffffff810"),
+        format!("{KALLSYMS}ffffffff81000100 T _Z4"),
+        format!("{KALLSYMS}ffffffffc0001040 t second\t[o"),
     ] {
         let kernel = listed(&text, BOOTED).unwrap();
         assert_eq!(core_names(&kernel, BOOTED), "startup _Z4weakv last ?");

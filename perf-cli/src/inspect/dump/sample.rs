@@ -150,7 +150,7 @@ fn branch_counters(out: &mut Vec<u8>, stack: &BranchStack<'_>, features: &Featur
     let Some(counters) = stack.counters() else {
         return;
     };
-    let first_pmu = || Some(features.pmu_capabilities().ok()??.into_iter().next()?.0);
+    let first_pmu = || Some(features.pmu_capabilities().ok()??.into_iter().next()?.1);
     let cpu = features
         .cpu_capabilities()
         .ok()

@@ -138,7 +138,7 @@ pub fn pmu_capabilities(
     features: &Features,
     release: Release,
 ) -> Result<(), Error> {
-    for (list, pmu) in features.pmu_capabilities()?.unwrap_or_default() {
+    for (pmu, list) in features.pmu_capabilities()?.unwrap_or_default() {
         capabilities(out, pmu, &list);
     }
     let pmus = features.pmu_mappings().ok().flatten().unwrap_or_default();

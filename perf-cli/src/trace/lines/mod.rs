@@ -86,7 +86,7 @@ impl Lines<'_> {
         match step {
             Some(Step::Enter { call }) if call >= 0 => self.enter(out, at, call, decoder)?,
             Some(Step::Exit { call, result }) if call >= 0 => self.exit(out, at, call, result),
-            Some(Step::Fault { major }) => self.fault(out, at, major),
+            Some(Step::Fault { major, .. }) => self.fault(out, at, major),
             None => self.event(out, at)?,
             Some(_) => {}
         }

@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use testdata::Stage;
 
 use super::with_samples;
-use crate::{Run, command, ferf, ferf_within, programs, stage, under_way};
+use crate::{Run, SYMBOLS, command, ferf, ferf_within, programs, stage, under_way};
 
 /// The commands that read a recording and write to the path that follows.
 const WRITERS: &[&str] = &[
@@ -165,4 +165,28 @@ fn a_cache_that_cannot_be_written_fails_only_the_command_that_is_about_it() {
         );
         assert_eq!(run.code, Some(0), "{writer}: {run:?}");
     }
+}
+
+#[test]
+fn a_full_disk_is_an_error_for_caches_and_side_files_too() {
+    let stage = stage(&["demo.data"]);
+    let packed = ferf(
+        &stage,
+        &format!("archive --all {SYMBOLS} -i demo.data -o all.tar"),
+    );
+    assert_eq!(packed.code, Some(0), "{packed:?}");
+    programs::Program::new(&stage, "program", "function", "sha1");
+    for line in [
+        "script --per-event-dump -i demo.data",
+        "buildid-cache -a program",
+        "archive --unpack all.tar",
+        "report -i all.tar",
+    ] {
+        let run = ferf_within(0, &stage, line);
+        let is_explained = run.code == Some(1) && run.stderr.contains("File too large");
+        assert!(is_explained, "{line}: {run:?}");
+    }
+    let packed = fs::read(stage.path("all.tar")).unwrap();
+    let run = crate::ferf_fed(&stage, "report -i -", &packed);
+    assert!(run.error().contains("unpack it to a .tar file"));
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::process::Stdio;
 
-use super::{Running, able_to, compile, functions, record, wait_until};
+use super::{Running, able_to, compile, functions, record, record_a_while, wait_until};
 use crate::{command, ferf};
 
 #[test]
@@ -88,9 +88,10 @@ fn a_deleted_program_is_cached_from_its_process() {
     let stage = able_to!("");
     let work = Running::work(&stage);
     fs::remove_file(stage.path("work")).unwrap();
-    record(
+    record_a_while(
         &stage,
-        &format!("--buildid-all -p {} sleep 0.5", work.0.id()),
+        "perf.data",
+        &format!("--buildid-all -p {}", work.0.id()),
     );
     drop(work);
     assert!(functions(&stage, "perf.data").contains(&"spin".into()));

@@ -7,7 +7,9 @@ use std::process::Stdio;
 use rustix::process::Signal;
 use rustix::thread::CpuSet;
 
-use super::{Running, able_to, announced, assert_mostly, functions, wait_for_samples, wait_until};
+use super::{
+    CLOCK, Running, able_to, announced, assert_mostly, functions, wait_for_samples, wait_until,
+};
 use crate::{Run, command, ferf, ferf_within};
 
 #[test]
@@ -103,7 +105,7 @@ fn a_full_disk_leaves_a_valid_file() {
         let run = ferf_within(
             100,
             &stage,
-            &format!("record -N {flags} -o out ./work 600000"),
+            &format!("record -N {CLOCK} {flags} -o out ./work 600000"),
         );
         let functions = functions(&stage, "out");
         assert_mostly(&functions, "spin");
@@ -138,7 +140,7 @@ fn a_full_disk_keeps_the_mappings_that_were_made_on_another_cpu() {
             .unwrap()
             .success()
     );
-    let line = format!("record -N -g -o out taskset -c {last} ./moving");
+    let line = format!("record -N {CLOCK} -g -o out taskset -c {last} ./moving");
     let run = ferf_within(100, &stage, &line);
     assert!(run.stderr.contains("File too large"), "{run:#?}");
     let images = ferf(&stage, "script -i out -G -F ip,dso");
@@ -160,7 +162,25 @@ fn two_recorders_never_share_a_file() {
     wait_for_samples(&stage, "out");
     let run = ferf(&stage, "record -o out true");
     assert!(run.error().contains("out: another recorder is writing it"));
+    fs::write(stage.path("in"), crate::fixture("flat.data")).unwrap();
+    let run = ferf(&stage, "inject -i in -o out");
+    assert!(run.error().contains("out: a recorder is writing it"));
     assert_eq!(fs::read(stage.path("out.old")).unwrap(), b"precious");
+}
+
+#[test]
+fn a_copy_that_is_cut_short_keeps_the_names_of_its_events() {
+    let stage = able_to!("");
+    super::record(&stage, "-e cpu-clock/name=ticks/ ./work 10");
+    let whole = fs::read(stage.path("perf.data")).unwrap();
+    let word = |at: usize| u64::from_ne_bytes(*whole[at..].first_chunk().unwrap()) as usize;
+    let (start, size) = (word(40), word(48));
+    for end in [start + size / 2, start + size + 8, whole.len() - 1] {
+        fs::write(stage.path("cut"), &whole[..end]).unwrap();
+        assert!(ferf(&stage, "evlist -i cut").stdout.starts_with("ticks"));
+        ferf(&stage, "repair -i cut -o whole");
+        assert!(ferf(&stage, "evlist -i whole").text().starts_with("ticks"));
+    }
 }
 
 #[test]
@@ -177,7 +197,7 @@ fn a_size_limit_stops_the_recording() {
 #[test]
 fn a_closed_pipe_ends_the_recording_in_silence() {
     let stage = able_to!("");
-    let mut recorder = command(&stage, "record -B -o - ./work 600000");
+    let mut recorder = command(&stage, &format!("record -B {CLOCK} -o - ./work 600000"));
     let mut recorder = recorder
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
@@ -196,7 +216,10 @@ fn lost_samples_are_counted() {
         "kill -STOP $PPID; ./work 200; kill -CONT $PPID",
     )
     .unwrap();
-    let run = ferf(&stage, "record -m 1 -c 50000 -o out sh run");
+    let run = ferf(
+        &stage,
+        &format!("record {CLOCK} -m 1 -c 50000 -o out sh run"),
+    );
     assert!(run.stderr.contains("samples were lost"), "{run:#?}");
     assert!(
         ferf(&stage, "report -i out --stats")

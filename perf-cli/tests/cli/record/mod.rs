@@ -34,6 +34,9 @@ int main(int count, char **words) {
 }
 "#;
 
+/// The event for a short run. Cycles, the default with a PMU, start with a burst of samples.
+const CLOCK: &str = "-e cpu-clock";
+
 fn compile(stage: &Stage, program: &str, function: &str) {
     fs::write(stage.path("work.c"), WORK).unwrap();
     let mut cc = stage.command("cc");
@@ -85,7 +88,8 @@ use able_to;
 /// Records into `perf.data`, and gives the number of samples that the recorder announces.
 #[track_caller]
 fn record(stage: &Stage, line: &str) -> usize {
-    let run = ferf(stage, &format!("record -o perf.data {line}"));
+    let event = if line.contains("-e ") { "" } else { CLOCK };
+    let run = ferf(stage, &format!("record -o perf.data {event} {line}"));
     assert_eq!(run.code, Some(0), "{run:#?}");
     announced(&run.stderr)
 }
@@ -112,6 +116,15 @@ fn assert_mostly(functions: &[String], name: &str) {
         count > 10 && 2 * count > functions.len(),
         "{name}: {functions:?}"
     );
+}
+
+/// Records into a new file until that has samples in `spin`.
+#[track_caller]
+fn record_a_while(stage: &Stage, file: &str, line: &str) {
+    let mut recorder = Running::ferf(stage, &format!("record -o {file} {line}"));
+    wait_for_samples(stage, file);
+    recorder.signal(Signal::INT);
+    recorder.0.wait().unwrap();
 }
 
 /// A process of the test's, which does not outlive it.

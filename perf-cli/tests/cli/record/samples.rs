@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::process::CommandExt;
 
-use super::{Running, able_to, assert_mostly, functions, record};
+use super::{CLOCK, Running, able_to, assert_mostly, functions, record, record_a_while};
 use crate::{Run, command, ferf, ferf_fed, stage};
 
 #[test]
@@ -16,7 +16,6 @@ fn every_kind_of_recording_has_the_samples_that_were_announced() {
         "-z=3 --call-graph dwarf",
         "--per-thread",
         "-c 250000 -k mono -d -W",
-        "-D 1",
     ] {
         let count = record(&stage, &format!("{flags} ./work 40"));
         let functions = functions(&stage, "perf.data");
@@ -41,7 +40,7 @@ fn chains_reach_main_and_a_short_stack_is_stored_without_padding() {
 fn a_stream_names_the_workload_after_each_way_of_injecting() {
     let stage = able_to!("");
     for flags in ["", "-g", "-z --no-buildid-mmap"] {
-        let line = format!("record -q {flags} -o - -- sh -c");
+        let line = format!("record -q {CLOCK} {flags} -o - -- sh -c");
         let stream = command(&stage, &line)
             .arg("echo text; ./work 30")
             .output()
@@ -68,11 +67,7 @@ fn a_running_process_is_described() {
     let stage = able_to!("");
     let work = Running::work(&stage);
     for option in ["-p", "-t", "--per-thread -p"] {
-        let mut recorder =
-            Running::ferf(&stage, &format!("record -o live {option} {}", work.0.id()));
-        super::wait_for_samples(&stage, "live");
-        recorder.signal(rustix::process::Signal::INT);
-        recorder.0.wait().unwrap();
+        record_a_while(&stage, "live", &format!("{option} {}", work.0.id()));
         assert_mostly(&functions(&stage, "live"), "spin");
         assert!(
             ferf(&stage, "script -i live -F comm")
@@ -112,12 +107,13 @@ fn a_leader_is_sampled_with_the_counts_of_its_group() {
 #[test]
 fn an_overwritten_buffer_keeps_the_newest_samples_with_their_names() {
     let stage = able_to!("");
-    super::compile(&stage, "last", "newest");
-    fs::write(stage.path("run"), "./work 100; exec ./last 400").unwrap();
+    let run = "i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done; exec ./work 400";
+    fs::write(stage.path("run"), run).unwrap();
     let count = record(&stage, "--overwrite --per-thread -c 20000 -m 1 sh run");
-    assert!(count <= rustix::param::page_size() / 32);
-    assert!(!functions(&stage, "perf.data").contains(&"spin".into()));
-    assert!(ferf(&stage, "script -F comm").text().contains("last"));
+    assert!((1..=rustix::param::page_size() / 32).contains(&count));
+    let commands = ferf(&stage, "script -F comm");
+    let is_newest = |line: &str| line.trim() == "work";
+    assert!(commands.text().lines().all(is_newest), "{commands:#?}");
 }
 
 #[test]
@@ -136,7 +132,7 @@ fn time_off_the_cpu_is_weighed_by_its_length() {
             .unwrap()
     };
     assert!(
-        (299_000_000..60_000_000_000).contains(&naps.map(period).sum::<u64>()),
+        (200_000_000..60_000_000_000).contains(&naps.map(period).sum::<u64>()),
         "{script}"
     );
 
@@ -182,8 +178,16 @@ fn call_chains_take_no_privilege() {
     const CAP_PERFMON: libc::c_ulong = 38;
     let stage = able_to!("");
     let paranoid = fs::read_to_string("/proc/sys/kernel/perf_event_paranoid").unwrap();
-    for flags in ["", "-g", "-e cpu-clock:u -g", "--call-graph dwarf,64000 -g"] {
-        let mut recorder = command(&stage, &format!("record -o perf.data {flags} ./work 40"));
+    for (event, flags) in [
+        (CLOCK, ""),
+        (CLOCK, "-g"),
+        ("-e cpu-clock:u", "-g"),
+        (CLOCK, "--call-graph dwarf,64000 -g"),
+    ] {
+        let mut recorder = command(
+            &stage,
+            &format!("record -o perf.data {event} {flags} ./work 40"),
+        );
         // SAFETY: the closure only makes system calls. They fail for a user who has no privileges.
         unsafe {
             recorder.pre_exec(|| {

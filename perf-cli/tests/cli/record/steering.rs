@@ -8,7 +8,8 @@ use rustix::process::Signal;
 use testdata::Stage;
 
 use super::{
-    Running, able_to, assert_mostly, compile, functions, record, wait_for_samples, wait_until,
+    CLOCK, Running, able_to, assert_mostly, compile, functions, record, record_a_while,
+    wait_for_samples, wait_until,
 };
 
 /// Hotspot's line.
@@ -27,14 +28,18 @@ fn events_run_only_between_requests() {
         });
     let run = "for p in other work other; do read _ <turn; ./$p 40; echo >done; done; read _ <turn";
     fs::write(stage.path("run"), run).unwrap();
-    let line = "record -o out --switch-events -D -1 --control fifo:ctl,ack sh run";
-    let mut recorder = Running::ferf(&stage, line);
+    let line = format!("record {CLOCK} -o out --switch-events -D -1 --control fifo:ctl,ack sh run");
+    let mut recorder = Running::ferf(&stage, &line);
+    // This process holds both ends, so a read would outwait a recorder that has died.
+    let wait_for = |fifo: &File| wait_until(|| rustix::io::ioctl_fionread(fifo).unwrap() > 0);
     for request in ["ping\n", "enable\n", "disable"] {
         let mut answer = [0; 5];
         requests.write_all(request.as_bytes()).unwrap();
+        wait_for(&answers);
         answers.read_exact(&mut answer).unwrap();
         assert_eq!(&answer, b"ack\n\0");
         turn.write_all(b"\n").unwrap();
+        wait_for(&done);
         done.read_exact(&mut [0]).unwrap();
     }
     requests.write_all(b"stop\n").unwrap();
@@ -49,6 +54,8 @@ fn a_delay_leaves_out_the_start() {
     let stage = able_to!("");
     assert_eq!(record(&stage, "-D 600000 ./work 30"), 0);
     assert!(record(&stage, "-D 0-600000 ./work 30") > 0);
+    record_a_while(&stage, "late", "-D 1 ./work 600000");
+    assert_mostly(&functions(&stage, "late"), "spin");
 }
 
 fn complete_files(stage: &Stage) -> Vec<String> {
@@ -92,11 +99,11 @@ fn each_switched_file_stands_alone_and_only_the_newest_are_kept() {
 fn a_file_is_switched_at_a_size_or_a_time() {
     for when in ["4K", "1s"] {
         let stage = able_to!("");
-        crate::ferf(
-            &stage,
-            &format!("record -q --switch-output={when} -o out ./work 300 1000"),
-        )
-        .text();
+        let line = format!("record --switch-output={when} -o out ./work 600000");
+        let mut recorder = Running::ferf(&stage, &line);
+        wait_until(|| !complete_files(&stage).is_empty());
+        recorder.signal(Signal::TERM);
+        recorder.0.wait().unwrap();
         assert!(complete_files(&stage).len() > 1, "{when}");
     }
 }

@@ -13,7 +13,7 @@ use perf_scripting::script::{Language, Launch, skeleton};
 
 use super::packaged;
 use crate::context::Context;
-use crate::rewrite::{Existing, TextFile};
+use crate::rewrite::TextFile;
 use crate::script::Args;
 use crate::tracepoints::Tracepoints;
 use crate::{reading, terminal};
@@ -102,10 +102,7 @@ fn generate(wish: &Path, args: &Args, context: &Context) -> anyhow::Result<()> {
     let reader = args.input.open()?;
     let tracepoints = Tracepoints::new(reader.metadata());
     let formats = tracepoints.data().map_or(&[][..], |data| data.formats());
-    let (file, mut output) = TextFile::create(&path, Existing::Replaced, &args.input, context)?;
-    output.write_all(skeleton(language, formats).as_bytes())?;
-    output.finish()?;
-    file.commit()?;
+    TextFile::write(&path, skeleton(language, formats).as_bytes(), context)?;
     terminal::message(format_args!(
         "generated {language} script: {}",
         path.display()
