@@ -99,7 +99,7 @@ impl Roster {
 
     /// The index of the thread with this id, which is made if need be. `pid` may be -1, and only
     /// fills in a process that was unknown.
-    #[inline]
+    #[inline(always)]
     pub fn enter(&mut self, pid: i32, tid: i32) -> usize {
         let is_it = |member: &Member| (member.pid, member.tid) == (pid, tid) && !member.exited;
         if !self.members.get(self.latest).is_some_and(is_it) {
@@ -108,6 +108,7 @@ impl Roster {
         self.latest
     }
 
+    #[inline(never)]
     fn look_up(&mut self, pid: i32, tid: i32) -> usize {
         let index = *self.by_tid.entry(tid).or_insert_with(|| {
             self.members.push(Member {
@@ -152,6 +153,7 @@ impl Index<usize> for Roster {
 }
 
 /// The entry at `index`, in a table that grows on demand.
+#[inline]
 #[inline]
 pub(crate) fn slot<T: Default>(table: &mut Vec<T>, index: usize) -> &mut T {
     if index >= table.len() {

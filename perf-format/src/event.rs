@@ -48,8 +48,8 @@ impl Event {
     /// The thread of a SAMPLE record of this event. It fails where [`sample`](Self::sample) does.
     #[inline(always)]
     pub fn sampled_thread(&self, record: &Record<'_>) -> Result<Option<ThreadId>, Error> {
-        match self.layout.check(record, &self.attr) {
-            Some(thread) => Ok(thread),
+        match self.whole_sample(record) {
+            Some(sample) => Ok(sample.thread()),
             None => Err(record.aside().too_short()),
         }
     }

@@ -133,7 +133,7 @@ impl Selection {
     }
 
     /// Whether a sample is of a wanted thread and CPU.
-    #[inline]
+    #[inline(always)]
     pub fn covers(&self, sample: &Sample<'_>) -> bool {
         self.filters.keeps_thread(b"", sample.pid, sample.tid)
             && self.filters.keeps_cpu(sample.cpu)

@@ -2,8 +2,8 @@
 
 use super::{BranchStack, Counters, Registers, Sample};
 use crate::cursor::Cursor;
-use crate::record::{HEADER_SIZE, ThreadId};
-use crate::{Attr, Record, SampleType};
+use crate::record::HEADER_SIZE;
+use crate::{Attr, Endian, Record, SampleType};
 
 /// A field of OpenHarmony's own kernel: the process that each address of the chain is in.
 pub(crate) const SERVER_PIDS: SampleType = SampleType::from_bits_retain(1 << 31);
@@ -42,19 +42,27 @@ pub(crate) const FIELD_ORDER: [SampleType; 25] = [
 
 /// How many fields come before the first whose size varies.
 const FIXED_FIELDS: usize = 9;
+/// The same as a constant set, which spares the code that reads them the search for the others.
+const FIXED_SET: SampleType = {
+    let (mut set, mut index) = (SampleType::empty(), 0);
+    while index < FIXED_FIELDS {
+        set = set.union(FIELD_ORDER[index]);
+        index += 1;
+    }
+    set
+};
 
-/// The offset of each field in a record, by the number of its bit; 0 for one that is absent.
+/// The offset of each field in a record, by the number of its bit; 0 for one that has no set place.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Offsets([u16; SLOTS]);
+struct Offsets([u16; SLOTS]);
 
 impl Offsets {
     #[inline]
-    pub fn get(&self, field: SampleType) -> Option<usize> {
+    fn get(&self, field: SampleType) -> Option<usize> {
         let offset = self.0[field.bits().trailing_zeros() as usize];
         (offset != 0).then_some(offset.into())
     }
 
-    #[inline]
     fn set(&mut self, field: SampleType, offset: u16) {
         if let Some(slot) = self.0.get_mut(field.bits().trailing_zeros() as usize) {
             *slot = offset;
@@ -68,6 +76,8 @@ pub(crate) struct Layout {
     fixed_end: u16,
     /// The fields whose size depends on the sample, and those after them.
     floating: Vec<SampleType>,
+    /// The same as a set.
+    floating_set: SampleType,
 }
 
 impl Layout {
@@ -77,14 +87,13 @@ impl Layout {
             present |= SampleType::WEIGHT;
         }
         let (fixed, floating) = FIELD_ORDER.split_at(FIXED_FIELDS);
+        let floating = floating.iter().copied();
+        let floating: Vec<_> = floating.filter(|field| present.contains(*field)).collect();
         let mut layout = Self {
             fixed: Offsets::default(),
             fixed_end: HEADER_SIZE as u16,
-            floating: floating
-                .iter()
-                .copied()
-                .filter(|field| present.contains(*field))
-                .collect(),
+            floating_set: floating.iter().copied().collect(),
+            floating,
         };
         for &field in fixed.iter().filter(|field| present.contains(**field)) {
             layout.fixed.set(field, layout.fixed_end);
@@ -102,42 +111,53 @@ impl Layout {
         self.fixed.get(field)
     }
 
-    /// The thread of a sample if it has one, or `None` if its fields overrun it.
+    /// The offset of any field in a sample. Most have a set place, so keeping the offsets of the
+    /// others in each sample would cost more than finding them when they are asked for.
     #[inline(always)]
-    pub fn check(&self, record: &Record<'_>, attr: &Attr) -> Option<Option<ThreadId>> {
-        let (fixed, rest) = record.bytes().split_at_checked(self.fixed_end.into())?;
-        let mut fields = Cursor::new(rest, record.endian());
-        for &field in &self.floating {
-            pass(field, &mut fields, attr)?;
+    pub(super) fn find(&self, field: SampleType, sample: &Sample<'_>) -> Option<usize> {
+        match self.fixed.get(field) {
+            None if (self.floating_set - FIXED_SET).contains(field) => {
+                self.walk_to(field, sample.bytes, sample.endian, sample.attr)
+            }
+            offset => offset,
         }
-        let thread = self
-            .fixed
-            .get(SampleType::TID)
-            .and_then(|offset| fixed.get(offset..));
-        Some(thread.and_then(|bytes| ThreadId::parse(&mut Cursor::new(bytes, record.endian()))))
     }
 
-    /// Locates the fields of a sample, or gives `None` if they overrun it.
+    #[inline(never)]
+    fn walk_to(
+        &self,
+        goal: SampleType,
+        bytes: &[u8],
+        endian: Endian,
+        attr: &Attr,
+    ) -> Option<usize> {
+        let mut fields = Cursor::new(bytes.get(self.fixed_end.into()..)?, endian);
+        for &field in self.floating.iter().take_while(|field| **field != goal) {
+            pass(field, &mut fields, attr)?;
+        }
+        Some(bytes.len() - fields.rest().len())
+    }
+
+    /// A view of a sample, or `None` if its fields overrun it.
     #[inline(always)]
-    pub fn locate<'a>(&self, record: &Record<'a>, attr: &'a Attr) -> Option<Sample<'a>> {
-        let bytes = record.bytes();
-        let mut fields = Cursor::new(bytes.get(self.fixed_end.into()..)?, record.endian());
-        let mut offsets = self.fixed;
-        // Most events have one such field at most. Copying offsets that were just set one by one
-        // would stall the CPU.
-        if let [first, rest @ ..] = &self.floating[..] {
-            pass(*first, &mut fields, attr)?;
-            for &field in rest {
-                offsets.set(field, (bytes.len() - fields.rest().len()).try_into().ok()?);
+    pub fn locate<'a>(&'a self, record: &Record<'a>, attr: &'a Attr) -> Option<Sample<'a>> {
+        let (bytes, endian) = (record.bytes(), record.endian());
+        let mut fields = Cursor::new(bytes.get(self.fixed_end.into()..)?, endian);
+        if self.floating_set == SampleType::RAW {
+            fields.sized_bytes()?;
+        } else if self.floating_set == SampleType::CALLCHAIN {
+            fields.counted_words()?;
+        } else {
+            for &field in &self.floating {
                 pass(field, &mut fields, attr)?;
             }
         }
         Some(Sample {
             bytes,
             attr,
-            offsets,
+            layout: self,
             mode: record.cpu_mode(),
-            endian: record.endian(),
+            endian,
         })
     }
 }

@@ -12,7 +12,6 @@ pub(crate) use layout::{FIELD_ORDER, Layout, SERVER_PIDS};
 pub use registers::Registers;
 pub use trailer::SampleId;
 
-use self::layout::Offsets;
 use crate::cursor::Cursor;
 use crate::record::ThreadId;
 use crate::{Attr, CpuMode, Endian, SampleType, Words};
@@ -37,13 +36,13 @@ pub mod context {
     pub const GUEST_USER: u64 = -2560_i64 as u64;
 }
 
-/// A view of a sample whose fields have been located. Each is decoded when asked for, and is
+/// A view of a sample whose fields are known to be whole. Each is decoded when asked for, and is
 /// `None` if the event's [`SampleType`] leaves it out.
 #[derive(Clone, Copy, Debug)]
 pub struct Sample<'a> {
     bytes: &'a [u8],
     attr: &'a Attr,
-    offsets: Offsets,
+    layout: &'a Layout,
     mode: CpuMode,
     endian: Endian,
 }
@@ -83,14 +82,15 @@ macro_rules! word_fields {
 }
 
 impl<'a> Sample<'a> {
-    #[inline]
+    #[inline(always)]
     fn field(&self, field: SampleType) -> Option<Cursor<'a>> {
-        let rest = self.bytes.get(self.offsets.get(field)?..)?;
+        let rest = self.bytes.get(self.offset_of(field)?..)?;
         Some(Cursor::new(rest, self.endian))
     }
 
+    #[inline(always)]
     pub(crate) fn offset_of(&self, field: SampleType) -> Option<usize> {
-        self.offsets.get(field)
+        self.layout.find(field, self)
     }
 
     word_fields! {
@@ -194,8 +194,8 @@ impl<'a> Sample<'a> {
 
     /// The top of the process's stack.
     pub fn user_stack(&self) -> Option<UserStack<'a>> {
-        let stack = user_stack(&mut self.field(SampleType::STACK_USER)?)?;
-        let offset = self.offsets.get(SampleType::STACK_USER)?;
+        let offset = self.offset_of(SampleType::STACK_USER)?;
+        let stack = user_stack(&mut Cursor::new(self.bytes.get(offset..)?, self.endian))?;
         Some(UserStack { offset, ..stack })
     }
 

@@ -52,18 +52,22 @@ impl Machine {
     }
 
     /// Before a sample: the open records are about what their threads have mapped.
-    #[inline]
+    #[inline(always)]
     pub fn apply_claims(&mut self) {
         if !self.claims.open.is_empty() {
-            for (path, records) in std::mem::take(&mut self.claims.open) {
-                for (id, thread) in records {
-                    self.apply_claim(&path, &id, thread);
-                }
-            }
+            self.apply_open_claims();
         }
     }
 
     #[cold]
+    fn apply_open_claims(&mut self) {
+        for (path, records) in std::mem::take(&mut self.claims.open) {
+            for (id, thread) in records {
+                self.apply_claim(&path, &id, thread);
+            }
+        }
+    }
+
     fn apply_claim(&mut self, path: &[u8], id: &BuildId, thread: ThreadId) {
         let images = std::sync::Arc::clone(self.catalog.images());
         let of_path = |mapping: &Mapping| {

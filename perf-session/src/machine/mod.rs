@@ -76,7 +76,7 @@ impl Machine {
     }
 
     /// The index in `views` of a current view of a thread, which is created if it is new.
-    #[inline]
+    #[inline(always)]
     pub fn view(&mut self, id: ThreadId, views: &mut Vec<Task>) -> u32 {
         match self.last_view {
             Some((thread, version, index)) if (thread, version) == (id, self.version) => index,
@@ -88,6 +88,7 @@ impl Machine {
         }
     }
 
+    #[inline(never)]
     fn view_of_another(&mut self, id: ThreadId, views: &mut Vec<Task>) -> u32 {
         if let Some(thread) = self.threads.get_mut(id.tid)
             && let Some((version, index)) = thread.view

@@ -175,29 +175,30 @@ impl Batch {
                 continue;
             };
             let task = &self.tasks[entry.task as usize];
-            let mut item = Item {
-                record,
-                metadata,
-                task,
-                serial,
-                sample: None,
-            };
             let amendment = entry.amendment.as_deref();
-            if record.kind() == RecordKind::SAMPLE
+            let mut sample;
+            // With one call for both cases, `visit` is compiled in line.
+            let sample = if record.kind() == RecordKind::SAMPLE
                 && !amendment.is_some_and(|amendment| amendment.record_only)
                 && let Some(event) = metadata.events().get(entry.event as usize)
-                && let Some(fields) = event.whole_sample(&item.record)
+                && let Some(fields) = event.whole_sample(&record)
             {
-                let mut sample = Sample::new(entry.event as usize, event, fields);
+                sample = Sample::new(entry.event as usize, event, fields);
                 sample.traced = self.traced.get(entry.traced as usize);
                 if let Some(amendment) = amendment {
                     amendment.apply(&mut sample, record.endian());
                 }
-                item.sample = Some(&sample);
-                visit(&item)?;
+                Some(&sample)
             } else {
-                visit(&item)?;
-            }
+                None
+            };
+            visit(&Item {
+                record,
+                metadata,
+                task,
+                serial,
+                sample,
+            })?;
         }
         Ok(())
     }

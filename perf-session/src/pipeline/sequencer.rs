@@ -105,14 +105,20 @@ impl Sequencer {
                 self.state.outcome.skip(error);
             }
             if !batch.is_full() && !self.needs_quiet() {
-                self.reader.visit_samples(|record, metadata| {
-                    if let Err(error) = self.state.sample(record, metadata, batch) {
-                        self.state.outcome.skip(error);
-                    }
-                    !batch.is_full()
-                });
+                self.read_run(batch);
             }
         }
+    }
+
+    /// Adds the samples that are at hand. As a function of its own, the loop has the registers.
+    #[inline(never)]
+    fn read_run(&mut self, batch: &mut Batch) {
+        self.reader.visit_samples(|record, metadata| {
+            if let Err(error) = self.state.sample(record, metadata, batch) {
+                self.state.outcome.skip(error);
+            }
+            !batch.is_full()
+        });
     }
 
     pub fn finish(self) -> Outcome {
