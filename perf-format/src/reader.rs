@@ -269,7 +269,7 @@ impl Reader {
     /// are at hand, and there may be none.
     ///
     /// It is never needed, but calling it after [`next_record`](Self::next_record) gets through a
-    /// run of samples from one CPU at a fraction of the cost.
+    /// run of samples at a fraction of the cost.
     #[inline]
     pub fn visit_samples(&mut self, mut visit: impl FnMut(&Record<'_>, &Metadata) -> bool) {
         if self.lent.is_none() && self.stacks.is_none() {

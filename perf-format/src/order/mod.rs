@@ -69,7 +69,7 @@ pub(crate) struct Queue {
     store: Store,
     waiting: BinaryHeap<Waiting>,
     pieces: u64,
-    /// The piece being delivered from, and the length of its current record.
+    /// The piece being delivered from, and the length of its current record: 0 before the first.
     current: Option<Waiting>,
     length: usize,
     /// The current piece may go on while its keys are below this.
@@ -181,28 +181,41 @@ impl Queue {
         self.switch_piece(metadata)
     }
 
-    /// Steps through the samples that come next in the current piece, until `visit` declines more.
+    /// Steps through the samples that come next and are in memory, until `visit` declines more.
     #[inline]
     pub fn visit_samples(
         &mut self,
         metadata: &Metadata,
         mut visit: impl FnMut(&Record<'_>) -> bool,
     ) {
-        let Some(Waiting { key, piece }) = &mut self.current else {
-            return;
-        };
+        while let Some(time) = self.visit_run(metadata, &mut visit)
+            && self.give_way(time)
+        {}
+    }
+
+    /// The same within the current piece. Gives the time of its next record if that has to wait.
+    #[inline(always)]
+    fn visit_run(
+        &mut self,
+        metadata: &Metadata,
+        visit: &mut impl FnMut(&Record<'_>) -> bool,
+    ) -> Option<u64> {
+        let Waiting { key, piece } = self.current.as_mut()?;
         let (bytes, origin, bound) = (piece.stored.bytes(), piece.origin, self.bound);
         let (mut cursor, mut length, (mut latest, number)) = (piece.cursor, self.length, key.0);
+        let mut waits = None;
         while let Some(rest) = bytes.get(cursor + length..)
             && let Some((time, size)) = timed_record(rest, metadata)
-            && (time, number) < bound
-            && let Some(record) = Record::new(
-                &rest[..size],
-                metadata.endian(),
-                origin.position(cursor + length),
-            )
-            && record.kind() == RecordKind::SAMPLE
         {
+            if (time, number) >= bound {
+                waits = Some(time);
+                break;
+            }
+            let position = origin.position(cursor + length);
+            let record = Record::new(&rest[..size], metadata.endian(), position);
+            let Some(record) = record.filter(|record| record.kind() == RecordKind::SAMPLE) else {
+                break;
+            };
             (cursor, length, latest) = (cursor + length, size, time);
             prefetch(rest, size);
             if !visit(&record) {
@@ -210,10 +223,44 @@ impl Queue {
             }
         }
         (piece.cursor, self.length, key.0.0, self.last_released) = (cursor, length, latest, latest);
+        waits
+    }
+
+    /// Exchanges the current piece, whose next record has this time, for the first that waits, if
+    /// that one is released and in memory. Busy CPUs take turns every few records, and this costs
+    /// far less than a push and a pop.
+    #[inline]
+    fn give_way(&mut self, time: u64) -> bool {
+        let limit = self.limit();
+        let (Some(current), Some(mut next)) = (&mut self.current, self.waiting.peek_mut()) else {
+            return false;
+        };
+        if next.key.0 >= limit || next.piece.stored.bytes().is_empty() {
+            return false;
+        }
+        current.piece.cursor += mem::take(&mut self.length);
+        let key = Reverse((time, current.key.0.1));
+        current.key = mem::replace(&mut next.key, key);
+        mem::swap(&mut current.piece, &mut next.piece);
+        drop(next);
+        self.set_bound();
+        true
+    }
+
+    /// Keys below this are released.
+    #[inline]
+    fn limit(&self) -> Key {
+        (self.releasing.unwrap_or(0), u64::MAX)
+    }
+
+    #[inline]
+    fn set_bound(&mut self) {
+        let limit = self.limit();
+        self.bound = (self.waiting.peek()).map_or(limit, |other| other.key.0.min(limit));
     }
 
     fn switch_piece(&mut self, metadata: &Metadata) -> Result<bool, Error> {
-        let limit = (self.releasing.unwrap_or(0), u64::MAX);
+        let limit = self.limit();
         if let Some(current) = self.current.take() {
             let piece = &current.piece;
             if piece.cursor == piece.stored.bytes().len() {
@@ -239,10 +286,7 @@ impl Queue {
             });
         };
         (self.last_released, self.length) = (time, size);
-        self.bound = self
-            .waiting
-            .peek()
-            .map_or(limit, |other| other.key.0.min(limit));
+        self.set_bound();
         self.current = Some(next);
         Ok(true)
     }

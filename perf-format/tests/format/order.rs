@@ -60,6 +60,22 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
     prop::collection::vec(step, 0..80)
 }
 
+/// As `read`, but with up to `run` samples at a time.
+fn read_in_runs(mut reader: Reader, run: usize) -> (Vec<u64>, u64) {
+    let mut delivered = Vec::new();
+    let mut add = |record: &perf_format::Record<'_>, metadata: &perf_format::Metadata| {
+        if let Body::Sample(sample) = record.body(metadata).unwrap() {
+            delivered.extend(sample.ip());
+        }
+        delivered.len() % run != 0
+    };
+    while let Some((record, metadata)) = reader.next_record().unwrap() {
+        add(&record, metadata);
+        reader.visit_samples(&mut add);
+    }
+    (delivered, reader.late_records())
+}
+
 proptest! {
     #![proptest_config(seeded(300))]
 
@@ -71,19 +87,8 @@ proptest! {
 
     #[test]
     fn runs_of_samples_keep_the_order(endian in endian(), steps in steps(), pipe: bool, run in 1..5_usize) {
-        let mut reader = open(&finish(build(endian, &steps), pipe));
-        let mut delivered = Vec::new();
-        let mut add = |record: &perf_format::Record<'_>, metadata: &perf_format::Metadata| {
-            if let Body::Sample(sample) = record.body(metadata).unwrap() {
-                delivered.extend(sample.ip());
-            }
-            delivered.len() % run != 0
-        };
-        while let Some((record, metadata)) = reader.next_record().unwrap() {
-            add(&record, metadata);
-            reader.visit_samples(&mut add);
-        }
-        prop_assert_eq!((delivered, reader.late_records()), model(&steps));
+        let bytes = finish(build(endian, &steps), pipe);
+        prop_assert_eq!(read_in_runs(open(&bytes), run), model(&steps));
     }
 
     #[test]
@@ -103,7 +108,9 @@ fn rounds_too_large_to_keep_are_read_again() {
     let round = |round| (0..4).flat_map(move |cpu| run(round, cpu)).chain([None]);
     let steps: Vec<Step> = (0..2).flat_map(round).collect();
     let bytes = finish(build(Endian::Little, &steps), false);
-    assert!(read(open(&bytes)) == model(&steps));
+    let expected = model(&steps);
+    assert!(read(open(&bytes)) == expected);
+    assert!(read_in_runs(open(&bytes), 1000) == expected);
 }
 
 #[test]
