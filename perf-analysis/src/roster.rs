@@ -154,7 +154,6 @@ impl Index<usize> for Roster {
 
 /// The entry at `index`, in a table that grows on demand.
 #[inline]
-#[inline]
 pub(crate) fn slot<T: Default>(table: &mut Vec<T>, index: usize) -> &mut T {
     if index >= table.len() {
         table.resize_with(index + 1, T::default);
