@@ -42,7 +42,7 @@ pub(crate) const FIELD_ORDER: [SampleType; 25] = [
 
 /// How many fields come before the first whose size varies.
 const FIXED_FIELDS: usize = 9;
-/// The same as a constant set, which spares the code that reads them the search for the others.
+/// Those fields, as a set.
 const FIXED_SET: SampleType = {
     let (mut set, mut index) = (SampleType::empty(), 0);
     while index < FIXED_FIELDS {
@@ -116,7 +116,8 @@ impl Layout {
     #[inline(always)]
     pub(super) fn find(&self, field: SampleType, sample: &Sample<'_>) -> Option<usize> {
         match self.fixed.get(field) {
-            None if (self.floating_set - FIXED_SET).contains(field) => {
+            // The first test is settled at compile time, which spares fixed fields the second.
+            None if !FIXED_SET.contains(field) && self.floating_set.contains(field) => {
                 self.walk_to(field, sample.bytes, sample.endian, sample.attr)
             }
             offset => offset,
@@ -143,10 +144,11 @@ impl Layout {
     pub fn locate<'a>(&'a self, record: &Record<'a>, attr: &'a Attr) -> Option<Sample<'a>> {
         let (bytes, endian) = (record.bytes(), record.endian());
         let mut fields = Cursor::new(bytes.get(self.fixed_end.into()..)?, endian);
+        // The two usual layouts are spared the loop.
         if self.floating_set == SampleType::RAW {
-            fields.sized_bytes()?;
+            pass(SampleType::RAW, &mut fields, attr)?;
         } else if self.floating_set == SampleType::CALLCHAIN {
-            fields.counted_words()?;
+            pass(SampleType::CALLCHAIN, &mut fields, attr)?;
         } else {
             for &field in &self.floating {
                 pass(field, &mut fields, attr)?;
